@@ -1,0 +1,25 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src
+BASE_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
+AM_CFLAGS = $(BASE_CFLAGS) $(SAN_CFLAGS)
+
+# Shared objects are linked as programs, into a lib/memtop that mirrors the installed one. Each is
+# then a real file with an exact name and an $ORIGIN run path, in the build tree and after a move.
+SHARED_CFLAGS = $(BASE_CFLAGS) -fPIC
+SHARED_LDFLAGS = -shared -Wl,-z,defs
+
+# The parts add to these.
+bin_PROGRAMS =
+noinst_PROGRAMS =
+noinst_LIBRARIES =
+noinst_DATA =
+check_PROGRAMS =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md
+
+TEST_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+
+include src/hook/capture/local.mk
+include sim/local.mk

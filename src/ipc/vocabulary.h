@@ -1,0 +1,67 @@
+/* The vendor-neutral terms of hook, model and recording. Add values; never renumber. */
+#ifndef MEMTOP_IPC_VOCABULARY_H
+#define MEMTOP_IPC_VOCABULARY_H
+
+#include <stdint.h>
+
+enum device_kind {
+	DEVICE_KIND_HOST,
+	DEVICE_KIND_NPU,
+	DEVICE_KIND_COUNT,
+};
+
+#define DEVICE_INDEX_BITS 10
+#define DEVICE_INDEX_LIMIT (1u << DEVICE_INDEX_BITS)
+#define DEVICE_HOST 0
+#define DEVICE_UNKNOWN 0xffff /* to be found from the address */
+
+static inline uint16_t device_id(enum device_kind kind, unsigned index)
+{
+	return (uint16_t)((unsigned)kind << DEVICE_INDEX_BITS | index);
+}
+
+static inline unsigned device_kind(unsigned id)
+{
+	return id >> DEVICE_INDEX_BITS;
+}
+
+static inline unsigned device_index(unsigned id)
+{
+	return id & (DEVICE_INDEX_LIMIT - 1);
+}
+
+/* Who handed a block out. */
+enum source {
+	SOURCE_DRIVER,
+	SOURCE_PINNED, /* the driver's host memory */
+	SOURCE_PTA,
+	SOURCE_ATB,
+	SOURCE_TORCH,
+	SOURCE_COUNT,
+};
+
+enum space {
+	SPACE_UNKNOWN,
+	SPACE_DEVICE,
+	SPACE_MANAGED,
+	SPACE_MEDIA,
+	SPACE_HOST,
+	SPACE_HOST_UNIFIED,
+	SPACE_COUNT,
+};
+
+enum pages {
+	PAGES_UNKNOWN,
+	PAGES_NORMAL,
+	PAGES_HUGE,
+	PAGES_GIANT,
+	PAGES_COUNT,
+};
+
+enum alloc_flag {
+	ALLOC_HANDLE = 1,   /* physical memory behind a counted handle, with no address yet */
+	ALLOC_POOLABLE = 2, /* a pool may be about to carve it up */
+	ALLOC_RESTORED = 4, /* not new: takes back a free that failed */
+};
+
+#endif
