@@ -7,7 +7,7 @@ AM_CFLAGS = $(BASE_CFLAGS) $(SAN_CFLAGS)
 # Shared objects are linked as programs, into a lib/memtop that mirrors the installed one. Each is
 # then a real file with an exact name and an $ORIGIN run path, in the build tree and after a move.
 SHARED_CFLAGS = $(BASE_CFLAGS) -fPIC
-SHARED_LDFLAGS = -shared -Wl,-z,defs
+SHARED_LINK_FLAGS = -shared -Wl,-z,defs
 
 # The parts add to these.
 bin_PROGRAMS =
