@@ -1,0 +1,71 @@
+/* ACL (libascendcl.so). Device ids are user ids, and the current device is per thread. */
+#ifndef SIMNPU_ACL_H
+#define SIMNPU_ACL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "rt.h"
+
+enum acl_policy {
+	ACL_MEM_MALLOC_HUGE_FIRST = 0,
+	ACL_MEM_MALLOC_HUGE_ONLY = 1,
+	ACL_MEM_MALLOC_NORMAL_ONLY = 2,
+	ACL_MEM_MALLOC_HUGE1G_ONLY = 6,
+};
+
+enum acl_mem_attr {
+	ACL_DDR_MEM = 0,
+	ACL_HBM_MEM = 1,
+	ACL_DDR_MEM_HUGE = 2,
+	ACL_HBM_MEM_HUGE = 4,
+	ACL_HBM_MEM_NORMAL = 5,
+	ACL_HBM_MEM_HUGE1G = 10,
+};
+
+enum acl_location {
+	ACL_MEM_LOCATION_TYPE_HOST,
+	ACL_MEM_LOCATION_TYPE_DEVICE,
+};
+
+struct acl_physical_prop {
+	int handle_type;
+	int allocation_type;
+	int mem_attr; /* enum acl_mem_attr */
+	uint32_t device;
+	int location; /* enum acl_location */
+	uint64_t reserve;
+};
+
+_Static_assert(offsetof(struct acl_physical_prop, device) == 12, "ACL ABI");
+
+#pragma GCC visibility push(default)
+
+int aclInit(const char *config_path);
+int aclFinalize(void);
+
+int aclrtGetDeviceCount(uint32_t *count);
+int aclrtSetDevice(int32_t device);
+int aclrtGetDevice(int32_t *device);
+int aclrtResetDevice(int32_t device);
+int aclrtGetLogicDevIdByUserDevId(int32_t user, int32_t *logical);
+
+int aclrtMalloc(void **out, size_t size, int policy);
+int aclrtMallocAlign32(void **out, size_t size, int policy);
+int aclrtFree(void *ptr);
+int aclrtMallocHost(void **out, size_t size);
+int aclrtMallocHostWithCfg(void **out, uint64_t size, const struct rt_malloc_config *config);
+int aclrtFreeHost(void *ptr);
+int aclrtGetMemInfo(int attr, size_t *free_bytes, size_t *total_bytes);
+
+int aclrtReserveMemAddress(void **out, size_t size, size_t alignment, void *hint, uint64_t flags);
+int aclrtReleaseMemAddress(void *ptr);
+int aclrtMallocPhysical(void **handle, size_t size, const struct acl_physical_prop *prop,
+			uint64_t flags);
+int aclrtFreePhysical(void *handle);
+int aclrtMapMem(void *ptr, size_t size, size_t offset, void *handle, uint64_t flags);
+int aclrtUnmapMem(void *ptr);
+
+#pragma GCC visibility pop
+
+#endif
