@@ -20,9 +20,11 @@ os.environ.setdefault("SIMNPU_HIDDEN", "1G")
 
 HEADS = {0: 34, 1: 30}  # tensor parallel: the attention heads on each device
 LAYERS = 16
-REPLY_TOKENS = 8
-PROMPT_TOKENS = (2800, 4400)
-KV_BYTES = 5632  # for each token and head
+CHUNK_TOKENS = 128
+PROMPT_TOKENS = (4000, 7000)
+REPLY_TOKENS = 12
+PAGE_BYTES = 3 * MiB  # for each head: a chunk's activations, or a page of the KV cache
+RERANK_CHAT = 17
 
 
 class Clock:
@@ -47,7 +49,7 @@ class Server:
     def init_runtime(self) -> None:
         for device in HEADS:
             simnpu.acl.malloc_as("RUNTIME", 160 * MiB, device)
-            simnpu.acl.malloc_as("GE", 256 * MiB, device)
+            simnpu.acl.malloc_as("GE", 224 * MiB, device)
 
     def init_communication(self) -> None:
         self.groups = [simnpu.hccl.Group(list(HEADS)) for _ in range(4)]
@@ -69,19 +71,19 @@ class Server:
         simnpu.atb.execute(workspace, [[scratch, scores], [scores, scores], [scores, context]])
 
     def prefill(self, tokens: int) -> list[Tensor]:
-        """Reads the prompt. Every layer's activations are kept until the last is done."""
+        """Reads the prompt in chunks, whose activations are kept until the last is done."""
         activations = []
-        for _ in range(LAYERS):
+        for _ in range(0, tokens, CHUNK_TOKENS):
             for device, heads in HEADS.items():
-                self.attention(tokens, device)
-                activations.append(simnpu.empty(tokens * heads * 3 * KiB, device))
-            self.clock.work(0.04)
+                self.attention(CHUNK_TOKENS, device)
+                activations.append(simnpu.empty(heads * PAGE_BYTES, device))
+            self.clock.work(0.017)
         return activations
 
-    def grow_cache(self, chat: int, tokens: int) -> None:
+    def grow_cache(self, chat: int) -> None:
         cache = self.kv_cache.setdefault(chat, [])
         for device, heads in HEADS.items():
-            cache.append(simnpu.empty(tokens * heads * KV_BYTES, device))
+            cache.append(simnpu.empty(heads * PAGE_BYTES, device))
 
     def decode(self) -> None:
         """Produces one token."""
@@ -92,10 +94,19 @@ class Server:
                 hidden[device] = simnpu.empty(16 * KiB, device)
         self.clock.work(0.04)
 
+    def rerank(self) -> None:
+        """One large request, which fits only once the allocator has released its cache."""
+        scores = simnpu.empty(13 * GiB, device=0)
+        self.clock.work(0.4)
+        del scores
+        simnpu.empty_cache()
+
     def serve(self, chat: int, tokens: int) -> None:
         self.prefill(tokens)
+        if chat == RERANK_CHAT:
+            self.rerank()
         for _ in range(REPLY_TOKENS):
-            self.grow_cache(chat, tokens // REPLY_TOKENS)
+            self.grow_cache(chat)
             self.decode()
         # The bug: this is where `del self.kv_cache[chat]` belongs.
 
@@ -116,7 +127,7 @@ def main() -> None:
         step = simnpu.mstx.range_start("step start")
         server.serve(chat, tokens)
         simnpu.mstx.range_end(step)
-        if chat % 4 == 0:
+        if chat % 3 == 0:
             free, _ = simnpu.mem_get_info(0)
             print(f"{chat} chats served, {free / GiB:.1f} GiB free on npu:0", flush=True)
 
