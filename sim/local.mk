@@ -113,3 +113,26 @@ tests_sim_stress_CPPFLAGS = $(SIM_CPPFLAGS)
 tests_sim_stress_CFLAGS = $(BASE_CFLAGS) -g
 tests_sim_stress_LDFLAGS = $(SIM_PROGRAM_FLAGS)
 tests_sim_stress_LDADD = $(SIM_LIBS)
+
+# The name opens the caching allocator's gate.
+check_PROGRAMS += tests/sim_spy_libascend_kernel_hook.so
+tests_sim_spy_libascend_kernel_hook_so_SOURCES = tests/unit/sim_spy.c
+tests_sim_spy_libascend_kernel_hook_so_CPPFLAGS = $(SIM_CPPFLAGS)
+tests_sim_spy_libascend_kernel_hook_so_CFLAGS = $(SHARED_CFLAGS)
+tests_sim_spy_libascend_kernel_hook_so_LDFLAGS = $(SHARED_LINK_FLAGS)
+tests_sim_spy_libascend_kernel_hook_so_LDADD = -ldl
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/sim_driver_test tests/sim_stack_test
+TESTS += tests/sim_driver_test tests/sim_stack_test
+
+tests_sim_driver_test_SOURCES = tests/unit/sim_driver_test.c
+tests_sim_driver_test_CFLAGS = $(TEST_CFLAGS)
+tests_sim_driver_test_LDFLAGS = $(SIM_PROGRAM_FLAGS)
+tests_sim_driver_test_LDADD = $(SIM_LIBS) $(CMOCKA_LIBS)
+
+tests_sim_stack_test_SOURCES = tests/unit/sim_stack_test.c
+tests_sim_stack_test_CFLAGS = $(TEST_CFLAGS)
+tests_sim_stack_test_LDFLAGS = $(SIM_PROGRAM_FLAGS)
+tests_sim_stack_test_LDADD = $(SIM_LIBS) $(CMOCKA_LIBS)
+endif

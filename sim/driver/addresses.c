@@ -22,7 +22,7 @@ static struct holes arenas[ARENA_COUNT];
 
 static void insert_hole(struct holes *holes, size_t i, uintptr_t start, uintptr_t end)
 {
-	if (holes->count == holes->room) {
+	if (!holes->at || holes->count == holes->room) {
 		holes->room = holes->room ? 2 * holes->room : 64;
 		holes->at = sim_realloc(holes->at, holes->room * sizeof(struct hole));
 	}

@@ -56,8 +56,7 @@ static mstx_function slot(enum module module, unsigned id)
 }
 
 /* Declares `tool`: the tool's version of the function, or NULL. */
-#define TOOL(function, module, id) \
-	__typeof__(function) *tool = (__typeof__(function) *)slot(module, id)
+#define TOOL(function, module, id) __auto_type tool = (__typeof__(&(function)))slot(module, id)
 
 void mstxMarkA(const char *message, void *stream)
 {

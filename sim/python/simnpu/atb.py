@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Iterable, Iterator, Sequence, Tuple
+from typing import Iterable, Iterator, Sequence, Tuple, final
 
 from . import acl
 from ._native import POINTER, U64, check, declare
@@ -17,6 +17,7 @@ _kernel_begin = declare("atb_kernel_begin", POINTER, POINTER, U64)
 _kernel_end = declare("atb_kernel_end", POINTER, result=None)
 
 
+@final
 class Operation:
     """A context manager: the workspace is a registered heap inside the `with` block.
 
