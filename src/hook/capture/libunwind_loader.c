@@ -1,0 +1,98 @@
+#include "hook/capture/libunwind_loader.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "hook/capture/modules.h"
+#include "hook/capture/unload.h"
+
+#define QUOTE(text) #text
+#define EXPAND_AND_QUOTE(text) QUOTE(text)
+#define SYMBOL(name) EXPAND_AND_QUOTE(UNW_OBJ(name))
+#define LIBRARY "libunwind-" EXPAND_AND_QUOTE(UNW_TARGET) ".so.8"
+
+static int refuse_pipe(void)
+{
+	errno = EMFILE;
+	return -1;
+}
+
+static bool store_in_slot(const struct image *image, uintptr_t *slot, uintptr_t value)
+{
+	const Elf64_Phdr *relro = image_segment(image, PT_GNU_RELRO);
+	uintptr_t page_bytes = getauxval(AT_PAGESZ);
+	uintptr_t page = (uintptr_t)slot & -page_bytes;
+	uintptr_t start = relro ? image->bias + relro->p_vaddr : 0;
+	uintptr_t end = relro ? start + relro->p_memsz : 0;
+	bool sealed = page >= (start & -page_bytes) && page < (end & -page_bytes);
+
+	if (sealed && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)
+		return false;
+	*slot = value;
+	if (sealed)
+		mprotect((void *)page, page_bytes, PROT_READ);
+	return true;
+}
+
+/*
+ * On its first call libunwind opens a pipe for its own memory accessor, and later reads and writes
+ * those numbers whatever the job has since opened under them. Our accessor needs no pipe, so the
+ * attempt is made to fail. Should the job come to use this library, it opens one then.
+ */
+static bool initialise_without_pipe(struct libunwind *library, void *handle)
+{
+	int (*set_policy)(unw_addr_space_t, unw_caching_policy_t) =
+		dlsym(handle, SYMBOL(set_caching_policy));
+	struct module module;
+	uintptr_t *slot;
+	uintptr_t real = 0;
+
+	if (!set_policy || modules_find((uintptr_t)set_policy, unload_generation(), &module))
+		return false;
+	slot = image_import_slot(&module.image, "pipe2");
+	if (!slot)
+		slot = image_import_slot(&module.image, "pipe");
+	if (slot) {
+		real = *slot;
+		if (!store_in_slot(&module.image, slot, (uintptr_t)refuse_pipe))
+			return false;
+	}
+	set_policy(library->space, UNW_CACHE_GLOBAL);
+	if (slot)
+		store_in_slot(&module.image, slot, real);
+	return true;
+}
+
+static bool bind(struct libunwind *library, void *handle, const unw_accessors_t *accessors)
+{
+	/* A newer libunwind than the one built against copies more accessors, all optional. */
+	struct {
+		unw_accessors_t known;
+		void *newer[8];
+	} padded = { .known = *accessors };
+	unw_addr_space_t (*create)(unw_accessors_t *, int) =
+		dlsym(handle, SYMBOL(create_addr_space));
+
+	library->init_remote = dlsym(handle, SYMBOL(init_remote));
+	library->step = dlsym(handle, SYMBOL(step));
+	library->get_reg = dlsym(handle, SYMBOL(get_reg));
+	library->flush_cache = dlsym(handle, SYMBOL(flush_cache));
+	library->search_table = dlsym(handle, SYMBOL(dwarf_search_unwind_table));
+	if (!create || !library->init_remote || !library->step || !library->get_reg ||
+	    !library->flush_cache || !library->search_table)
+		return false;
+	library->space = create(&padded.known, 0);
+	return library->space && initialise_without_pipe(library, handle);
+}
+
+bool libunwind_load(struct libunwind *library, const unw_accessors_t *accessors)
+{
+	void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+
+	if (handle && bind(library, handle, accessors))
+		return true;
+	dlerror();
+	return false;
+}

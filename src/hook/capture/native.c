@@ -1,0 +1,88 @@
+/* Native stacks as ids. A known stack costs one walk, which stores nothing. */
+#include "hook/capture/capture.h"
+
+#include "hook/capture/definitions.h"
+#include "hook/capture/hash.h"
+#include "hook/capture/modules.h"
+#include "hook/capture/scratch.h"
+#include "hook/capture/unload.h"
+#include "hook/capture/walk.h"
+#include "ipc/wire.h"
+
+/* Call this after the walk, which is what finds out that a module was replaced. */
+static uint64_t key_for(uint64_t hash)
+{
+	return hash_word(hash, modules_epoch());
+}
+
+static bool define_module(struct capture *capture, const struct module *module)
+{
+	uint64_t key = key_for(module->identity);
+	struct wire_module *record;
+	size_t bytes;
+	bool sent;
+
+	if (table_get(capture->modules, MODULE_BITS, key))
+		return true;
+	record = scratch_take();
+	if (!record)
+		return false;
+	bytes = modules_describe(module, record);
+	sent = bytes && capture->send(record, bytes);
+	scratch_return(record);
+	if (sent)
+		table_put(capture->modules, MODULE_BITS, key, 1);
+	return sent;
+}
+
+static bool define_modules(struct capture *capture, const struct wire_native_stack *stack,
+			   uint64_t generation)
+{
+	struct module module = { 0 };
+
+	for (size_t i = 0; i < stack->depth; i++) {
+		uintptr_t addr = stack->addrs[i];
+
+		if (addr == WIRE_GAP || image_covers(&module.image, addr))
+			continue;
+		if (modules_find(addr, generation, &module) || !define_module(capture, &module))
+			return false;
+	}
+	return true;
+}
+
+__attribute__((noinline)) static uint32_t define_stack(struct capture *capture,
+						       const struct walk *walk)
+{
+	struct wire_native_stack *stack = scratch_take();
+	struct cut cut = { .depth = capture->depth };
+	uint32_t id = 0;
+	uint64_t key;
+
+	if (!stack)
+		return 0;
+	cut.frames = stack->addrs;
+	/* Hashed afresh: libunwind may have been busy for one of the two walks only. */
+	key = key_for(walk_stack(walk, &cut));
+	*stack = (struct wire_native_stack){ .type = WIRE_NATIVE_STACK, .depth = cut_finish(&cut) };
+	if (stack->depth && define_modules(capture, stack, walk->generation))
+		id = definitions_send(capture, &capture->last_native_stack, stack,
+				      sizeof(*stack) + stack->depth * sizeof(stack->addrs[0]),
+				      &stack->id);
+	if (id)
+		table_put(capture->native_stacks, STACK_BITS, key, id);
+	scratch_return(stack);
+	return id;
+}
+
+__attribute__((noinline)) uint32_t capture_native(struct capture *capture)
+{
+	struct walk walk;
+	uint32_t id;
+
+	walk.generation = unload_generation();
+	walk.may_fall_back = !capture->forked;
+	machine_save(&walk.start);
+	id = table_get(capture->native_stacks, STACK_BITS, key_for(walk_stack(&walk, NULL)));
+	return id ? id : define_stack(capture, &walk);
+}
