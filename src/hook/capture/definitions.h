@@ -21,7 +21,7 @@ struct capture {
 	bool forked;
 	atomic_bool python_status_sent;
 
-	_Alignas(64) _Atomic uint32_t last_native_stack;
+	_Atomic uint32_t last_native_stack;
 	_Atomic uint32_t last_python_stack;
 	_Atomic uint32_t last_python_code;
 

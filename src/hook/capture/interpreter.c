@@ -119,15 +119,20 @@ static bool is_interpreter(const struct image *image)
 /* After a dlclose, an interpreter that came by dlopen has to be seen again before it is called. */
 static void confirm(struct interpreter *python, const struct image *image, uint64_t generation)
 {
+	uint64_t seen = atomic_load_explicit(&python->seen, memory_order_relaxed);
 	struct interpreter again = { 0 };
 
-	if (interpreter_is_loaded(python, generation) ||
-	    !image_covers(image, (uintptr_t)python->this_thread) || !is_interpreter(image))
+	if (seen >= generation || !image_covers(image, (uintptr_t)python->this_thread) ||
+	    !is_interpreter(image))
 		return;
 	examine(image, &again);
-	if (again.layout == python->layout && again.this_thread == python->this_thread &&
-	    again.is_finalizing == python->is_finalizing && again.code_type == python->code_type)
-		atomic_store_explicit(&python->seen, generation, memory_order_relaxed);
+	if (again.layout != python->layout || again.this_thread != python->this_thread ||
+	    again.is_finalizing != python->is_finalizing || again.code_type != python->code_type)
+		return;
+	while (seen < generation &&
+	       !atomic_compare_exchange_weak_explicit(&python->seen, &seen, generation,
+						      memory_order_relaxed, memory_order_relaxed))
+		;
 }
 
 void interpreter_notice(const struct image *image, uint64_t generation)

@@ -1,4 +1,4 @@
-/* tests/capture/test_layout.py checks every number here against the interpreter's headers. */
+/* tests/capture/offsets.c checks every number here against the interpreter's headers. */
 #include "hook/capture/python_layout.h"
 
 #include <stddef.h>
