@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -213,8 +214,8 @@ static void code_without_eh_frame_ends_the_stack_with_a_gap(void **state)
 	(void)state;
 	frames_without_eh_frame(&sample, sample_take_alone);
 	assert_ends_with_gap(3);
-	assert_in_range(sample.stack->frames[1].addr, (uintptr_t)frames_without_eh_frame,
-			(uintptr_t)frames_without_eh_frame_end);
+	assert_true(sample.stack->frames[1].addr > (uintptr_t)frames_without_eh_frame);
+	assert_true(sample.stack->frames[1].addr < (uintptr_t)frames_without_eh_frame_end);
 }
 
 static void generated_code_becomes_a_gap(void **state)

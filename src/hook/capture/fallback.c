@@ -85,7 +85,11 @@ __attribute__((no_sanitize_address)) static int access_mem(unw_addr_space_t spac
 		*value = ((const struct unaligned *)addr)->word;
 		return 0;
 	}
-	return memory_read(&current.stack, addr, value) ? 0 : -UNW_EINVAL;
+	if (!memory_read(&current.stack, addr, value))
+		return -UNW_EINVAL;
+	/* The word may be a signed return address. Any other address comes through unchanged. */
+	*value = machine_strip(*value);
+	return 0;
 }
 
 /* libunwind numbers the integer registers as DWARF does. */
