@@ -1,0 +1,71 @@
+/*
+ * The shared memory that carries one process's records to the collector: many writers, one reader.
+ *
+ * A writer claims slots by advancing head, fills them, and then stores the first slot's sequence
+ * word. It never waits for another writer, and what it committed outlives its SIGKILL.
+ */
+#ifndef MEMTOP_IPC_RING_H
+#define MEMTOP_IPC_RING_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define RING_PAYLOAD_BYTES 56
+#define RING_MIN_SLOTS 1024
+#define RING_MAX_SLOTS 262144 /* 16 MiB */
+
+/* A sequence word is (position + 1) << 16, with the record's length and this mark below. */
+#define RING_SEQUENCE_SHIFT 16
+#define RING_TAKEN 0x8000u /* the reader took it while an earlier slot was unfinished */
+
+struct ring_slot {
+	_Atomic uint64_t sequence;
+	unsigned char payload[RING_PAYLOAD_BYTES];
+};
+
+/* Each side's words have a cache line to themselves. */
+struct ring_shared {
+	_Alignas(128) _Atomic uint64_t head;
+	_Atomic uint64_t dropped; /* events that found no room */
+	_Alignas(128) _Atomic uint64_t tail;
+	_Atomic uint64_t heartbeat_ns; /* when the reader last looked */
+	_Alignas(128) struct ring_slot slots[];
+};
+
+/* The size is kept out of shared memory, where a stray write could change it. */
+struct ring {
+	struct ring_shared *shared;
+	uint64_t slot_count; /* a power of two */
+};
+
+static inline size_t ring_file_bytes(uint64_t slot_count)
+{
+	return sizeof(struct ring_shared) + slot_count * sizeof(struct ring_slot);
+}
+
+static inline uint64_t ring_slots_for(size_t bytes)
+{
+	return (bytes + RING_PAYLOAD_BYTES - 1) / RING_PAYLOAD_BYTES;
+}
+
+static inline struct ring_slot *ring_slot_at(const struct ring *ring, uint64_t position)
+{
+	return &ring->shared->slots[position & (ring->slot_count - 1)];
+}
+
+/*
+ * Makes an untouched ring of at most slot_count slots, fewer if RLIMIT_FSIZE demands it. A forked
+ * child does not inherit the mapping. Returns its sealed descriptor or a negative errno.
+ */
+int ring_create(struct ring *ring, uint64_t slot_count);
+void ring_unmap(struct ring *ring);
+
+/* Whether ring_put() would now refuse even one slot. */
+bool ring_is_full(const struct ring *ring, bool urgent);
+
+/* False when there is no room. The last sixteenth is for urgent records: an OOM and its stacks. */
+bool ring_put(const struct ring *ring, const void *record, size_t bytes, bool urgent);
+
+#endif

@@ -1,0 +1,39 @@
+/* The collector's end of a ring. It trusts nothing in the shared memory. */
+#ifndef MEMTOP_IPC_RING_READER_H
+#define MEMTOP_IPC_RING_READER_H
+
+#include "ipc/clock.h"
+#include "ipc/ring.h"
+#include "ipc/wire.h"
+
+/* How long an unfinished slot may hold up those behind it. */
+#define RING_PATIENCE_NS (100 * MILLISECOND)
+#define RING_MAX_HOLES 64
+
+struct ring_hole {
+	uint64_t start, end;
+};
+
+struct ring_reader {
+	struct ring ring;
+	uint64_t cursor;	   /* all before it has been read, or lies in a hole */
+	uint64_t stalled_since_ns; /* at the cursor, or 0 */
+	/* Slots that were passed while unfinished, oldest first. They may yet be finished. */
+	struct ring_hole holes[RING_MAX_HOLES];
+	unsigned hole_count;
+	uint64_t abandoned; /* holes given up while their writer lived: lost records */
+	bool writer_gone;   /* set by the owner: no hole will ever be filled */
+};
+
+/* Maps the ring behind fd, which stays the caller's. Returns 0 or a negative errno. */
+int ring_reader_open(struct ring_reader *reader, int fd);
+
+/* Copies out the next record, into WIRE_MAX_RECORD_BYTES. Returns its length, or 0 for none yet. */
+size_t ring_reader_next(struct ring_reader *reader, void *record, uint64_t now_ns);
+
+/* Hands read slots back to the writers, and tells them that the reader is alive. */
+void ring_reader_release(struct ring_reader *reader, uint64_t now_ns);
+
+uint64_t ring_reader_lost(const struct ring_reader *reader);
+
+#endif
