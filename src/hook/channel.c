@@ -1,0 +1,261 @@
+#include "hook/channel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "hook/settings.h"
+#include "ipc/clock.h"
+#include "ipc/wire.h"
+
+#ifndef MADV_WIPEONFORK
+#define MADV_WIPEONFORK 18
+#endif
+
+#define HEARTBEAT_STALE_NS (500 * MILLISECOND)
+#define WAIT_STEP_NS (200 * MICROSECOND)
+#define WAIT_SHARE 20		   /* a full ring may take a twentieth of the job's time... */
+#define WAIT_ALLOWANCE_NS SECOND   /* ...and this much, so that a short burst is exact too */
+#define OPENING_PATIENCE_NS SECOND /* for another thread that is connecting */
+#define RETRY_NS (100 * MILLISECOND)
+
+enum state {
+	UNOPENED,
+	OPENING,
+	OPEN,
+	NO_COLLECTOR
+};
+
+/* All that a forked child must find zeroed. */
+struct process_page {
+	struct channel channel;
+	struct hello hello; /* too large for a tiny thread stack */
+};
+
+static _Atomic(struct process_page *) process_page;
+
+/* For a kernel or emulator that ignores MADV_WIPEONFORK. */
+static void wipe_in_child(void)
+{
+	memset(atomic_load_explicit(&process_page, memory_order_relaxed), 0,
+	       sizeof(struct process_page));
+}
+
+static struct process_page *get_page(void)
+{
+	/* Acquire, with the exchange below. */
+	struct process_page *page = atomic_load_explicit(&process_page, memory_order_acquire);
+	struct process_page *made;
+
+	if (page)
+		return page;
+	made = mmap(NULL, sizeof(*made), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+		    0);
+	if (made == MAP_FAILED)
+		return NULL;
+	madvise(made, sizeof(*made), MADV_WIPEONFORK);
+	if (!atomic_compare_exchange_strong_explicit(&process_page, &page, made,
+						     memory_order_acq_rel, memory_order_acquire)) {
+		munmap(made, sizeof(*made));
+		return page;
+	}
+	return made;
+}
+
+/* Here, since registering on the event path would wait for a fork that waits for the job's locks.
+ */
+__attribute__((constructor)) static void prepare_for_fork(void)
+{
+	if (*settings_get()->socket_path && get_page())
+		pthread_atfork(NULL, NULL, wipe_in_child);
+}
+
+static int find_rank(void)
+{
+	static const char *const names[] = {
+		"RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID",
+	};
+	long rank = -1;
+
+	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]) && rank < 0; i++)
+		rank = settings_number(names[i], INT_MAX, -1);
+	return (int)rank;
+}
+
+static void describe_process(struct hello *hello)
+{
+	int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+
+	hello->role = ROLE_HOOK;
+	hello->wire_version = WIRE_VERSION;
+	hello->rank = find_rank();
+	if (fd >= 0) {
+		ssize_t got = read(fd, hello->command, sizeof(hello->command));
+
+		hello->command_bytes = got > 0 ? got : 0;
+		close(fd);
+	}
+	if (!getcwd(hello->directory, sizeof(hello->directory)))
+		hello->directory[0] = '\0';
+}
+
+/* Keeps no descriptor: programs close those that they did not open. */
+static int hand_over_ring(struct process_page *page)
+{
+	int socket_fd = socket_connect(settings_get()->socket_path);
+	int ring_fd, err;
+
+	if (socket_fd < 0)
+		return socket_fd;
+	describe_process(&page->hello);
+	ring_fd = ring_create(&page->channel.ring, RING_MAX_SLOTS);
+	if (ring_fd == -EFBIG) /* a hello with no ring tells the collector that we are unwatched */
+		socket_send_hello(socket_fd, &page->hello, -1);
+	err = ring_fd < 0 ? ring_fd : socket_send_hello(socket_fd, &page->hello, ring_fd);
+	if (ring_fd >= 0)
+		close(ring_fd);
+	if (err)
+		ring_unmap(&page->channel.ring);
+	close(socket_fd);
+	return err;
+}
+
+static bool may_pass(int err)
+{
+	return err == -EAGAIN || err == -EINTR || err == -EMFILE || err == -ENFILE ||
+	       err == -ENOMEM || err == -ENOBUFS || err == -ETOOMANYREFS;
+}
+
+static enum state connect_channel(struct process_page *page, capture_send_fn *send_definition)
+{
+	const struct settings *settings = settings_get();
+	struct channel *channel = &page->channel;
+	int err = hand_over_ring(page);
+
+	if (err) {
+		atomic_store_explicit(&channel->retry_at_ns, clock_now_ns() + RETRY_NS,
+				      memory_order_relaxed);
+		return may_pass(err) ? UNOPENED : NO_COLLECTOR;
+	}
+	channel->pid = getpid();
+	channel->capture =
+		capture_new(send_definition, settings->depth, channel->pid != settings->loaded_pid);
+	atomic_store_explicit(&channel->ring.shared->dropped,
+			      atomic_load_explicit(&channel->lost_unopened, memory_order_relaxed),
+			      memory_order_relaxed);
+	return OPEN;
+}
+
+static struct channel *open_slowly(struct process_page *page, capture_send_fn *send_definition)
+{
+	struct channel *channel = &page->channel;
+	uint64_t start_ns = clock_now_ns();
+	int state = UNOPENED;
+
+	if (start_ns >= atomic_load_explicit(&channel->retry_at_ns, memory_order_relaxed) &&
+	    atomic_compare_exchange_strong_explicit(&channel->state, &state, OPENING,
+						    memory_order_acquire, memory_order_acquire)) {
+		state = connect_channel(page, send_definition);
+		/* Release, with every acquire of state: the ring and the capture are ready. */
+		atomic_store_explicit(&channel->state, state, memory_order_release);
+	}
+	while (state == OPENING && clock_now_ns() - start_ns < OPENING_PATIENCE_NS) {
+		clock_sleep_ns(WAIT_STEP_NS);
+		state = atomic_load_explicit(&channel->state, memory_order_acquire);
+	}
+	if (state == OPEN)
+		return channel;
+	atomic_fetch_add_explicit(&channel->lost_unopened, 1, memory_order_relaxed);
+	return NULL;
+}
+
+struct channel *channel_if_open(void)
+{
+	struct process_page *page = atomic_load_explicit(&process_page, memory_order_acquire);
+
+	if (page && atomic_load_explicit(&page->channel.state, memory_order_acquire) == OPEN)
+		return &page->channel;
+	return NULL;
+}
+
+struct channel *channel_open(capture_send_fn *send_definition)
+{
+	struct channel *channel = channel_if_open();
+	struct process_page *page;
+	int cancel_state;
+
+	if (channel || !*settings_get()->socket_path)
+		return channel;
+	page = get_page();
+	if (!page ||
+	    atomic_load_explicit(&page->channel.state, memory_order_relaxed) == NO_COLLECTOR)
+		return NULL;
+	/* The call that we stand in for is no cancellation point. */
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	channel = open_slowly(page, send_definition);
+	pthread_setcancelstate(cancel_state, NULL);
+	return channel;
+}
+
+/* The budget is only statistics, so all of this is relaxed. */
+static bool may_wait(struct channel *channel, uint64_t now_ns)
+{
+	uint64_t heartbeat_ns =
+		atomic_load_explicit(&channel->ring.shared->heartbeat_ns, memory_order_relaxed);
+	uint64_t budget_ns = (now_ns - settings_get()->loaded_ns) / WAIT_SHARE + WAIT_ALLOWANCE_NS;
+
+	return (int64_t)(now_ns - heartbeat_ns) < (int64_t)HEARTBEAT_STALE_NS &&
+	       atomic_load_explicit(&channel->waited_ns, memory_order_relaxed) < budget_ns;
+}
+
+/* Threads that wait side by side cost the job that time once. */
+static void charge_wait(struct channel *channel, uint64_t from_ns, uint64_t to_ns)
+{
+	uint64_t charged_ns =
+		atomic_exchange_explicit(&channel->waited_until_ns, to_ns, memory_order_relaxed);
+
+	if (charged_ns > from_ns)
+		from_ns = charged_ns;
+	if (to_ns > from_ns)
+		atomic_fetch_add_explicit(&channel->waited_ns, to_ns - from_ns,
+					  memory_order_relaxed);
+}
+
+static bool send_slowly(struct channel *channel, const void *record, size_t bytes, bool urgent)
+{
+	uint64_t now_ns = clock_now_ns();
+	bool sent = false;
+	int cancel_state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	while (!sent && may_wait(channel, now_ns)) {
+		uint64_t before_ns = now_ns;
+
+		clock_sleep_ns(WAIT_STEP_NS);
+		now_ns = clock_now_ns();
+		charge_wait(channel, before_ns, now_ns);
+		sent = ring_put(&channel->ring, record, bytes, urgent);
+	}
+	pthread_setcancelstate(cancel_state, NULL);
+	return sent;
+}
+
+bool channel_send(struct channel *channel, const void *record, size_t bytes, bool urgent)
+{
+	return ring_put(&channel->ring, record, bytes, urgent) ||
+	       send_slowly(channel, record, bytes, urgent);
+}
+
+bool channel_is_jammed(struct channel *channel, bool urgent)
+{
+	return ring_is_full(&channel->ring, urgent) && !may_wait(channel, clock_now_ns());
+}
+
+void channel_count_loss(struct channel *channel)
+{
+	atomic_fetch_add_explicit(&channel->ring.shared->dropped, 1, memory_order_relaxed);
+}

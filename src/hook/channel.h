@@ -1,0 +1,35 @@
+/* This process's line to the collector. A forked child finds it unopened, and opens its own. */
+#ifndef MEMTOP_HOOK_CHANNEL_H
+#define MEMTOP_HOOK_CHANNEL_H
+
+#include <sys/types.h>
+
+#include "hook/capture/capture.h"
+#include "ipc/ring.h"
+
+struct channel {
+	_Atomic int state;
+	pid_t pid;
+	struct ring ring;
+	struct capture *capture; /* may be NULL */
+	_Atomic uint32_t last_origin;
+	_Atomic uint64_t retry_at_ns;
+	_Atomic uint64_t lost_unopened; /* events from while the socket would not open */
+	_Atomic uint64_t waited_ns, waited_until_ns;
+};
+
+/* NULL unless it is open. */
+struct channel *channel_if_open(void);
+
+/* Connects if need be. NULL if there is no collector, or none just now: that counts as a loss. */
+struct channel *channel_open(capture_send_fn *send_definition);
+
+/* Waits for room as long as that is fair to the job. False if the record was not sent. */
+bool channel_send(struct channel *channel, const void *record, size_t bytes, bool urgent);
+
+/* Whether sending is sure to fail, so that no time need go into stacks. */
+bool channel_is_jammed(struct channel *channel, bool urgent);
+
+void channel_count_loss(struct channel *channel);
+
+#endif

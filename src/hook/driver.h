@@ -1,0 +1,31 @@
+/* What every vendor's driver hooks share: the bracket around a call, and asking for free memory. */
+#ifndef MEMTOP_HOOK_DRIVER_H
+#define MEMTOP_HOOK_DRIVER_H
+
+#include "hook/hook.h"
+
+/*
+ * Brackets one call into the driver, so that the collector knows when its totals are in doubt.
+ * False inside another hooked call, where the driver is only calling itself: report nothing then.
+ */
+bool driver_call_begin(uint16_t device);
+void driver_call_end(int status);
+
+/* Counts driver calls. What a pool has reserved cannot change while this does not. */
+uint64_t driver_call_count(void);
+
+typedef bool device_query_fn(unsigned index, uint64_t *capacity, uint64_t *free_bytes);
+
+enum sample_reason {
+	SAMPLE_POOL_EVENT,
+	SAMPLE_DRIVER_EVENT,
+	SAMPLE_FAILURE,
+};
+
+/*
+ * Reports the device's capacity and free memory, unless that was done too recently. Only the job
+ * can ask: a driver answers a process that has opened the device, and the collector never does.
+ */
+void driver_sample(uint16_t device, device_query_fn *query, enum sample_reason reason);
+
+#endif

@@ -1,0 +1,133 @@
+#include "hook/hook.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "hook/channel.h"
+#include "hook/settings.h"
+#include "ipc/clock.h"
+
+/* A timer that restarts itself makes an endless chain, of which the start says most. */
+#define MAX_GENERATIONS 8
+
+static HOOK_THREAD_LOCAL struct {
+	bool inside; /* a signal handler, or the loader, may call a hooked function from within */
+	bool urgent;
+	pid_t pid; /* of the process in which tid was read */
+	uint32_t tid;
+	struct origin origin;
+} self;
+
+static bool send_definition(const void *record, size_t bytes)
+{
+	struct channel *channel = channel_if_open();
+
+	return channel && channel_send(channel, record, bytes, self.urgent);
+}
+
+static uint32_t own_origin(const struct channel *channel)
+{
+	return self.origin.pid == channel->pid ? self.origin.id : 0;
+}
+
+static void add_stacks(struct channel *channel, struct wire_event *event)
+{
+	unsigned features = self.urgent ? FEATURE_ALL : settings_get()->features;
+
+	if (!channel->capture)
+		return;
+	if (features & FEATURE_NATIVE_STACKS)
+		event->native_stack = capture_native(channel->capture);
+	if (features & FEATURE_PYTHON_STACKS) {
+		event->python_stack = capture_python(channel->capture);
+		event->origin = own_origin(channel);
+	}
+}
+
+static bool send_event(struct channel *channel, struct wire_event *event, unsigned options)
+{
+	self.urgent = options & REPORT_URGENT;
+	if (options & REPORT_STACKS) {
+		if (channel_is_jammed(channel, self.urgent))
+			return false;
+		add_stacks(channel, event);
+	}
+	if (self.pid != channel->pid) {
+		self.pid = channel->pid;
+		self.tid = syscall(SYS_gettid);
+	}
+	event->tid = self.tid;
+	event->time_ns = clock_now_ns();
+	return channel_send(channel, event, sizeof(*event), self.urgent);
+}
+
+void hook_report(struct wire_event *event, unsigned options)
+{
+	struct channel *channel = channel_if_open();
+	int saved_errno = errno;
+
+	if (self.inside) {
+		if (channel)
+			channel_count_loss(channel);
+		return;
+	}
+	self.inside = true;
+	if (!channel && !(options & REPORT_IF_CONNECTED))
+		channel = channel_open(send_definition);
+	if (channel && !send_event(channel, event, options))
+		channel_count_loss(channel);
+	self.inside = false;
+	errno = saved_errno;
+}
+
+bool hook_wants(enum feature feature)
+{
+	return settings_get()->features & feature;
+}
+
+bool hook_is_connected(void)
+{
+	return channel_if_open();
+}
+
+static struct origin define_origin(struct channel *channel)
+{
+	struct wire_origin record = { .type = WIRE_ORIGIN, .parent = own_origin(channel) };
+
+	self.urgent = false;
+	record.python_stack = channel->capture ? capture_python(channel->capture) : 0;
+	if (!record.python_stack)
+		return self.origin;
+	/* Relaxed: it only hands out numbers. */
+	record.id = atomic_fetch_add_explicit(&channel->last_origin, 1, memory_order_relaxed) + 1;
+	if (record.id >= WIRE_MAX_ID || !send_definition(&record, sizeof(record)))
+		return (struct origin){ 0 };
+	return (struct origin){
+		.id = record.id,
+		.generations = record.parent ? self.origin.generations + 1 : 1,
+		.pid = channel->pid,
+	};
+}
+
+struct origin hook_origin_for_new_thread(void)
+{
+	struct origin origin = self.origin;
+	int saved_errno = errno;
+	struct channel *channel;
+
+	if (self.inside || !hook_wants(FEATURE_PYTHON_STACKS) ||
+	    origin.generations >= MAX_GENERATIONS)
+		return origin;
+	self.inside = true;
+	if (capture_thread_runs_python() && (channel = channel_open(send_definition)))
+		origin = define_origin(channel);
+	self.inside = false;
+	errno = saved_errno;
+	return origin;
+}
+
+void hook_set_origin(struct origin origin)
+{
+	self.origin = origin;
+}

@@ -1,0 +1,42 @@
+/*
+ * What a backend calls to turn a vendor's call into a record. Safe on any thread and under any
+ * lock; errno is kept. With no collector every call returns at once.
+ */
+#ifndef MEMTOP_HOOK_HOOK_H
+#define MEMTOP_HOOK_HOOK_H
+
+#include <stdbool.h>
+
+#include "ipc/socket.h"
+#include "ipc/wire.h"
+
+#define HOOK_EXPORT __attribute__((visibility("default")))
+#define HOOK_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+enum report_option {
+	REPORT_STACKS = 1,
+	REPORT_URGENT = 2, /* part of an OOM: may use the ring's reserve, and takes both stacks */
+	REPORT_IF_CONNECTED = 4, /* a free means nothing if this process has reported nothing */
+};
+
+/* Fills in the time, the thread and the stacks, and sends the event or counts it as lost. */
+void hook_report(struct wire_event *event, unsigned options);
+
+/* Whether memtop started this process with that feature. The answer never changes. */
+bool hook_wants(enum feature feature);
+
+/* Whether reports are going anywhere, for work that is done only to report it. */
+bool hook_is_connected(void);
+
+/* Where a thread was started. An id holds only in the process that made it. */
+struct origin {
+	uint32_t id;
+	uint32_t generations; /* of threads that started threads */
+	pid_t pid;
+};
+
+/* The origin for a thread that the calling thread is about to start. */
+struct origin hook_origin_for_new_thread(void);
+void hook_set_origin(struct origin origin);
+
+#endif

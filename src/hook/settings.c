@@ -1,0 +1,54 @@
+#include "hook/settings.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "ipc/clock.h"
+#include "ipc/wire.h"
+
+static struct settings settings;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+long settings_number(const char *name, long most, long fallback)
+{
+	const char *text = getenv(name);
+	char *end;
+	long value;
+
+	if (!text)
+		return fallback;
+	value = strtol(text, &end, 10);
+	return end == text || *end || value < 0 || value > most ? fallback : value;
+}
+
+static void read_settings(void)
+{
+	const char *path = getenv(ENV_SOCKET);
+	int saved_errno = errno;
+
+	if (!path || !*path || strlen(path) >= sizeof(settings.socket_path))
+		return;
+	memcpy(settings.socket_path, path, strlen(path) + 1);
+	settings.features = settings_number(ENV_FEATURES, FEATURE_ALL, FEATURE_ALL);
+	settings.depth = settings_number(ENV_DEPTH, WIRE_MAX_DEPTH, DEFAULT_DEPTH);
+	if (settings.depth < MIN_DEPTH)
+		settings.depth = MIN_DEPTH;
+	settings.loaded_pid = getpid();
+	settings.loaded_ns = clock_now_ns();
+	errno = saved_errno;
+}
+
+const struct settings *settings_get(void)
+{
+	pthread_once(&once, read_settings);
+	return &settings;
+}
+
+/* Another library's constructor may allocate before this runs, hence the once. */
+__attribute__((constructor)) static void read_settings_early(void)
+{
+	settings_get();
+}
