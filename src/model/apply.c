@@ -1,0 +1,260 @@
+/* Takes each record to the part of the model that it changes. */
+#include "model/model.h"
+
+#include "model/books.h"
+#include "model/names.h"
+#include "model/pool.h"
+#include "model/request.h"
+#include "model/segment.h"
+
+#define MAX_LISTED_STRINGS 4096
+
+static void close_books(struct model *model, const struct tally *changed)
+{
+	if (changed)
+		books_close(model, changed);
+}
+
+static void driver_alloc(struct model *model, struct process *process, const struct event *event)
+{
+	enum segment_state state = SEGMENT_SETTLED;
+
+	if (!event->addr || !source_info(event->source)->from_driver)
+		return;
+	if (!(event->flags & ALLOC_RESTORED))
+		state = request_driver_alloc(model, process, event);
+	close_books(model, segment_add(model, process, event, state));
+}
+
+static void release(struct model *model, struct process *process, const struct event *event,
+		    bool is_handle)
+{
+	struct segment_name name = { event->addr, is_handle };
+
+	request_driver_release(model, process, event, segment_find(process, name));
+	close_books(model, segment_release(model, process, name));
+}
+
+static void driver_free(struct model *model, struct process *process, const struct event *event)
+{
+	release(model, process, event, false);
+}
+
+static void handle_release(struct model *model, struct process *process, const struct event *event)
+{
+	release(model, process, event, true);
+}
+
+static void handle_retain(struct model *model, struct process *process, const struct event *event)
+{
+	struct segment *segment = table_find(&process->handles, event->addr);
+
+	(void)model;
+	if (segment)
+		segment->references++;
+}
+
+static void map(struct model *model, struct process *process, const struct event *event)
+{
+	request_driver_release(model, process, event, NULL); /* a sign of life */
+	close_books(model, range_map(model, process, event));
+}
+
+static void unmap(struct model *model, struct process *process, const struct event *event)
+{
+	const struct range *range = range_at(process, event->addr);
+
+	request_driver_release(model, process, event, range ? range_segment(process, range) : NULL);
+	close_books(model, range_unmap(model, process, event->addr));
+}
+
+static void driver_failure(struct model *model, struct process *process, const struct event *event)
+{
+	if (model_add_usage(model, event->process, event->device))
+		request_driver_failure(model, process, event);
+}
+
+static void set_gauge(struct model *model, struct tally_key key, struct tally_value value)
+{
+	struct tally *tally = model_add_tally(model, &key);
+
+	if (!tally)
+		return;
+	books_set_gauge(model, tally, value);
+	books_close(model, tally);
+}
+
+static void sample_device(struct model *model, const struct event *event)
+{
+	struct tally_key key = { .device = event->device, .kind = TALLY_CAPACITY };
+	const struct device *device = model_add_device(model, event->device);
+	int64_t bytes = event->aux;
+
+	if (!device)
+		return;
+	set_gauge(model, key, (struct tally_value){ event->size, 1, 0 });
+	if (event->aux < 0 || event->aux > MAX_BLOCK_BYTES)
+		return;
+	/* The remainder is what stays put between samples, so it is kept, and free follows from it.
+	 */
+	key.kind = event->device == DEVICE_HOST ? TALLY_AVAILABLE : TALLY_UNEXPLAINED;
+	if (key.kind == TALLY_UNEXPLAINED)
+		bytes = event->size - event->aux - device->usage.sources[SOURCE_DRIVER].used;
+	set_gauge(model, key, (struct tally_value){ bytes, 1, 0 });
+}
+
+static void set_rss(struct model *model, struct process *process, const struct event *event)
+{
+	(void)process;
+	set_gauge(model, (struct tally_key){ .process = event->process, .kind = TALLY_RSS },
+		  (struct tally_value){ event->size, 1, event->aux });
+}
+
+static void set_mapped_file(struct model *model, struct process *process, const struct event *event)
+{
+	struct tally_key key = { event->process, event->stack, .kind = TALLY_MAPPED_FILE };
+
+	(void)process;
+	set_gauge(model, key, (struct tally_value){ event->size, event->size > 0, event->aux });
+}
+
+static void count_lost(struct model *model, struct process *process, const struct event *event)
+{
+	model->lost_events += event->size - process->lost_events;
+	process->lost_events = event->size;
+}
+
+static bool device_is_in_use(const struct model *model, unsigned device)
+{
+	vec_each(usage, &model->usages)
+		if (usage->device == device && !model->processes.items[usage->process].ended)
+			return true;
+	return false;
+}
+
+static void clear_tally(struct model *model, struct tally *tally)
+{
+	struct tally_value left = tally->left = tally->value;
+
+	if (tally->key.kind == TALLY_BLOCKS)
+		books_add(model, tally,
+			  (struct tally_value){ -left.bytes, -left.blocks, -left.part });
+	else
+		books_set_gauge(model, tally, (struct tally_value){ 0 });
+}
+
+/* The kernel takes back all that a process held. That is no free: the counts stay as they are. */
+static void end_process(struct model *model, struct process *process, const struct event *event)
+{
+	const struct tally *changed[MAX_DEVICES] = { 0 };
+
+	requests_end(model, process);
+	process->ended = true;
+	process->ended_ns = model->time_ns;
+	process_free_memory(process);
+	vec_each(tally, &model->tallies.all) {
+		/* Nobody is left to ask the driver, so the last answer no longer holds. */
+		bool is_stale = tally->key.kind == TALLY_UNEXPLAINED && tally->value.blocks &&
+				!device_is_in_use(model, tally->key.device);
+
+		if (tally->key.process == event->process || is_stale) {
+			clear_tally(model, tally);
+			changed[tally->device] = tally;
+		}
+	}
+	for (size_t i = 0; i < model->devices.count; i++)
+		close_books(model, changed[i]);
+}
+
+static const struct {
+	void (*apply)(struct model *model, struct process *process, const struct event *event);
+	bool counts; /* as one of the job's events */
+} handlers[RECORD_TYPE_LIMIT] = {
+	[RECORD_PROCESS_END] = { end_process },
+	[RECORD_LOST] = { count_lost },
+	[RECORD_BLOCK_ALLOC] = { pool_alloc, true },
+	[RECORD_BLOCK_FREE] = { pool_free, true },
+	[RECORD_RESERVED] = { pool_set_reserved },
+	[RECORD_ARENA_BEGIN] = { pool_begin_arena, true },
+	[RECORD_ARENA_END] = { pool_end_arena, true },
+	[RECORD_DRIVER_ALLOC] = { driver_alloc, true },
+	[RECORD_DRIVER_FREE] = { driver_free, true },
+	[RECORD_DRIVER_FAILURE] = { driver_failure, true },
+	[RECORD_HANDLE_RETAIN] = { handle_retain, true },
+	[RECORD_HANDLE_RELEASE] = { handle_release, true },
+	[RECORD_MAP] = { map, true },
+	[RECORD_UNMAP] = { unmap, true },
+	[RECORD_RSS] = { set_rss },
+	[RECORD_MAPPED_FILE] = { set_mapped_file },
+};
+
+static void apply_event(struct model *model, enum record_type type, const struct event *event)
+{
+	struct process *process;
+
+	model->time_ns = MAX(model->time_ns, event->time_ns);
+	if (model->time_ns >= model->deadline_ns)
+		requests_check_deadlines(model);
+	/* A request that failed may be of any size: an absurd one is itself the answer. */
+	if (event->source >= SOURCE_COUNT || event->size < 0 ||
+	    (event->size > MAX_BLOCK_BYTES && type != RECORD_DRIVER_FAILURE))
+		return;
+	if (type == RECORD_END)
+		model->ended = true;
+	if (type == RECORD_DEVICE)
+		sample_device(model, event);
+	if (!handlers[type].apply)
+		return;
+	process = model_add_process(model, event->process);
+	if (!process || process->ended)
+		return;
+	model->events += handlers[type].counts;
+	handlers[type].apply(model, process, event);
+}
+
+void model_apply(struct model *model, const struct record *record)
+{
+	struct process *process;
+
+	switch (record->type) {
+	case RECORD_STRING:
+		defs_set_string(&model->defs, record->id, record->string.bytes, record->string.len);
+		break;
+	case RECORD_FRAME:
+		defs_set_frame(&model->defs, record->id, &record->frame);
+		break;
+	case RECORD_TRACE:
+		defs_set_trace(&model->defs, record->id, record->trace);
+		break;
+	case RECORD_STACK:
+		defs_set_stack(&model->defs, record->id, record->stack);
+		break;
+	case RECORD_SOURCE_LINE:
+		defs_set_line(&model->defs, record->source_line.file, record->source_line.line,
+			      record->source_line.text);
+		break;
+	case RECORD_JOB:
+		model->job = record->job;
+		break;
+	case RECORD_ARGUMENT:
+		if (model->arguments.count < MAX_LISTED_STRINGS)
+			*vec_add(&model->arguments) = record->id;
+		break;
+	case RECORD_NOTICE:
+		if (model->notices.count < MAX_LISTED_STRINGS)
+			*vec_add(&model->notices) = record->id;
+		break;
+	case RECORD_PROCESS:
+		process = model_add_process(model, record->id);
+		if (process)
+			process->info = record->process;
+		break;
+	case RECORD_JOB_EXIT:
+		model->exit = record->exit;
+		model->exited = true;
+		break;
+	default:
+		if (record->type >= RECORD_FIRST_EVENT && record->type < RECORD_TYPE_LIMIT)
+			apply_event(model, record->type, &record->event);
+	}
+}

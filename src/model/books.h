@@ -1,0 +1,39 @@
+/* Keeps tallies, running totals, peaks and curves in step. For the model's own files. */
+#ifndef MEMTOP_MODEL_BOOKS_H
+#define MEMTOP_MODEL_BOOKS_H
+
+#include "model/model.h"
+
+static inline struct tally *books_tally(const struct model *model, uint32_t id)
+{
+	return &model->tallies.all.items[id];
+}
+
+static inline uint32_t books_tally_id(const struct model *model, const struct tally *tally)
+{
+	return tally - model->tallies.all.items;
+}
+
+/* The tally of the blocks that are like the event's. NULL past a limit. */
+struct tally *books_block_tally(struct model *model, const struct event *event, unsigned parent);
+
+/* Adds to a tally of blocks, or with `in_pools` to its part that pools hold. Any may be negative.
+ */
+void books_add(struct model *model, struct tally *tally, struct tally_value change);
+void books_count(struct model *model, struct tally *tally, int allocs, int frees);
+
+/* Moves driver bytes from one enum segment_state to another. */
+void books_restate(struct model *model, struct tally *tally, int64_t bytes, unsigned from,
+		   unsigned to);
+
+void books_set_gauge(struct model *model, struct tally *tally, struct tally_value value);
+
+/* What a process's pool has reserved. NULL past a limit. */
+struct tally *books_reserved(struct model *model, uint32_t process, unsigned device,
+			     unsigned source, unsigned parent);
+void books_add_reserved(struct model *model, struct tally *tally, int64_t bytes);
+
+/* Ends a change: peaks and curves see only states that the job was really in. */
+void books_close(struct model *model, const struct tally *changed);
+
+#endif

@@ -1,0 +1,115 @@
+#include "model/defs.h"
+
+/* Ids come in order, but a damaged recording can lose a run of them. */
+#define MAX_ID_JUMP (1u << 18)
+#define MAX_ID (1u << 26)
+
+static bool is_plausible(uint32_t id, size_t count)
+{
+	return id && id < MAX_ID && id <= count + MAX_ID_JUMP;
+}
+
+void defs_init(struct defs *defs)
+{
+	*defs = (struct defs){ .lines = TABLE_OF(struct source_line) };
+}
+
+void defs_free(struct defs *defs)
+{
+	vec_each(text, &defs->strings)
+		free(*text);
+	vec_free(&defs->strings);
+	vec_free(&defs->frames);
+	vec_free(&defs->traces);
+	vec_free(&defs->trace_frames);
+	vec_free(&defs->stacks);
+	table_clear(&defs->lines);
+}
+
+void defs_set_string(struct defs *defs, uint32_t id, const char *text, size_t len)
+{
+	if (!is_plausible(id, defs->strings.count))
+		return;
+	if (id >= defs->strings.count)
+		vec_resize(&defs->strings, id + 1);
+	if (!defs->strings.items[id])
+		defs->strings.items[id] = xstrndup(len ? text : "", len);
+}
+
+void defs_set_frame(struct defs *defs, uint32_t id, const struct frame *frame)
+{
+	if (!is_plausible(id, defs->frames.count) || frame->kind >= FRAME_KIND_COUNT)
+		return;
+	if (id >= defs->frames.count)
+		vec_resize(&defs->frames, id + 1);
+	else
+		defs->renamings++;
+	defs->frames.items[id] = *frame;
+}
+
+void defs_set_trace(struct defs *defs, uint32_t id, struct trace trace)
+{
+	size_t start = defs->trace_frames.count;
+
+	if (!is_plausible(id, defs->traces.count) || !trace.depth || trace.depth > MAX_TRACE_FRAMES)
+		return;
+	if (id >= defs->traces.count)
+		vec_resize(&defs->traces, id + 1);
+	vec_resize(&defs->trace_frames, start + trace.depth);
+	memcpy(defs->trace_frames.items + start, trace.frames, trace.depth * sizeof(uint32_t));
+	defs->traces.items[id] = (struct trace_place){ start, trace.depth };
+}
+
+void defs_set_stack(struct defs *defs, uint32_t id, struct stack stack)
+{
+	/* An origin is always older, which keeps every chain of them finite. */
+	if (!is_plausible(id, defs->stacks.count) || stack.origin >= id)
+		return;
+	if (id >= defs->stacks.count)
+		vec_resize(&defs->stacks, id + 1);
+	defs->stacks.items[id] = stack;
+}
+
+void defs_set_line(struct defs *defs, uint32_t file, uint32_t line, uint32_t text)
+{
+	struct source_line *entry;
+
+	if (!file)
+		return;
+	entry = table_add(&defs->lines, (uint64_t)file << 32 | line, NULL);
+	entry->text = text;
+}
+
+const char *defs_string(const struct defs *defs, uint32_t id)
+{
+	return id < defs->strings.count && defs->strings.items[id] ? defs->strings.items[id] : "";
+}
+
+const struct frame *defs_frame(const struct defs *defs, uint32_t id)
+{
+	static const struct frame gap = { .kind = FRAME_GAP };
+
+	return id < defs->frames.count ? &defs->frames.items[id] : &gap;
+}
+
+struct trace defs_trace(const struct defs *defs, uint32_t id)
+{
+	const struct trace_place *place;
+
+	if (id >= defs->traces.count)
+		return (struct trace){ 0 };
+	place = &defs->traces.items[id];
+	return (struct trace){ defs->trace_frames.items + place->start, place->depth };
+}
+
+struct stack defs_stack(const struct defs *defs, uint32_t id)
+{
+	return id < defs->stacks.count ? defs->stacks.items[id] : (struct stack){ 0 };
+}
+
+const char *defs_line(const struct defs *defs, uint32_t file, uint32_t line)
+{
+	const struct source_line *entry = table_find(&defs->lines, (uint64_t)file << 32 | line);
+
+	return entry ? defs_string(defs, entry->text) : NULL;
+}

@@ -1,0 +1,192 @@
+/*
+ * All that is known about a job: a state machine with records in and no I/O. The collector, every
+ * viewer and every report run the same one, so they cannot disagree. Others read these structures
+ * and never write them, except for the store when it loads a keyframe.
+ */
+#ifndef MEMTOP_MODEL_MODEL_H
+#define MEMTOP_MODEL_MODEL_H
+
+#include "model/curve.h"
+#include "model/moment.h"
+#include "model/record.h"
+#include "model/tally.h"
+#include "util/number.h"
+
+#define MAX_BLOCK_BYTES (INT64_C(1) << 50)
+#define MAX_DEVICES 128
+#define MAX_CURVES 64	  /* of one device */
+#define MAX_INCIDENTS 256 /* past that, the oldest recovered one is only counted */
+
+/* Running figures of one source. For the driver, `used` is what is live. */
+struct totals {
+	int64_t used, reserved, peak_used, peak_reserved, allocs, frees;
+};
+
+/* One device's figures, for one process or (process 0) for the job. */
+struct usage {
+	uint32_t process;
+	uint16_t device;
+	struct totals sources[SOURCE_COUNT];
+	int64_t pieces; /* driver bytes that may yet be rolled back, and so count in no peak */
+};
+
+struct named_curve {
+	uint32_t name;
+	int64_t value; /* for a module, ahead of the curve while pieces may be rolled back */
+	struct curve *curve;
+};
+
+struct device {
+	struct usage usage;
+	int64_t in_pools; /* driver bytes that pools hold */
+	int64_t fresh;	  /* driver bytes that a pool may be about to claim */
+	int64_t rss;	  /* the host's: summed over processes */
+	/* The peak of pools' used bytes plus driver bytes outside pools, and the job as it was. */
+	int64_t peak, peak_rss;
+	uint64_t peak_ns;
+	struct tally_copy at_peak;
+	VEC(struct named_curve) curves; /* the main series first */
+};
+
+enum segment_state {
+	SEGMENT_SETTLED,
+	SEGMENT_FRESH, /* a pool's block in it may be the thread's next event */
+	SEGMENT_PIECE, /* fresh, and also an unmapped handle of a request that may fail */
+	SEGMENT_STATE_COUNT,
+};
+
+/* Memory from the driver, by address or by handle. */
+struct segment {
+	struct block block;
+	uint32_t references;
+	uint32_t claims; /* its ranges that belong to a pool */
+	uint32_t state;
+};
+
+/* Addresses with a segment behind them. */
+struct range {
+	uint64_t start;
+	int64_t size;
+	uint64_t handle; /* 0 if the segment is the one at start */
+	uint32_t blocks; /* live pool blocks that lie in it */
+	uint16_t device;
+	uint8_t owner;	/* a pool, or SOURCE_DRIVER for none */
+	uint8_t hollow; /* the memory has gone from under the pool's blocks, as in vLLM's sleep */
+};
+
+struct segment_name {
+	uint64_t key;
+	uint32_t is_handle;
+};
+
+/* What a thread is in the middle of: getting memory for one request, and perhaps failing to. */
+struct request {
+	uint32_t tid;
+	uint32_t python; /* the trace that asks */
+	uint16_t device;
+	VEC(struct segment_name) fresh;
+	uint64_t active_ns;
+	uint32_t incident;	/* a number, or 0 */
+	uint32_t rolling_back;	/* its pieces belong to an attempt that failed */
+	int64_t attempt_bytes;	/* what that attempt is known to have asked for */
+	int64_t obtained_bytes; /* in pieces, since then */
+};
+
+struct process {
+	struct process_info info;
+	uint32_t ended;
+	uint64_t started_ns, ended_ns;
+	int64_t lost_events;
+	struct table blocks[SOURCE_COUNT]; /* of pools */
+	struct table arenas;		   /* struct block: what a nested pool has borrowed */
+	struct table segments, handles;
+	VEC(struct range) ranges; /* sorted, and not overlapping */
+	VEC(struct request) requests;
+	VEC(uint32_t) usages;
+};
+
+enum verdict {
+	VERDICT_OPEN,
+	VERDICT_RECOVERED,
+	VERDICT_FAILED,
+	VERDICT_COUNT
+};
+
+/* The driver failures of one request. */
+struct incident {
+	uint32_t number; /* from 1 */
+	uint32_t verdict;
+	struct event first; /* the first failure */
+	int64_t requested;  /* a lower bound if that failure was of a pool's piece */
+	int64_t failures;
+	struct usage usage; /* the device's, at the first failure */
+	struct moment moment;
+};
+
+struct model {
+	struct defs defs;
+	struct job_info job;
+	VEC(uint32_t) arguments, notices; /* strings */
+	struct job_exit exit;
+	uint32_t exited; /* the command has, though other processes may live on */
+	uint32_t ended;	 /* the stream is whole */
+	uint64_t time_ns;
+	int64_t events, lost_events;
+
+	VEC(struct process) processes; /* by id; the first is unused */
+	VEC(struct device) devices;    /* in order of appearance */
+	VEC(struct usage) usages;      /* of processes */
+	struct tallies tallies;
+	VEC(struct incident) incidents;
+	uint32_t verdicts[VERDICT_COUNT]; /* of all incidents, those no longer listed too */
+	uint64_t deadline_ns;		  /* of the first request that may time out */
+};
+
+struct model *model_new(void);
+void model_free(struct model *model); /* accepts NULL */
+
+/* Accepts anything: a record that makes no sense changes nothing. */
+void model_apply(struct model *model, const struct record *record);
+
+/* Each gives NULL for what does not exist. */
+struct process *model_process(const struct model *model, uint32_t id);
+struct device *model_device(const struct model *model, unsigned id);
+struct incident *model_incident(const struct model *model, uint32_t number);
+struct usage *model_usage(const struct model *model, uint32_t process, unsigned device);
+const struct curve *device_curve(const struct device *device, uint32_t name);
+
+/* Each makes it if need be, and gives NULL only past a limit. */
+struct process *model_add_process(struct model *model, uint32_t id);
+struct device *model_add_device(struct model *model, unsigned id);
+struct usage *model_add_usage(struct model *model, uint32_t process, unsigned device);
+struct tally *model_add_tally(struct model *model, const struct tally_key *key);
+struct named_curve *device_add_curve(struct device *device, uint32_t name);
+
+/* Calls visit for every live block of a process, the driver's included. */
+void process_each_block(const struct process *process,
+			void (*visit)(const struct block *block, void *context), void *context);
+
+/* Drops its blocks, segments and requests, and leaves the books alone. */
+void process_free_memory(struct process *process);
+
+static inline const char *model_string(const struct model *model, uint32_t id)
+{
+	return defs_string(&model->defs, id);
+}
+
+/* Until the last process ended, which may be well before the collector did. */
+uint64_t model_duration_ns(const struct model *model);
+
+/* Whether it is worth interrupting the user for. */
+static inline bool incident_is_alarming(const struct incident *incident, bool even_if_recovered)
+{
+	return incident->verdict == VERDICT_FAILED ||
+	       (even_if_recovered && incident->verdict == VERDICT_RECOVERED);
+}
+
+static inline bool incident_is_in_pieces(const struct incident *incident)
+{
+	return (incident->first.flags & ALLOC_HANDLE) && (incident->first.flags & ALLOC_POOLABLE);
+}
+
+#endif

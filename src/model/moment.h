@@ -1,0 +1,42 @@
+/* The job at one instant: now, a peak, an OOM. Every list and ledger is drawn from one of these. */
+#ifndef MEMTOP_MODEL_MOMENT_H
+#define MEMTOP_MODEL_MOMENT_H
+
+#include "model/tally.h"
+
+struct model;
+struct device;
+
+struct block {
+	uint64_t addr;
+	int64_t size;
+	uint64_t time_ns;
+	uint32_t tally, tid;
+};
+
+struct holding {
+	uint32_t tally;
+	struct tally_value value;
+	int64_t growth; /* bytes a second */
+	float highs[TREND_STEPS];
+};
+
+/* All zero is empty. */
+struct moment {
+	uint64_t time_ns;
+	uint32_t has_trends;
+	VEC(struct holding) holdings; /* the tallies that were not zero, by rising id */
+	VEC(struct block) blocks;     /* those of an OOM's device, if there were not too many */
+};
+
+/* Each replaces what the moment held. */
+void moment_take_now(struct moment *moment, const struct model *model);
+void moment_take_peak(struct moment *moment, const struct model *model,
+		      const struct device *device);
+void moment_take_exit(struct moment *moment, const struct model *model);
+void moment_copy(struct moment *moment, const struct moment *from);
+
+struct holding *moment_find(const struct moment *moment, uint32_t tally);
+void moment_free(struct moment *moment);
+
+#endif

@@ -1,0 +1,42 @@
+/* What devices, sources and a vendor's modules are called. A new vendor is a row in each table. */
+#ifndef MEMTOP_MODEL_NAMES_H
+#define MEMTOP_MODEL_NAMES_H
+
+#include <stdbool.h>
+
+#include "ipc/vocabulary.h"
+#include "util/format.h"
+
+struct source_info {
+	const char *id;	   /* in JSON and in lists */
+	const char *title; /* in prose */
+	bool from_driver;  /* its blocks are the driver's own */
+	bool caches;	   /* it reports what it has reserved */
+	bool nested;	   /* it lies inside another source's block, and adds to no total */
+};
+
+struct vendor_info {
+	const char *prefix;	  /* "npu" */
+	const char *driver_title; /* "HAL" */
+	const char *alloc_call, *handle_call, *failure_name;
+};
+
+/* source is below SOURCE_COUNT. */
+const struct source_info *source_info(unsigned source);
+
+/* Pinned memory lies on the host, but is described by the accelerator's vendor. */
+const struct vendor_info *vendor_info(unsigned device);
+
+bool device_is_valid(unsigned device);
+struct figure device_name(unsigned device);
+
+/* "npu:0", "NPU0", "npu 0", "0", "host", "cpu". */
+bool device_parse(const char *text, uint16_t *device);
+
+struct figure module_name(unsigned module);
+
+/* NULL where that is not known. */
+const char *space_name(unsigned space);
+const char *pages_name(unsigned pages);
+
+#endif

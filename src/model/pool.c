@@ -1,0 +1,130 @@
+#include "model/pool.h"
+
+#include "model/books.h"
+#include "model/names.h"
+#include "model/request.h"
+#include "model/segment.h"
+
+/* Whether its blocks lie directly in the driver's ranges. */
+static bool is_carved(const struct tally *tally)
+{
+	return tally->key.device != DEVICE_HOST && !source_info(tally->key.source)->nested;
+}
+
+/* Settles the event's device by its address if need be, and returns the source that it lies in. */
+static unsigned locate(const struct process *process, struct event *event)
+{
+	const struct range *range;
+
+	if (!source_info(event->source)->nested && event->device != DEVICE_UNKNOWN)
+		return SOURCE_DRIVER;
+	range = range_at(process, event->addr);
+	if (range)
+		event->device = range->device;
+	return range && source_info(event->source)->nested ? range->owner : SOURCE_DRIVER;
+}
+
+static void remove_block(struct model *model, struct process *process, struct block *block)
+{
+	struct tally *tally = books_tally(model, block->tally);
+
+	if (is_carved(tally)) {
+		requests_before_pool_free(model, process, tally->key.device);
+		ranges_leave(process, block);
+	}
+	books_add(model, tally, (struct tally_value){ -block->size, -1, 0 });
+	books_count(model, tally, 0, 1);
+	table_remove(&process->blocks[tally->key.source], block);
+	books_close(model, tally);
+}
+
+void pool_alloc(struct model *model, struct process *process, const struct event *event)
+{
+	struct table *blocks = &process->blocks[event->source];
+	struct event located = *event;
+	unsigned parent = locate(process, &located);
+	struct tally *tally = books_block_tally(model, &located, parent);
+	struct block *block;
+	bool added;
+
+	if (!tally || !event->addr || source_info(event->source)->from_driver)
+		return;
+	block = table_add(blocks, event->addr, &added);
+	if (!added) {
+		remove_block(model, process, block); /* we missed its free */
+		block = table_add(blocks, event->addr, NULL);
+	}
+	*block = (struct block){ event->addr, event->size, model->time_ns,
+				 books_tally_id(model, tally), event->tid };
+	books_add(model, tally, (struct tally_value){ event->size, 1, 0 });
+	books_count(model, tally, 1, 0);
+	if (is_carved(tally))
+		ranges_enter(model, process, block, event->source);
+	if (process->requests.count)
+		request_pool_alloc(model, process, &located);
+	books_close(model, tally);
+}
+
+void pool_free(struct model *model, struct process *process, const struct event *event)
+{
+	struct block *block = table_find(&process->blocks[event->source], event->addr);
+
+	if (block)
+		remove_block(model, process, block);
+}
+
+void pool_set_reserved(struct model *model, struct process *process, const struct event *event)
+{
+	struct tally *tally =
+		books_reserved(model, event->process, event->device, event->source, 0);
+
+	(void)process;
+	if (!tally || !source_info(event->source)->caches)
+		return;
+	books_set_gauge(model, tally, (struct tally_value){ event->size, 1, 0 });
+	books_close(model, tally);
+}
+
+static void remove_arena(struct model *model, struct process *process, struct block *arena)
+{
+	struct tally *tally = books_tally(model, arena->tally);
+	struct table *blocks = &process->blocks[tally->key.source];
+	struct block *block = NULL;
+
+	/* An operation that fails leaves its last kernel's blocks registered. */
+	while (blocks->count && (block = table_next(blocks, block))) {
+		if (block->addr - arena->addr < (uint64_t)arena->size) {
+			remove_block(model, process, block);
+			block = NULL;
+		}
+	}
+	books_add_reserved(model, tally, -arena->size);
+	table_remove(&process->arenas, arena);
+	books_close(model, tally);
+}
+
+void pool_begin_arena(struct model *model, struct process *process, const struct event *event)
+{
+	struct event located = *event;
+	unsigned parent = locate(process, &located);
+	struct tally *tally =
+		books_reserved(model, event->process, located.device, event->source, parent);
+	struct block *arena;
+
+	if (!tally || !event->addr || !source_info(event->source)->nested)
+		return;
+	pool_end_arena(model, process, event);
+	arena = table_add(&process->arenas, event->addr, NULL);
+	*arena = (struct block){ event->addr, event->size, model->time_ns,
+				 books_tally_id(model, tally), event->tid };
+	books_add_reserved(model, tally, event->size);
+	books_close(model, tally);
+}
+
+void pool_end_arena(struct model *model, struct process *process, const struct event *event)
+{
+	struct block *arena = table_find(&process->arenas, event->addr);
+
+	if (arena)
+		remove_arena(model, process, arena);
+}

@@ -1,0 +1,103 @@
+/* The model's only input. The numbers of the types are in every recording: never change one. */
+#ifndef MEMTOP_MODEL_RECORD_H
+#define MEMTOP_MODEL_RECORD_H
+
+#include "ipc/vocabulary.h"
+#include "model/defs.h"
+
+enum record_type {
+	RECORD_STRING = 1,
+	RECORD_FRAME = 2,
+	RECORD_TRACE = 3,
+	RECORD_STACK = 4,
+	RECORD_SOURCE_LINE = 5,
+	RECORD_JOB = 6,
+	RECORD_ARGUMENT = 7, /* id is a string: the next word of the job's command */
+	RECORD_NOTICE = 8,   /* id is a string: something that the user should know */
+	RECORD_PROCESS = 9,  /* sent again when more is known */
+	RECORD_JOB_EXIT = 10,
+
+	/* From here on, a struct event. */
+	RECORD_TICK = 32, /* all that happened before this time has been told */
+	RECORD_END = 33,  /* nothing follows */
+	RECORD_PROCESS_END = 34,
+	RECORD_LOST = 35,	  /* size is the process's count of lost events so far */
+	RECORD_BLOCK_ALLOC = 36,  /* addr, size */
+	RECORD_BLOCK_FREE = 37,	  /* addr */
+	RECORD_RESERVED = 38,	  /* size */
+	RECORD_ARENA_BEGIN = 39,  /* addr, size */
+	RECORD_ARENA_END = 40,	  /* addr */
+	RECORD_DRIVER_ALLOC = 41, /* addr, size; with ALLOC_RESTORED, aux is the pool that had it */
+	RECORD_DRIVER_FREE = 42,  /* addr */
+	RECORD_DRIVER_FAILURE = 43, /* size; aux is the driver's status */
+	RECORD_HANDLE_RETAIN = 44,  /* addr */
+	RECORD_HANDLE_RELEASE = 45, /* addr */
+	RECORD_MAP = 46,	    /* addr, size; aux is the handle, source a pool that had it */
+	RECORD_UNMAP = 47,	    /* addr */
+	RECORD_DEVICE = 48,	    /* size is the capacity; aux is free, or UNKNOWN */
+	RECORD_RSS = 49,	    /* size; aux is the part that no file backs */
+	RECORD_MAPPED_FILE = 50, /* stack is the path, or 0 for all code; size; aux is resident */
+	RECORD_TYPE_LIMIT,
+};
+
+#define RECORD_FIRST_EVENT RECORD_TICK
+
+struct event {
+	uint64_t time_ns; /* since the job started */
+	uint64_t addr;
+	int64_t size, aux;
+	uint32_t process, tid, stack;
+	uint16_t device;
+	uint8_t source, module, space, pages, flags;
+};
+
+/* All but the numbers are strings. */
+struct job_info {
+	uint32_t name, node;
+	uint32_t label; /* shown beside the name, as in "simulated" */
+	uint32_t log_path, recording_path;
+	uint32_t pid;
+	uint64_t started_unix_ns;
+};
+
+enum python_support {
+	PYTHON_NOT_SEEN,
+	PYTHON_SUPPORTED,
+	PYTHON_UNSUPPORTED,
+};
+
+struct process_info {
+	uint32_t pid;
+	int32_t rank;	  /* -1 for none */
+	uint32_t command; /* a string */
+	uint32_t python_support;
+	uint32_t python_version; /* a string */
+};
+
+struct job_exit {
+	int32_t code;	/* -1 after a signal, or when nobody saw it */
+	int32_t signal; /* or 0 */
+};
+
+struct record {
+	enum record_type type;
+	uint32_t id; /* of what is being defined */
+	union {
+		struct {
+			const char *bytes;
+			size_t len;
+		} string;
+		struct frame frame;
+		struct trace trace;
+		struct stack stack;
+		struct {
+			uint32_t file, line, text;
+		} source_line;
+		struct job_info job;
+		struct process_info process;
+		struct job_exit exit;
+		struct event event;
+	};
+};
+
+#endif

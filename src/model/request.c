@@ -1,0 +1,288 @@
+#include "model/request.h"
+
+#include "model/books.h"
+#include "model/incident.h"
+#include "model/names.h"
+#include "model/segment.h"
+
+#define MAX_REQUESTS 256	      /* in one process; threads that died leave theirs behind */
+#define SAME_REQUEST_NS (60 * SECOND) /* a retry may follow a long device synchronisation */
+#define SEGMENT_ROUNDING (2 * MIB)
+
+static uint32_t python_of(const struct model *model, const struct event *event)
+{
+	return defs_stack(&model->defs, event->stack).python;
+}
+
+static struct request *find(const struct process *process, uint32_t tid)
+{
+	vec_each(request, &process->requests)
+		if (request->tid == tid)
+			return request;
+	return NULL;
+}
+
+/* No pool came for the thread's fresh segments, so they count as they are. */
+static void settle(struct model *model, struct process *process, struct request *request)
+{
+	const struct tally *changed = NULL;
+
+	vec_each(name, &request->fresh) {
+		struct segment *segment = segment_find(process, *name);
+
+		if (segment && segment->state != SEGMENT_SETTLED &&
+		    segment->block.tid == request->tid) {
+			segment_restate(model, segment, SEGMENT_SETTLED);
+			changed = books_tally(model, segment->block.tally);
+		}
+	}
+	request->fresh.count = 0;
+	request->rolling_back = false;
+	if (changed)
+		books_close(model, changed);
+}
+
+static bool holds_pieces(const struct process *process, const struct request *request)
+{
+	const struct segment *last;
+
+	if (!request->fresh.count)
+		return false;
+	last = segment_find(process, request->fresh.items[request->fresh.count - 1]);
+	return last && last->state == SEGMENT_PIECE;
+}
+
+/* With no pool block to go by, pieces that add up to the request are the best sign of success. */
+static void judge_by_pieces(struct model *model, const struct request *request)
+{
+	struct incident *incident = model_incident(model, request->incident);
+
+	if (incident)
+		incident_judge(model, incident,
+			       request->obtained_bytes >= MAX(incident->requested, 1)
+				       ? VERDICT_RECOVERED
+				       : VERDICT_FAILED);
+}
+
+static void finish(struct model *model, struct process *process, struct request *request)
+{
+	settle(model, process, request);
+	judge_by_pieces(model, request);
+	vec_free(&request->fresh);
+	vec_remove(&process->requests, request - process->requests.items);
+}
+
+static void recover(struct model *model, struct request *request, struct incident *incident)
+{
+	incident_judge(model, incident, VERDICT_RECOVERED);
+	request->incident = 0;
+}
+
+static void mark_active(struct model *model, struct request *request)
+{
+	request->active_ns = model->time_ns;
+	model->deadline_ns = MIN(model->deadline_ns, model->time_ns + REQUEST_SILENCE_NS);
+}
+
+static struct request *start(struct model *model, struct process *process,
+			     const struct event *event)
+{
+	struct request *request;
+
+	if (process->requests.count >= MAX_REQUESTS)
+		finish(model, process, &process->requests.items[0]);
+	request = vec_add(&process->requests);
+	request->tid = event->tid;
+	request->python = python_of(model, event);
+	request->device = event->device;
+	return request;
+}
+
+/* The thread's request, unless the event shows that the thread has moved on to other code. */
+static struct request *resume(struct model *model, struct process *process,
+			      const struct event *event)
+{
+	struct request *request = find(process, event->tid);
+
+	/* An OOM has stacks even when other events go without. */
+	if (request && ((event->stack && request->python != python_of(model, event) &&
+			 python_of(model, event)) ||
+			model->time_ns - request->active_ns > SAME_REQUEST_NS)) {
+		finish(model, process, request);
+		return NULL;
+	}
+	return request;
+}
+
+enum segment_state request_driver_alloc(struct model *model, struct process *process,
+					const struct event *event)
+{
+	struct request *request = resume(model, process, event);
+	bool poolable = (event->flags & ALLOC_POOLABLE) && event->device != DEVICE_HOST;
+	bool is_piece = poolable && (event->flags & ALLOC_HANDLE);
+	struct incident *incident = request ? model_incident(model, request->incident) : NULL;
+
+	if (incident && request->device == event->device) {
+		mark_active(model, request);
+		if (incident_is_in_pieces(incident))
+			request->obtained_bytes += is_piece ? event->size : 0;
+		else if (event->size == incident->requested)
+			recover(model, request, incident);
+	}
+	if (!poolable)
+		return SEGMENT_SETTLED;
+	if (request && request->device != event->device) {
+		finish(model, process, request);
+		request = NULL;
+	}
+	if (!request)
+		request = start(model, process, event);
+	if (!is_piece || request->rolling_back || !holds_pieces(process, request))
+		settle(model, process, request);
+	*vec_add(&request->fresh) = (struct segment_name){ event->addr, is_piece };
+	mark_active(model, request);
+	return is_piece ? SEGMENT_PIECE : SEGMENT_FRESH;
+}
+
+static bool repeats(const struct incident *incident, const struct event *event)
+{
+	return incident->first.device == event->device && incident->first.flags == event->flags &&
+	       (incident_is_in_pieces(incident) || incident->first.size == event->size);
+}
+
+void request_driver_failure(struct model *model, struct process *process, const struct event *event)
+{
+	struct request *request = resume(model, process, event);
+	struct incident *incident = request ? model_incident(model, request->incident) : NULL;
+
+	if (request && (incident ? !repeats(incident, event) : request->device != event->device)) {
+		finish(model, process, request);
+		request = NULL;
+		incident = NULL;
+	}
+	if (!request)
+		request = start(model, process, event);
+	if (!(event->flags & ALLOC_HANDLE) || !holds_pieces(process, request))
+		settle(model, process, request);
+	if (!incident)
+		incident = incident_open(model, event);
+	incident->failures++;
+	request->python = python_of(model, event);
+	request->incident = incident->number;
+	request->rolling_back = true;
+	request->attempt_bytes = event->size;
+	request->obtained_bytes = 0;
+	mark_active(model, request);
+}
+
+/* Before use on a device falls. Pieces stay in doubt: their request may be far from over. */
+static void settle_device(struct model *model, unsigned device_id)
+{
+	const struct device *device = model_device(model, device_id);
+
+	if (!device || device->fresh == device->usage.pieces)
+		return;
+	vec_each(process, &model->processes)
+		vec_each(request, &process->requests)
+			if (request->device == device_id && !holds_pieces(process, request))
+				settle(model, process, request);
+}
+
+void request_driver_release(struct model *model, struct process *process, const struct event *event,
+			    const struct segment *segment)
+{
+	struct request *request = find(process, event->tid);
+	struct incident *incident = request ? model_incident(model, request->incident) : NULL;
+
+	if (incident)
+		mark_active(model, request); /* it is emptying its cache for a retry */
+	if (!segment)
+		return;
+	if (incident && request->rolling_back && segment->state == SEGMENT_PIECE &&
+	    segment->block.tid == event->tid && segment->references == 1) {
+		request->attempt_bytes += segment->block.size;
+		incident->requested = MAX(incident->requested, request->attempt_bytes);
+		if (incident->failures == 1)
+			incident_forget_piece(incident, &segment->block);
+		return;
+	}
+	if (segment->state != SEGMENT_SETTLED && (request = find(process, segment->block.tid)))
+		settle(model, process, request);
+	settle_device(model, books_tally(model, segment->block.tally)->key.device);
+}
+
+/* A smaller block from the same line is a program that caught the error and asked for less. */
+static bool answers(const struct incident *incident, const struct event *block)
+{
+	if (incident_is_in_pieces(incident))
+		return block->size > incident->requested - incident->first.size;
+	return block->size <= incident->requested &&
+	       block->size > incident->requested - SEGMENT_ROUNDING;
+}
+
+void request_pool_alloc(struct model *model, struct process *process, const struct event *event)
+{
+	struct request *request = resume(model, process, event);
+	struct incident *incident;
+
+	if (!request || request->device != event->device || source_info(event->source)->nested)
+		return;
+	incident = model_incident(model, request->incident);
+	if (incident && answers(incident, event))
+		recover(model, request, incident);
+	request->obtained_bytes = 0;
+	finish(model, process, request);
+}
+
+void requests_before_pool_free(struct model *model, struct process *process, unsigned device)
+{
+	/* Another process's segment is most likely about to be claimed: leave it be. */
+	vec_each(request, &process->requests)
+		if (request->device == device && !holds_pieces(process, request))
+			settle(model, process, request);
+}
+
+/* Returns when to look again. */
+static uint64_t check_deadline(struct model *model, struct process *process,
+			       struct request *request)
+{
+	const struct incident *incident = model_incident(model, request->incident);
+	uint64_t silent_ns = request->active_ns + REQUEST_SILENCE_NS;
+	uint64_t overdue_ns = incident ? incident->first.time_ns + REQUEST_LONGEST_NS : UINT64_MAX;
+
+	if (model->time_ns >= silent_ns) {
+		settle(model, process, request);
+		judge_by_pieces(model, request);
+		return UINT64_MAX;
+	}
+	if (model->time_ns < overdue_ns)
+		return MIN(silent_ns, overdue_ns);
+	if (incident && incident->verdict == VERDICT_OPEN)
+		judge_by_pieces(model, request);
+	return silent_ns;
+}
+
+void requests_check_deadlines(struct model *model)
+{
+	model->deadline_ns = UINT64_MAX;
+	vec_each(process, &model->processes) {
+		for (size_t i = process->requests.count; i-- > 0;) {
+			struct request *request = &process->requests.items[i];
+			uint64_t next_ns = check_deadline(model, process, request);
+			const struct incident *incident = model_incident(model, request->incident);
+
+			model->deadline_ns = MIN(model->deadline_ns, next_ns);
+			/* One that failed stays, since a late success corrects the verdict. */
+			if (next_ns == UINT64_MAX &&
+			    (!incident || incident->verdict != VERDICT_FAILED))
+				finish(model, process, request);
+		}
+	}
+}
+
+void requests_end(struct model *model, struct process *process)
+{
+	while (process->requests.count)
+		finish(model, process, &process->requests.items[0]);
+	vec_free(&process->requests);
+}

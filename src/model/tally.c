@@ -1,0 +1,102 @@
+#include "model/tally.h"
+
+#include "util/number.h"
+
+#define GROWTH_STEPS 3
+
+struct tally *tallies_find(const struct tallies *tallies, const struct tally_key *key)
+{
+	uint32_t id;
+
+	return intern_find(&tallies->ids, key, sizeof(*key), &id) ? &tallies->all.items[id] : NULL;
+}
+
+struct tally *tallies_add(struct tallies *tallies, const struct tally_key *key)
+{
+	struct tally *tally = vec_add(&tallies->all);
+
+	intern_add(&tallies->ids, key, sizeof(*key), NULL);
+	tally->key = *key;
+	return tally;
+}
+
+void tallies_touch(struct tallies *tallies, uint32_t id)
+{
+	struct tally *all = tallies->all.items, *tally = &all[id];
+
+	tally->changed_epoch = tallies->epoch;
+	if (tallies->newest == id + 1)
+		return;
+	if (tally->newer)
+		all[tally->newer - 1].older = tally->older;
+	if (tally->older)
+		all[tally->older - 1].newer = tally->newer;
+	tally->newer = 0;
+	tally->older = tallies->newest;
+	if (tallies->newest)
+		all[tallies->newest - 1].newer = id + 1;
+	tallies->newest = id + 1;
+}
+
+static void trend_advance(struct trend *trend, uint64_t step, int64_t bytes)
+{
+	for (uint64_t i = 0; step > trend->step && i < MIN(step - trend->step, TREND_STEPS); i++)
+		trend->low[(step - i) % TREND_STEPS] = trend->high[(step - i) % TREND_STEPS] =
+			bytes;
+	trend->step = MAX(step, trend->step);
+}
+
+static int64_t trend_bytes(const struct tally *tally)
+{
+	return tally->value.bytes - tally->value.part;
+}
+
+void tallies_set(struct tallies *tallies, uint32_t id, struct tally_value value, uint64_t time_ns)
+{
+	struct tally *tally = &tallies->all.items[id];
+	uint64_t step = time_ns / TREND_STEP_NS;
+	int64_t *low = &tally->trend.low[step % TREND_STEPS];
+	int64_t *high = &tally->trend.high[step % TREND_STEPS];
+
+	if (tally->changed_epoch != tallies->epoch || !tallies->epoch)
+		tallies_touch(tallies, id);
+	if (tally->key.kind != TALLY_BLOCKS) {
+		tally->value = value;
+		return;
+	}
+	trend_advance(&tally->trend, step, trend_bytes(tally));
+	tally->value = value;
+	*low = MIN(*low, trend_bytes(tally));
+	*high = MAX(*high, trend_bytes(tally));
+}
+
+void tallies_copy(struct tallies *tallies, struct tally_copy *copy)
+{
+	const struct tally *all = tallies->all.items;
+
+	vec_resize(&copy->values, tallies->all.count);
+	for (uint32_t at = tallies->newest; at && all[at - 1].changed_epoch >= copy->epoch;
+	     at = all[at - 1].older)
+		copy->values.items[at - 1] = all[at - 1].value;
+	copy->epoch = ++tallies->epoch;
+}
+
+void tallies_free(struct tallies *tallies)
+{
+	vec_free(&tallies->all);
+	intern_free(&tallies->ids);
+}
+
+int64_t tally_trend(const struct tally *tally, uint64_t time_ns, float highs[TREND_STEPS])
+{
+	struct trend trend = tally->trend;
+	uint64_t last;
+
+	trend_advance(&trend, time_ns / TREND_STEP_NS, trend_bytes(tally));
+	for (int i = 0; i < TREND_STEPS; i++)
+		highs[i] = (float)trend.high[(trend.step + 1 + i) % TREND_STEPS];
+	/* The step under way has not seen its low yet. */
+	last = trend.step + TREND_STEPS - 1;
+	return (trend.low[last % TREND_STEPS] - trend.low[(last - GROWTH_STEPS) % TREND_STEPS]) /
+	       (int64_t)(GROWTH_STEPS * TREND_STEP_NS / SECOND);
+}

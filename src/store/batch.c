@@ -1,0 +1,33 @@
+#include "store/batch.h"
+
+/* Leaves room in a chunk for the largest record that can follow. */
+#define FULL_BYTES (CHUNK_MAX_RAW_BYTES / 4)
+
+bool batch_add(struct batch *batch, const struct record *record, uint64_t model_ns)
+{
+	struct codec codec = { .out = &batch->raw };
+	struct record copy = *record;
+
+	if (!batch->raw.len)
+		batch->start_ns = model_ns;
+	codec_record(&codec, &batch->context, &copy);
+	return batch->raw.len >= FULL_BYTES;
+}
+
+struct chunk batch_chunk(const struct batch *batch)
+{
+	return (struct chunk){ CHUNK_EVENTS, .sequence = batch->sequence,
+			       .time_ns = batch->start_ns };
+}
+
+struct chunk batch_keyframe_chunk(const struct batch *batch, uint64_t model_ns)
+{
+	return (struct chunk){ CHUNK_KEYFRAME, .sequence = batch->sequence, .time_ns = model_ns };
+}
+
+void batch_advance(struct batch *batch)
+{
+	batch->raw.len = 0;
+	batch->context.last = (struct event){ 0 };
+	batch->sequence++;
+}

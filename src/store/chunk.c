@@ -1,0 +1,123 @@
+#include "store/chunk.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "util/number.h"
+
+#define PREAMBLE_MAGIC "\x89memtop\n"
+#define CHUNK_MAGIC "\x89MTC"
+#define CHECKED_BYTES (CHUNK_HEADER_BYTES - 4)
+
+static void put_little(char *to, uint64_t value, int bytes)
+{
+	for (int i = 0; i < bytes; i++)
+		to[i] = (char)(value >> 8 * i);
+}
+
+static uint64_t get_little(const char *from, int bytes)
+{
+	uint64_t value = 0;
+
+	for (int i = 0; i < bytes; i++)
+		value |= (uint64_t)(unsigned char)from[i] << 8 * i;
+	return value;
+}
+
+/* 32-bit FNV-1a. The content has zstd's own checksum. */
+static uint32_t header_checksum(const char *header)
+{
+	uint32_t sum = 2166136261u;
+
+	for (int i = 0; i < CHECKED_BYTES; i++)
+		sum = (sum ^ (unsigned char)header[i]) * 16777619u;
+	return sum;
+}
+
+void compressor_free(struct compressor *compressor)
+{
+	ZSTD_freeCCtx(compressor->packer);
+	ZSTD_freeDCtx(compressor->unpacker);
+	*compressor = (struct compressor){ 0 };
+}
+
+void preamble_put(struct buf *out)
+{
+	char version[4];
+
+	put_little(version, STREAM_VERSION, sizeof(version));
+	buf_puts(out, PREAMBLE_MAGIC);
+	buf_add(out, version, sizeof(version));
+}
+
+uint32_t preamble_version(const char *bytes)
+{
+	return memcmp(bytes, PREAMBLE_MAGIC, 8) == 0 ? get_little(bytes + 8, 4) : 0;
+}
+
+static void put_one(struct compressor *compressor, struct buf *out, const struct chunk *chunk,
+		    const char *raw)
+{
+	size_t room = ZSTD_compressBound(chunk->raw_bytes), stored;
+	char *header = buf_reserve(out, CHUNK_HEADER_BYTES + room);
+
+	if (!compressor->packer) {
+		compressor->packer = xcheck(ZSTD_createCCtx());
+		ZSTD_CCtx_setParameter(compressor->packer, ZSTD_c_compressionLevel, 1);
+		ZSTD_CCtx_setParameter(compressor->packer, ZSTD_c_checksumFlag, 1);
+	}
+	stored = ZSTD_compress2(compressor->packer, header + CHUNK_HEADER_BYTES, room, raw,
+				chunk->raw_bytes);
+	xcheck(ZSTD_isError(stored) ? NULL
+				    : header); /* with that much room, only memory can fail */
+	put_little(header, get_little(CHUNK_MAGIC, 4), 4);
+	put_little(header + 4, chunk->kind, 2);
+	put_little(header + 6, chunk->flags, 2);
+	put_little(header + 8, stored, 4);
+	put_little(header + 12, chunk->raw_bytes, 4);
+	put_little(header + 16, chunk->sequence, 8);
+	put_little(header + 24, chunk->time_ns, 8);
+	put_little(header + CHECKED_BYTES, header_checksum(header), 4);
+	out->len += CHUNK_HEADER_BYTES + stored;
+}
+
+void chunk_put(struct compressor *compressor, struct buf *out, struct chunk chunk,
+	       const struct buf *raw)
+{
+	for (size_t done = 0; done < raw->len; done += chunk.raw_bytes) {
+		chunk.raw_bytes = MIN(raw->len - done, CHUNK_MAX_RAW_BYTES);
+		chunk.flags = (done ? 0 : CHUNK_FIRST) |
+			      (done + chunk.raw_bytes == raw->len ? CHUNK_LAST : 0);
+		put_one(compressor, out, &chunk, raw->data + done);
+	}
+}
+
+bool chunk_parse_header(const char *bytes, struct chunk *chunk)
+{
+	if (memcmp(bytes, CHUNK_MAGIC, 4) != 0 ||
+	    get_little(bytes + CHECKED_BYTES, 4) != header_checksum(bytes))
+		return false;
+	*chunk = (struct chunk){
+		.kind = get_little(bytes + 4, 2),
+		.flags = get_little(bytes + 6, 2),
+		.stored_bytes = get_little(bytes + 8, 4),
+		.raw_bytes = get_little(bytes + 12, 4),
+		.sequence = get_little(bytes + 16, 8),
+		.time_ns = get_little(bytes + 24, 8),
+	};
+	return chunk->raw_bytes <= CHUNK_MAX_RAW_BYTES &&
+	       chunk->stored_bytes <= ZSTD_compressBound(CHUNK_MAX_RAW_BYTES);
+}
+
+bool chunk_unpack(struct compressor *compressor, const struct chunk *chunk, const char *stored,
+		  struct buf *raw)
+{
+	if (!compressor->unpacker)
+		compressor->unpacker = xcheck(ZSTD_createDCtx());
+	if (ZSTD_decompressDCtx(compressor->unpacker, buf_reserve(raw, chunk->raw_bytes),
+				chunk->raw_bytes, stored, chunk->stored_bytes) != chunk->raw_bytes)
+		return false;
+	raw->len += chunk->raw_bytes;
+	return true;
+}

@@ -1,0 +1,100 @@
+#include "store/codec.h"
+
+#include <string.h>
+
+#define MAX_VARINT_BYTES 10
+
+static size_t put_varint(char *to, uint64_t value)
+{
+	size_t len = 0;
+
+	for (; value >= 0x80; value >>= 7)
+		to[len++] = (char)(value | 0x80);
+	to[len++] = (char)value;
+	return len;
+}
+
+uint64_t codec_unsigned(struct codec *codec, uint64_t value)
+{
+	if (codec->out) {
+		codec->out->len += put_varint(buf_reserve(codec->out, MAX_VARINT_BYTES), value);
+		return value;
+	}
+	if (codec->at == codec->end || codec->failed)
+		return 0;
+	value = 0;
+	for (unsigned shift = 0; shift < 64 && codec->at < codec->end; shift += 7) {
+		value |= (uint64_t)(*codec->at & 0x7f) << shift;
+		if (*codec->at++ < 0x80)
+			return value;
+	}
+	codec->failed = true;
+	return 0;
+}
+
+/* The sign goes to the lowest bit, so that small negative numbers stay short. */
+int64_t codec_signed(struct codec *codec, int64_t value)
+{
+	uint64_t folded = codec_unsigned(codec, (uint64_t)value << 1 ^ -(uint64_t)(value < 0));
+
+	return (int64_t)(folded >> 1 ^ -(folded & 1));
+}
+
+bool codec_require(struct codec *codec, bool condition)
+{
+	if (!condition)
+		codec->failed = true;
+	return condition;
+}
+
+size_t codec_count(struct codec *codec, size_t count)
+{
+	CODEC_UNSIGNED(codec, count);
+	return codec->out || codec_require(codec, count <= (size_t)(codec->end - codec->at)) ? count
+											     : 0;
+}
+
+const char *codec_bytes(struct codec *codec, const char *bytes, size_t *len)
+{
+	*len = codec_count(codec, *len);
+	if (codec->out) {
+		buf_add(codec->out, bytes, *len);
+		return bytes;
+	}
+	codec->at += *len;
+	return (const char *)codec->at - *len;
+}
+
+struct codec_group codec_begin(struct codec *codec)
+{
+	struct codec_group group = { .outer_end = codec->end };
+	size_t len = codec_count(codec, 0);
+
+	if (codec->out)
+		group.start = codec->out->len;
+	else
+		codec->end = codec->at + len;
+	return group;
+}
+
+void codec_end(struct codec *codec, struct codec_group group)
+{
+	char prefix[MAX_VARINT_BYTES];
+	size_t len, prefix_len;
+
+	if (!codec->out) {
+		codec->at = codec->end;
+		codec->end = group.outer_end;
+		return;
+	}
+	/* One byte was set aside for the length, which is nearly always enough. */
+	len = codec->out->len - group.start;
+	prefix_len = put_varint(prefix, len);
+	if (prefix_len > 1) {
+		buf_reserve(codec->out, prefix_len - 1);
+		memmove(codec->out->data + group.start + prefix_len - 1,
+			codec->out->data + group.start, len);
+		codec->out->len += prefix_len - 1;
+	}
+	memcpy(codec->out->data + group.start - 1, prefix, prefix_len);
+}

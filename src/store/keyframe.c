@@ -1,0 +1,389 @@
+/* Every function here both saves and loads. Loading checks each number that is used as an index. */
+#include "store/keyframe.h"
+
+#include "model/names.h"
+#include "store/keyframe_defs.h"
+#include "store/record_codec.h"
+
+/* Loops over a vector's items as `item`, having sized the vector first when loading. */
+#define CODEC_EACH(codec, item, vec)                            \
+	size_t item##_count = codec_count(codec, (vec)->count); \
+	vec_resize(vec, item##_count);                          \
+	vec_each(item, vec)
+
+static void codec_value(struct codec *codec, struct tally_value *value)
+{
+	CODEC_SIGNED(codec, value->bytes);
+	CODEC_SIGNED(codec, value->blocks);
+	CODEC_SIGNED(codec, value->part);
+}
+
+static void codec_tally_id(struct codec *codec, const struct model *model, uint32_t *id)
+{
+	CODEC_UNSIGNED(codec, *id);
+	codec_require(codec, *id < model->tallies.all.count);
+}
+
+static void codec_usage(struct codec *codec, struct usage *usage)
+{
+	struct codec_group group = codec_begin(codec);
+
+	CODEC_SIGNED(codec, usage->pieces);
+	/* Last in the group, since later versions have more sources. */
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		struct codec_group one = codec_begin(codec);
+		struct totals *totals = &usage->sources[source];
+
+		CODEC_SIGNED(codec, totals->used);
+		CODEC_SIGNED(codec, totals->reserved);
+		CODEC_SIGNED(codec, totals->peak_used);
+		CODEC_SIGNED(codec, totals->peak_reserved);
+		CODEC_SIGNED(codec, totals->allocs);
+		CODEC_SIGNED(codec, totals->frees);
+		codec_end(codec, one);
+	}
+	codec_end(codec, group);
+}
+
+static void codec_span(struct codec *codec, struct span *span, int64_t low_before)
+{
+	int64_t low = low_before + codec_signed(codec, span->low - low_before);
+
+	span->high = low + codec_signed(codec, span->high - span->low);
+	span->low = low;
+}
+
+/* As runs of equal buckets, since most curves are flat most of the time. */
+static void codec_level(struct codec *codec, struct span *spans, unsigned count)
+{
+	for (unsigned at = 0, more; at < count && !codec->failed; at += 1 + more) {
+		for (more = 0; codec->out && at + more + 1 < count &&
+			       memcmp(&spans[at], &spans[at + more + 1], sizeof(*spans)) == 0;)
+			more++;
+		codec_span(codec, &spans[at], at ? spans[at - 1].low : 0);
+		CODEC_UNSIGNED(codec, more);
+		for (unsigned i = 1; codec_require(codec, more < count - at) && i <= more; i++)
+			spans[at + i] = spans[at];
+	}
+}
+
+static void codec_curves(struct codec *codec, struct device *device)
+{
+	size_t count = codec_count(codec, device->curves.count);
+
+	for (size_t i = 0; i < count && !codec->failed; i++) {
+		struct codec_group group = codec_begin(codec);
+		uint32_t name =
+			codec_unsigned(codec, codec->out ? device->curves.items[i].name : 0);
+		struct named_curve *named = device_add_curve(device, name);
+
+		if (!codec_require(codec, named))
+			return;
+		CODEC_SIGNED(codec, named->value);
+		CODEC_SIGNED(codec, named->curve->value);
+		CODEC_UNSIGNED(codec, named->curve->step);
+		codec_require(codec, named->curve->step <= UINT64_MAX / CURVE_STEP_NS);
+		codec_span(codec, &named->curve->open, 0);
+		for (unsigned level = 0; level < CURVE_LEVELS; level++)
+			codec_level(codec, named->curve->levels[level],
+				    curve_buckets_used(named->curve, level));
+		codec_end(codec, group);
+	}
+}
+
+static void codec_peak(struct codec *codec, struct device *device)
+{
+	CODEC_SIGNED(codec, device->peak);
+	CODEC_SIGNED(codec, device->peak_rss);
+	CODEC_UNSIGNED(codec, device->peak_ns);
+	/* A loaded copy has epoch 0, so the next peak copies every tally afresh. */
+	CODEC_EACH(codec, value, &device->at_peak.values)
+	codec_value(codec, value);
+}
+
+static void codec_devices(struct codec *codec, struct model *model)
+{
+	size_t count = codec_count(codec, model->devices.count);
+
+	for (size_t i = 0; i < count && !codec->failed; i++) {
+		struct codec_group group = codec_begin(codec);
+		unsigned id = codec->out ? model->devices.items[i].usage.device : 0;
+		struct device *device =
+			model_add_device(model, (uint16_t)codec_unsigned(codec, id));
+
+		if (!codec_require(codec, device))
+			return;
+		codec_usage(codec, &device->usage);
+		CODEC_SIGNED(codec, device->in_pools);
+		CODEC_SIGNED(codec, device->fresh);
+		CODEC_SIGNED(codec, device->rss);
+		codec_peak(codec, device);
+		codec_curves(codec, device);
+		codec_end(codec, group);
+	}
+}
+
+static void codec_usages(struct codec *codec, struct model *model)
+{
+	size_t count = codec_count(codec, model->usages.count);
+
+	for (size_t i = 0; i < count && !codec->failed; i++) {
+		struct usage name = codec->out ? model->usages.items[i] : (struct usage){ 0 };
+		struct usage *usage;
+
+		CODEC_UNSIGNED(codec, name.process);
+		CODEC_UNSIGNED(codec, name.device);
+		usage = model_add_usage(model, name.process, name.device);
+		if (codec_require(codec, usage))
+			codec_usage(codec, usage);
+	}
+}
+
+static void codec_tally_key(struct codec *codec, struct tally_key *key)
+{
+	struct codec_group group = codec_begin(codec);
+
+	CODEC_UNSIGNED(codec, key->process);
+	CODEC_UNSIGNED(codec, key->stack);
+	CODEC_UNSIGNED(codec, key->device);
+	CODEC_UNSIGNED(codec, key->kind);
+	CODEC_UNSIGNED(codec, key->source);
+	CODEC_UNSIGNED(codec, key->module);
+	CODEC_UNSIGNED(codec, key->space);
+	CODEC_UNSIGNED(codec, key->pages);
+	CODEC_UNSIGNED(codec, key->parent);
+	codec_end(codec, group);
+}
+
+static void codec_tally(struct codec *codec, struct tally *tally)
+{
+	codec_value(codec, &tally->value);
+	codec_value(codec, &tally->left);
+	CODEC_SIGNED(codec, tally->allocs);
+	CODEC_SIGNED(codec, tally->frees);
+	CODEC_UNSIGNED(codec, tally->trend.step);
+	for (int i = 0; i < TREND_STEPS; i++) {
+		CODEC_SIGNED(codec, tally->trend.low[i]);
+		CODEC_SIGNED(codec, tally->trend.high[i]);
+	}
+}
+
+static void codec_tallies(struct codec *codec, struct model *model)
+{
+	size_t count = codec_count(codec, model->tallies.all.count);
+
+	for (size_t id = 0; id < count && !codec->failed; id++) {
+		struct codec_group group = codec_begin(codec);
+		struct tally_key key =
+			codec->out ? model->tallies.all.items[id].key : (struct tally_key){ 0 };
+
+		codec_tally_key(codec, &key);
+		if (codec_is_reading(codec)) {
+			if (!codec_require(codec, model_add_tally(model, &key) &&
+							  model->tallies.all.count == id + 1))
+				return;
+			tallies_touch(&model->tallies, id);
+		}
+		codec_tally(codec, &model->tallies.all.items[id]);
+		codec_end(codec, group);
+	}
+}
+
+/* All but its address. */
+static void codec_block(struct codec *codec, const struct model *model, struct block *block)
+{
+	CODEC_UNSIGNED(codec, block->size);
+	CODEC_UNSIGNED(codec, block->time_ns);
+	CODEC_UNSIGNED(codec, block->tid);
+	codec_tally_id(codec, model, &block->tally);
+}
+
+/* What the tallies of a table's blocks must be, for the model to be safe with them. */
+struct block_rule {
+	uint32_t process;
+	enum tally_kind kind;
+	int source; /* -1 for any */
+};
+
+static void codec_blocks(struct codec *codec, struct model *model, struct table *table,
+			 struct block_rule rule)
+{
+	struct codec_group group = codec_begin(codec);
+	size_t count = codec_count(codec, table->count);
+	struct block *block = NULL;
+
+	for (size_t i = 0; i < count && !codec->failed; i++) {
+		const struct tally_key *key;
+		uint64_t addr;
+
+		block = codec->out ? table_next(table, block) : NULL;
+		addr = codec_unsigned(codec, block ? block->addr : 0);
+		if (!codec_require(codec, addr))
+			break;
+		if (!block)
+			block = table_add(table, addr, NULL);
+		codec_block(codec, model, block);
+		if (codec->failed)
+			break;
+		key = &model->tallies.all.items[block->tally].key;
+		codec_require(codec, key->process == rule.process && key->kind == rule.kind &&
+					     (rule.source < 0 || key->source == rule.source) &&
+					     block->size >= 0 && block->size <= MAX_BLOCK_BYTES);
+		if (table->item_bytes == sizeof(struct segment)) {
+			struct segment *segment = (struct segment *)block;
+
+			CODEC_UNSIGNED(codec, segment->references);
+			CODEC_UNSIGNED(codec, segment->claims);
+			CODEC_UNSIGNED(codec, segment->state);
+		}
+	}
+	codec_end(codec, group);
+}
+
+static void codec_ranges(struct codec *codec, struct process *process)
+{
+	uint64_t end = 0;
+
+	CODEC_EACH(codec, range, &process->ranges)
+	{
+		range->start = end + codec_unsigned(codec, range->start - end);
+		CODEC_UNSIGNED(codec, range->size);
+		CODEC_UNSIGNED(codec, range->handle);
+		CODEC_UNSIGNED(codec, range->blocks);
+		CODEC_UNSIGNED(codec, range->device);
+		CODEC_UNSIGNED(codec, range->owner);
+		CODEC_UNSIGNED(codec, range->hollow);
+		codec_require(codec, range->owner < SOURCE_COUNT && range->start >= end &&
+					     range->size > 0 &&
+					     range->start + range->size > range->start);
+		end = range->start + range->size;
+	}
+}
+
+static void codec_request(struct codec *codec, struct request *request)
+{
+	struct codec_group group = codec_begin(codec);
+
+	CODEC_UNSIGNED(codec, request->tid);
+	CODEC_UNSIGNED(codec, request->python);
+	CODEC_UNSIGNED(codec, request->device);
+	CODEC_UNSIGNED(codec, request->active_ns);
+	CODEC_UNSIGNED(codec, request->incident);
+	CODEC_UNSIGNED(codec, request->rolling_back);
+	CODEC_SIGNED(codec, request->attempt_bytes);
+	CODEC_SIGNED(codec, request->obtained_bytes);
+	CODEC_EACH(codec, name, &request->fresh)
+	{
+		CODEC_UNSIGNED(codec, name->key);
+		CODEC_UNSIGNED(codec, name->is_handle);
+	}
+	codec_end(codec, group);
+}
+
+static void codec_process(struct codec *codec, struct model *model, uint32_t id)
+{
+	struct codec_group group = codec_begin(codec), pools;
+	struct process *process = &model->processes.items[id];
+
+	CODEC_UNSIGNED(codec, process->ended);
+	CODEC_UNSIGNED(codec, process->started_ns);
+	CODEC_UNSIGNED(codec, process->ended_ns);
+	CODEC_SIGNED(codec, process->lost_events);
+	pools = codec_begin(codec);
+	for (int source = 0; source < SOURCE_COUNT; source++)
+		codec_blocks(codec, model, &process->blocks[source],
+			     (struct block_rule){ id, TALLY_BLOCKS, source });
+	codec_end(codec, pools);
+	codec_blocks(codec, model, &process->arenas, (struct block_rule){ id, TALLY_RESERVED, -1 });
+	codec_blocks(codec, model, &process->segments, (struct block_rule){ id, TALLY_BLOCKS, -1 });
+	codec_blocks(codec, model, &process->handles, (struct block_rule){ id, TALLY_BLOCKS, -1 });
+	codec_ranges(codec, process);
+	CODEC_EACH(codec, request, &process->requests)
+	codec_request(codec, request);
+	codec_end(codec, group);
+}
+
+static void codec_moment(struct codec *codec, struct model *model, struct moment *moment)
+{
+	CODEC_UNSIGNED(codec, moment->time_ns);
+	CODEC_UNSIGNED(codec, moment->has_trends);
+	CODEC_EACH(codec, holding, &moment->holdings)
+	{
+		codec_tally_id(codec, model, &holding->tally);
+		codec_value(codec, &holding->value);
+		CODEC_SIGNED(codec, holding->growth);
+		for (int i = 0; i < TREND_STEPS; i++)
+			holding->highs[i] = (float)codec_signed(codec, (int64_t)holding->highs[i]);
+	}
+	CODEC_EACH(codec, block, &moment->blocks)
+	{
+		CODEC_UNSIGNED(codec, block->addr);
+		codec_block(codec, model, block);
+	}
+}
+
+static void codec_incident(struct codec *codec, struct model *model, struct incident *incident)
+{
+	struct codec_group group = codec_begin(codec), first;
+	struct event none = { 0 };
+
+	CODEC_UNSIGNED(codec, incident->number);
+	CODEC_UNSIGNED(codec, incident->verdict);
+	first = codec_begin(codec);
+	codec_event(codec, &none, &incident->first);
+	codec_end(codec, first);
+	CODEC_SIGNED(codec, incident->requested);
+	CODEC_SIGNED(codec, incident->failures);
+	incident->usage.device = incident->first.device;
+	codec_usage(codec, &incident->usage);
+	codec_moment(codec, model, &incident->moment);
+	codec_require(codec, incident->verdict < VERDICT_COUNT &&
+				     incident->first.source < SOURCE_COUNT &&
+				     model_process(model, incident->first.process) &&
+				     model_device(model, incident->first.device));
+	codec_end(codec, group);
+}
+
+static void codec_model(struct codec *codec, struct model *model)
+{
+	struct codec_group group;
+
+	codec_definitions(codec, model);
+	group = codec_begin(codec);
+	CODEC_UNSIGNED(codec, model->ended);
+	CODEC_UNSIGNED(codec, model->time_ns);
+	CODEC_SIGNED(codec, model->events);
+	CODEC_SIGNED(codec, model->lost_events);
+	CODEC_UNSIGNED(codec, model->deadline_ns);
+	for (int i = 0; i < VERDICT_COUNT; i++)
+		CODEC_UNSIGNED(codec, model->verdicts[i]);
+	codec_end(codec, group);
+
+	codec_devices(codec, model);
+	codec_usages(codec, model);
+	codec_tallies(codec, model);
+	/* The definitions name every process, so both sides know how many there are. */
+	for (uint32_t id = 1; id < model->processes.count && !codec->failed; id++)
+		codec_process(codec, model, id);
+	CODEC_EACH(codec, incident, &model->incidents)
+	codec_incident(codec, model, incident);
+}
+
+void keyframe_save(struct model *model, struct buf *out)
+{
+	struct codec codec = { .out = out };
+
+	codec_model(&codec, model);
+}
+
+struct model *keyframe_load(const void *bytes, size_t len)
+{
+	struct codec codec = codec_reader(bytes, len);
+	struct model *model = model_new();
+
+	codec_model(&codec, model);
+	if (!codec.failed)
+		return model;
+	model_free(model);
+	return NULL;
+}

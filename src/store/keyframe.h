@@ -1,0 +1,16 @@
+/* The whole model as bytes. One loaded from them goes on exactly as the one that was saved. */
+#ifndef MEMTOP_STORE_KEYFRAME_H
+#define MEMTOP_STORE_KEYFRAME_H
+
+#include "model/model.h"
+#include "util/buf.h"
+
+#define MAX_KEYFRAME_BYTES ((size_t)1 << 30)
+
+/* Appends. The model is not changed. */
+void keyframe_save(struct model *model, struct buf *out);
+
+/* NULL if the bytes make no model. */
+struct model *keyframe_load(const void *bytes, size_t len);
+
+#endif

@@ -1,0 +1,10 @@
+/* The part of a keyframe that is ordinary records: definitions, the job and its processes. */
+#ifndef MEMTOP_STORE_KEYFRAME_DEFS_H
+#define MEMTOP_STORE_KEYFRAME_DEFS_H
+
+#include "model/model.h"
+#include "store/codec.h"
+
+void codec_definitions(struct codec *codec, struct model *model);
+
+#endif

@@ -1,0 +1,129 @@
+#include "store/record_codec.h"
+
+/* In the order of their bits in the mask: those that change most come first. */
+#define EVENT_FIELDS(X) \
+	X(size)         \
+	X(stack) X(tid) X(process) X(device) X(source) X(aux) X(module) X(space) X(pages) X(flags)
+
+void codec_event(struct codec *codec, struct event *last, struct event *event)
+{
+	uint64_t last_time = last->time_ns / RECORD_TIME_UNIT_NS, changed = 0, bit = 1;
+	int64_t step;
+
+#define NOTE_CHANGE(field)                                \
+	changed |= event->field != last->field ? bit : 0; \
+	bit <<= 1;
+	EVENT_FIELDS(NOTE_CHANGE)
+	CODEC_UNSIGNED(codec, changed);
+
+	step = codec_signed(codec, (int64_t)(event->time_ns / RECORD_TIME_UNIT_NS - last_time));
+	event->time_ns = (last_time + step) * RECORD_TIME_UNIT_NS;
+	event->addr = last->addr + codec_signed(codec, (int64_t)(event->addr - last->addr));
+
+#define CODE_CHANGE(field)                                                                         \
+	event->field = changed & 1 ? (__typeof__(event->field))codec_unsigned(codec, event->field) \
+				   : last->field;                                                  \
+	changed >>= 1;
+	EVENT_FIELDS(CODE_CHANGE)
+	*last = *event;
+}
+
+static void codec_frame(struct codec *codec, struct frame *frame)
+{
+	CODEC_UNSIGNED(codec, frame->kind);
+	CODEC_UNSIGNED(codec, frame->file);
+	CODEC_UNSIGNED(codec, frame->function);
+	CODEC_UNSIGNED(codec, frame->line);
+	CODEC_UNSIGNED(codec, frame->qualname);
+	CODEC_UNSIGNED(codec, frame->is_entry);
+	CODEC_UNSIGNED(codec, frame->module);
+	CODEC_UNSIGNED(codec, frame->inlined_into);
+	CODEC_UNSIGNED(codec, frame->offset);
+}
+
+static void codec_trace(struct codec *codec, struct record_context *context, struct trace *trace)
+{
+	size_t depth = codec_count(codec, trace->depth);
+
+	if (!codec_require(codec, depth <= MAX_TRACE_FRAMES))
+		return;
+	for (size_t i = 0; i < depth; i++)
+		context->frames[i] = codec_unsigned(codec, codec->out ? trace->frames[i] : 0);
+	if (codec_is_reading(codec))
+		*trace = (struct trace){ context->frames, depth };
+}
+
+static void codec_job(struct codec *codec, struct job_info *job)
+{
+	CODEC_UNSIGNED(codec, job->name);
+	CODEC_UNSIGNED(codec, job->node);
+	CODEC_UNSIGNED(codec, job->label);
+	CODEC_UNSIGNED(codec, job->log_path);
+	CODEC_UNSIGNED(codec, job->recording_path);
+	CODEC_UNSIGNED(codec, job->pid);
+	CODEC_UNSIGNED(codec, job->started_unix_ns);
+}
+
+static void codec_process(struct codec *codec, struct process_info *process)
+{
+	CODEC_UNSIGNED(codec, process->pid);
+	CODEC_SIGNED(codec, process->rank);
+	CODEC_UNSIGNED(codec, process->command);
+	CODEC_UNSIGNED(codec, process->python_support);
+	CODEC_UNSIGNED(codec, process->python_version);
+}
+
+static void codec_definition(struct codec *codec, struct record_context *context,
+			     struct record *record)
+{
+	CODEC_UNSIGNED(codec, record->id);
+	switch (record->type) {
+	case RECORD_STRING:
+		record->string.bytes =
+			codec_bytes(codec, record->string.bytes, &record->string.len);
+		break;
+	case RECORD_FRAME:
+		codec_frame(codec, &record->frame);
+		break;
+	case RECORD_TRACE:
+		codec_trace(codec, context, &record->trace);
+		break;
+	case RECORD_STACK:
+		CODEC_UNSIGNED(codec, record->stack.python);
+		CODEC_UNSIGNED(codec, record->stack.native);
+		CODEC_UNSIGNED(codec, record->stack.origin);
+		break;
+	case RECORD_SOURCE_LINE:
+		CODEC_UNSIGNED(codec, record->source_line.file);
+		CODEC_UNSIGNED(codec, record->source_line.line);
+		CODEC_UNSIGNED(codec, record->source_line.text);
+		break;
+	case RECORD_JOB:
+		codec_job(codec, &record->job);
+		break;
+	case RECORD_PROCESS:
+		codec_process(codec, &record->process);
+		break;
+	case RECORD_JOB_EXIT:
+		CODEC_SIGNED(codec, record->exit.code);
+		CODEC_SIGNED(codec, record->exit.signal);
+		break;
+	default:
+		break;
+	}
+}
+
+void codec_record(struct codec *codec, struct record_context *context, struct record *record)
+{
+	struct codec_group group;
+
+	if (codec_is_reading(codec))
+		memset(record, 0, sizeof(*record));
+	record->type = (uint16_t)codec_unsigned(codec, record->type);
+	group = codec_begin(codec);
+	if (record->type >= RECORD_FIRST_EVENT)
+		codec_event(codec, &context->last, &record->event);
+	else
+		codec_definition(codec, context, record);
+	codec_end(codec, group);
+}

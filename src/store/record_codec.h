@@ -1,0 +1,25 @@
+/* Records as bytes. */
+#ifndef MEMTOP_STORE_RECORD_CODEC_H
+#define MEMTOP_STORE_RECORD_CODEC_H
+
+#include "model/record.h"
+#include "store/codec.h"
+
+/* Times are stored in this unit, so whoever makes records rounds down to it first. */
+#define RECORD_TIME_UNIT_NS 1000
+
+/* An event is stored as its difference from the one before. All zero starts a chunk. */
+struct record_context {
+	struct event last;
+	uint32_t frames[MAX_TRACE_FRAMES]; /* of the trace that was last read */
+};
+
+/*
+ * A record that is read holds pointers into the input and the context. One of an unknown type is
+ * passed over, and the model ignores it.
+ */
+void codec_record(struct codec *codec, struct record_context *context, struct record *record);
+
+void codec_event(struct codec *codec, struct event *last, struct event *event);
+
+#endif

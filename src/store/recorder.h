@@ -1,0 +1,34 @@
+/* Writes a recording. Compression and the disk are on a thread of their own, so neither stalls it.
+ */
+#ifndef MEMTOP_STORE_RECORDER_H
+#define MEMTOP_STORE_RECORDER_H
+
+#include "model/model.h"
+
+struct recorder;
+
+/* Takes over fd, an empty file. The model must be empty too, and outlive the recorder. */
+struct recorder *recorder_new(int fd, struct model *model);
+
+/* Call once the model has applied the record. before_ns was the model's time until then. */
+void recorder_add(struct recorder *recorder, const struct record *record, uint64_t before_ns);
+
+/* Sends what has been added on its way to the file. */
+void recorder_flush(struct recorder *recorder);
+
+/* Flushes, and waits for the file to have it all, or for patience_ns. False if time ran out. */
+bool recorder_sync(struct recorder *recorder, uint64_t patience_ns);
+
+/* The errno of the write that ended the recording, or 0. */
+int recorder_error(struct recorder *recorder);
+
+/* Writes a last keyframe, from which the recording opens quickly, and takes no more records. */
+void recorder_end(struct recorder *recorder);
+
+/* Ends it if need be, waits for the disk and closes the file. Accepts NULL. */
+void recorder_close(struct recorder *recorder);
+
+/* A recording of the model's present state alone. Returns 0 or a negative errno. */
+int recorder_write_keyframe(int fd, struct model *model);
+
+#endif

@@ -1,0 +1,29 @@
+/* A file or a socket as the source of a stream. Failures leave a sentence in *why, to be freed. */
+#ifndef MEMTOP_STORE_SOURCE_H
+#define MEMTOP_STORE_SOURCE_H
+
+#include "ipc/socket.h"
+#include "store/stream.h"
+
+/* Reads a whole recording into a new stream, which keeps the instant wanted_ns. NULL on failure. */
+struct stream *source_read_file(const char *path, uint64_t wanted_ns, char **why);
+
+/* Connects to a job's collector and says hello. Returns a non-blocking descriptor, or -1. */
+int source_connect(const char *socket_path, enum role role, char **why);
+
+/* Reads until the collector hangs up, waiting at most patience_ms at a time. 0 or a negative errno.
+ */
+int source_read_answer(int fd, struct buf *answer, int patience_ms);
+
+/* A running job as it is now. NULL on failure. */
+struct stream *source_glance(const char *socket_path, char **why);
+
+enum pump_result {
+	PUMP_OPEN,
+	PUMP_CLOSED
+};
+
+/* Feeds what has arrived on a viewer's socket, but not so much that keys would have to wait. */
+enum pump_result source_pump(int fd, struct stream *stream);
+
+#endif
