@@ -1,0 +1,184 @@
+#include "analysis/frames.h"
+
+#include <inttypes.h>
+
+#include "util/cxxname.h"
+#include "util/text.h"
+
+static const char *const library_paths[] = {
+	"site-packages/", "dist-packages/",  "/lib/python3",
+	"/lib64/python3", "/torchinductor_", "/transformers_modules/",
+};
+static const char *const plumbing_paths[] = {
+	"<frozen ",
+	"/runpy.py",
+	"/importlib/",
+	"/threading.py",
+	"/concurrent/futures/",
+	"contextlib.py",
+	"/functools.py",
+	"/multiprocessing/",
+};
+static const char *const plumbing_functions[] = {
+	"_call_impl",	    "_wrapped_call_impl",
+	"decorate_context", "wrapper",
+	"_wrapper",	    "wrapped",
+	"wrapped_func",	    "inner",
+	"__call__",	    "output_capturing_wrapper",
+};
+
+/* By the start of the file's name. */
+static const char *const plumbing_modules[] = {
+	"python", "libpython", "libffi", "_ctypes", "libc.so", "libc-", "libpthread", "ld-linux",
+};
+static const char *const library_modules[] = {
+	"libascend", "libacl",	 "libruntime", "libms_tools_ext", "libatb", "libhccl",
+	"libc10",    "libtorch", "libstdc++",  "libgomp",	  "libomp",
+};
+static const char *const plumbing_symbols[] = {
+	"c10::impl::",
+	"c10::Dispatcher::",
+	"c10::callUnboxedKernelFunction",
+	"c10::KernelFunction",
+	"c10::TypedOperatorHandle",
+	"::redispatch(",
+	"std::_Function_handler",
+	"pybind11::",
+};
+
+static bool any_matches(const char *const *patterns, size_t count, const char *text,
+			bool (*matches)(const char *text, const char *pattern))
+{
+	for (size_t i = 0; i < count; i++)
+		if (matches(text, patterns[i]))
+			return true;
+	return false;
+}
+
+#define ANY(patterns, text, matches) any_matches(patterns, ARRAY_LEN(patterns), text, matches)
+
+static bool contains(const char *text, const char *pattern)
+{
+	return strstr(text, pattern);
+}
+
+/* A return type may come first, and parameters that mention the pattern must not count. */
+static bool named_like(const char *text, const char *pattern)
+{
+	const char *found = strstr(text, pattern);
+
+	return found && (size_t)(found - text) <= strcspn(text, "(");
+}
+
+static bool equals(const char *text, const char *pattern)
+{
+	return strcmp(text, pattern) == 0;
+}
+
+enum frame_role python_file_role(const char *path)
+{
+	const char *base = path_base(path);
+
+	if (equals(path, "<string>") || equals(path, "<stdin>"))
+		return FRAME_LAUNCHER;
+	if (path[0] == '<' || ANY(library_paths, path, contains))
+		return ANY(plumbing_paths, path, contains) ? FRAME_PLUMBING : FRAME_LIBRARY;
+	if (base - path >= 5 && text_starts_with(base - 5, "/bin/") && !text_ends_with(base, ".py"))
+		return FRAME_LAUNCHER;
+	return FRAME_USER;
+}
+
+enum frame_role frame_role(const struct defs *defs, const struct frame *frame)
+{
+	const char *function = defs_string(defs, frame->function);
+	const char *module = path_base(defs_string(defs, frame->module));
+	const char *file = defs_string(defs, frame->file);
+	enum frame_role role;
+
+	if (frame->kind == FRAME_GAP)
+		return FRAME_LIBRARY;
+	if (frame->kind == FRAME_PYTHON) {
+		role = python_file_role(file);
+		return role == FRAME_LIBRARY && ANY(plumbing_functions, function, equals)
+			       ? FRAME_PLUMBING
+			       : role;
+	}
+	if (ANY(plumbing_modules, module, text_starts_with) || equals(function, "_start") ||
+	    ANY(plumbing_symbols, function, named_like))
+		return FRAME_PLUMBING;
+	if (ANY(library_modules, module, text_starts_with) ||
+	    text_starts_with(file, "/usr/include/"))
+		return FRAME_LIBRARY;
+	return strstr(module, ".so") || !*module ? FRAME_LAUNCHER : FRAME_USER;
+}
+
+bool frame_is_interpreter(const struct defs *defs, const struct frame *frame)
+{
+	return frame->kind == FRAME_NATIVE &&
+	       text_starts_with(defs_string(defs, frame->function), "_PyEval_EvalFrameDefault");
+}
+
+void frame_put_function(struct buf *out, const struct defs *defs, const struct frame *frame)
+{
+	const char *function = defs_string(defs, frame->function);
+	char *shortened;
+
+	if (frame->kind == FRAME_GAP) {
+		buf_puts(out, "(frames cut here)");
+	} else if (frame->kind == FRAME_PYTHON) {
+		buf_puts(out, function);
+	} else if (*function) {
+		shortened = cxxname_shorten(function);
+		buf_puts(out, shortened);
+		free(shortened);
+	} else {
+		buf_printf(out, "%s%s0x%" PRIx64, path_base(defs_string(defs, frame->module)),
+			   frame->module ? "+" : "", frame->offset);
+	}
+}
+
+void frame_put_place(struct buf *out, const struct defs *defs, const struct frame *frame,
+		     bool whole)
+{
+	const char *path = defs_string(defs, frame->file ? frame->file : frame->module);
+
+	buf_puts(out, whole ? path : path_base(path));
+	if (frame->file && frame->line)
+		buf_printf(out, ":%u", frame->line);
+}
+
+const char *frame_source(const struct defs *defs, const struct frame *frame)
+{
+	const char *text = defs_line(defs, frame->file, frame->line);
+
+	return text ? text + strspn(text, " \t") : NULL;
+}
+
+void frame_list_add(struct frame_list *list, const struct defs *defs, uint32_t trace_id)
+{
+	struct trace trace = defs_trace(defs, trace_id);
+
+	for (size_t i = 0; i < trace.depth; i++) {
+		const struct frame *frame = defs_frame(defs, trace.frames[i]);
+
+		*vec_add(&list->frames) = frame;
+		for (int depth = 0; frame->inlined_into && depth < MAX_INLINE_DEPTH; depth++) {
+			frame = defs_frame(defs, frame->inlined_into);
+			*vec_add(&list->frames) = frame;
+		}
+	}
+}
+
+uint32_t stack_started_by(const struct defs *defs, uint32_t stack)
+{
+	uint32_t nearest = defs_stack(defs, stack).origin;
+
+	for (uint32_t at = nearest; at; at = defs_stack(defs, at).origin) {
+		struct trace trace = defs_trace(defs, defs_stack(defs, at).python);
+
+		for (size_t i = 0; i < trace.depth; i++)
+			if (frame_role(defs, defs_frame(defs, trace.frames[i])) == FRAME_USER)
+				return at;
+	}
+	return nearest;
+}

@@ -1,0 +1,41 @@
+/* Which frames are the user's, which only pass calls along, and what to call them. */
+#ifndef MEMTOP_ANALYSIS_FRAMES_H
+#define MEMTOP_ANALYSIS_FRAMES_H
+
+#include "model/defs.h"
+#include "util/buf.h"
+
+enum frame_role {
+	FRAME_PLUMBING, /* the interpreter, dispatchers, decorators: folded away */
+	FRAME_LIBRARY,
+	FRAME_LAUNCHER, /* `python -c` or an installed command: the user's for want of better */
+	FRAME_USER,
+};
+
+enum frame_role frame_role(const struct defs *defs, const struct frame *frame);
+enum frame_role python_file_role(const char *path);
+
+/* Whether it is the native function that runs Python frames. */
+bool frame_is_interpreter(const struct defs *defs, const struct frame *frame);
+
+/* "grow_cache" or "at::empty"; with no name, "libfoo.so+0x1a2b". */
+void frame_put_function(struct buf *out, const struct defs *defs, const struct frame *frame);
+
+/* "infer.py:88", or the module where there is no line. `whole` keeps the directories. */
+void frame_put_place(struct buf *out, const struct defs *defs, const struct frame *frame,
+		     bool whole);
+
+/* The frame's own line of code without its indentation, or NULL. */
+const char *frame_source(const struct defs *defs, const struct frame *frame);
+
+struct frame_list {
+	VEC(const struct frame *) frames; /* innermost first; good until the model changes */
+};
+
+/* Appends a trace's frames, with a frame for each function that was inlined. */
+void frame_list_add(struct frame_list *list, const struct defs *defs, uint32_t trace);
+
+/* The stack that started this one's thread: the nearest with a line of the user's, or 0. */
+uint32_t stack_started_by(const struct defs *defs, uint32_t stack);
+
+#endif

@@ -1,0 +1,72 @@
+/*
+ * Where a device's memory is at one moment. It adds up:
+ *
+ *   capacity = driver + unexplained + free
+ *   driver   = pools' reserved - unbacked + the modules' bytes outside pools
+ */
+#ifndef MEMTOP_ANALYSIS_LEDGER_H
+#define MEMTOP_ANALYSIS_LEDGER_H
+
+#include "analysis/site.h"
+
+#define MODULE_LIMIT 256
+
+struct ledger_pool {
+	int64_t used, reserved;
+};
+
+struct mapped_file {
+	uint32_t path;
+	int64_t mapped, resident;
+};
+
+struct ledger {
+	uint16_t device;
+	int64_t capacity, free, unexplained; /* each may be UNKNOWN */
+	struct ledger_pool sources[SOURCE_COUNT];
+	struct ledger_pool nested[SOURCE_COUNT][SOURCE_COUNT]; /* by source, then by parent */
+	struct ledger_pool pools;			       /* their sum, less nested ones */
+	int64_t unbacked; /* reserved by pools, with none of the driver's known memory behind it */
+	struct {
+		int64_t live, in_pools;
+	} modules[MODULE_LIMIT];
+	int64_t spaces[SPACE_COUNT], pages[PAGES_COUNT];
+
+	/* The host's. RSS is summed over processes, or UNKNOWN. */
+	int64_t rss, anonymous;
+	unsigned processes;
+	VEC(struct mapped_file) files; /* largest first */
+};
+
+/* scope names a device. Its pid narrows all but capacity, free and unexplained. */
+void ledger_compute(struct ledger *ledger, const struct model *model, const struct moment *moment,
+		    struct scope scope);
+void ledger_free(struct ledger *ledger);
+
+/* Accelerators by number, then the host. Returns how many. */
+size_t devices_in_order(const struct model *model, uint16_t ids[MAX_DEVICES]);
+
+enum ledger_part {
+	LEDGER_USED,
+	LEDGER_RESERVED,
+	LEDGER_DRIVER,
+	LEDGER_UNEXPLAINED,
+	LEDGER_OTHER,
+};
+
+struct ledger_row {
+	char label[96];
+	char branches[4]; /* one of "|", " ", "+" and "`" for each level of the tree */
+	enum ledger_part part;
+	int64_t bytes, peak; /* either may be UNKNOWN */
+};
+
+struct ledger_rows {
+	VEC(struct ledger_row) all;
+};
+
+/* The ledger as a tree, the same on the screen and in text. usage gives the peaks. */
+void ledger_rows(struct ledger_rows *rows, const struct model *model, const struct ledger *ledger,
+		 const struct usage *usage);
+
+#endif

@@ -1,0 +1,140 @@
+#include "analysis/prose.h"
+
+#include <signal.h>
+
+#include "model/names.h"
+
+static void put_signal(struct buf *out, int number)
+{
+	static const char *const names[] = {
+		[SIGHUP] = "SIGHUP",   [SIGINT] = "SIGINT",   [SIGQUIT] = "SIGQUIT",
+		[SIGILL] = "SIGILL",   [SIGABRT] = "SIGABRT", [SIGBUS] = "SIGBUS",
+		[SIGFPE] = "SIGFPE",   [SIGKILL] = "SIGKILL", [SIGSEGV] = "SIGSEGV",
+		[SIGPIPE] = "SIGPIPE", [SIGTERM] = "SIGTERM",
+	};
+
+	if (number > 0 && number < (int)ARRAY_LEN(names) && names[number])
+		buf_puts(out, names[number]);
+	else
+		buf_printf(out, "signal %d", number);
+}
+
+void prose_job_state(struct buf *out, const struct model *model)
+{
+	if (!model->exited) {
+		buf_puts(out, "running");
+	} else if (model->exit.signal) {
+		buf_puts(out, "killed by ");
+		put_signal(out, model->exit.signal);
+	} else if (model->exit.code >= 0) {
+		buf_printf(out, "exited with %d", model->exit.code);
+	} else {
+		buf_puts(out, "ended");
+	}
+}
+
+void prose_process(struct buf *out, const struct model *model, uint32_t process)
+{
+	const struct process_info *info = &model_process(model, process)->info;
+
+	buf_printf(out, "pid %u", info->pid);
+	if (info->rank >= 0)
+		buf_printf(out, ", rank %d", info->rank);
+}
+
+void prose_failure(struct buf *out, const struct incident *incident)
+{
+	const struct vendor_info *vendor = vendor_info(incident->first.device);
+
+	buf_printf(out, "%s from %s", vendor->failure_name,
+		   incident->first.flags & ALLOC_HANDLE ? vendor->handle_call : vendor->alloc_call);
+	if (!(incident->first.flags & ALLOC_POOLABLE))
+		buf_printf(out, ", for %s", module_name(incident->first.module).text);
+}
+
+void prose_request(struct buf *out, const struct incident *incident, const struct ledger *ledger)
+{
+	bool is_pinned = incident->first.source == SOURCE_PINNED;
+
+	buf_printf(out, "Asked for %s%s%s", incident_is_in_pieces(incident) ? "at least " : "",
+		   format_bytes(incident->requested).text, is_pinned ? " of pinned memory" : "");
+	if (ledger->free == UNKNOWN)
+		buf_puts(out, ". The driver did not say how much was free.");
+	else
+		buf_printf(out, " with %s %s of %s.", format_bytes(ledger->free).text,
+			   is_pinned ? "available" : "free", format_bytes(ledger->capacity).text);
+}
+
+void prose_outcome(struct buf *out, const struct incident *incident)
+{
+	static const char *const endings[VERDICT_COUNT] = {
+		[VERDICT_OPEN] = "; a retry may still come",
+		[VERDICT_RECOVERED] = ", and then a retry worked",
+		[VERDICT_FAILED] = ", and no retry cured it",
+	};
+
+	if (incident->failures == 1)
+		buf_puts(out, "The driver refused once");
+	else
+		buf_printf(out, "The driver refused %s times",
+			   format_count(incident->failures).text);
+	buf_printf(out, "%s.", endings[incident->verdict]);
+}
+
+/* Blocks of its own that the driver gave to a framework, while no pool said a word. */
+static bool pools_are_silent(const struct model *model)
+{
+	vec_each(device, &model->devices)
+		for (int source = 0; source < SOURCE_COUNT; source++)
+			if (device->usage.device != DEVICE_HOST && source_info(source)->caches &&
+			    device->usage.sources[source].allocs)
+				return false;
+	vec_each(tally, &model->tallies.all) {
+		struct trace native;
+
+		if (tally->key.kind != TALLY_BLOCKS || tally->key.source != SOURCE_DRIVER)
+			continue;
+		native =
+			defs_trace(&model->defs, defs_stack(&model->defs, tally->key.stack).native);
+		for (size_t i = 0; i < native.depth; i++) {
+			const struct frame *frame = defs_frame(&model->defs, native.frames[i]);
+
+			if (strstr(model_string(model, frame->function), "CachingAllocator::"))
+				return true;
+		}
+	}
+	return false;
+}
+
+void caveats_find(struct caveats *caveats, const struct model *model)
+{
+	caveats_free(caveats);
+	if (model->lost_events)
+		*vec_add(&caveats->all) =
+			xasprintf("%s events were lost because the collector fell behind, so the "
+				  "figures are approximate.",
+				  format_count(model->lost_events).text);
+	vec_each(process, &model->processes) {
+		if (process->info.python_support != PYTHON_UNSUPPORTED)
+			continue;
+		*vec_add(&caveats->all) = xasprintf(
+			"Python %s is not supported, so there are native stacks only. memtop reads "
+			"release builds of CPython 3.8 to 3.14 and 3.14t.",
+			model_string(model, process->info.python_version));
+		break;
+	}
+	if (pools_are_silent(model))
+		*vec_add(&caveats->all) =
+			xstrdup("No pool events, so its memory shows as the driver's APP. They "
+				"need torch_npu "
+				"7.2 or later and $ASCEND_HOME_PATH/lib64/libms_tools_ext.so.");
+	vec_each(notice, &model->notices)
+		*vec_add(&caveats->all) = xstrdup(model_string(model, *notice));
+}
+
+void caveats_free(struct caveats *caveats)
+{
+	vec_each(text, &caveats->all)
+		free(*text);
+	vec_free(&caveats->all);
+}

@@ -1,0 +1,290 @@
+#include "analysis/site.h"
+
+#include <stdio.h>
+
+#include "analysis/frames.h"
+#include "model/names.h"
+#include "util/text.h"
+
+#define OPERATOR_PREFIX "at::_ops::"
+
+static enum frame_role role_at(const struct defs *defs, struct trace trace, size_t index)
+{
+	return frame_role(defs, defs_frame(defs, trace.frames[index]));
+}
+
+/* The index of the innermost frame with that role, or the depth. */
+static size_t innermost(const struct defs *defs, struct trace trace, enum frame_role role)
+{
+	size_t index = 0;
+
+	while (index < trace.depth && (!trace.frames[index] || role_at(defs, trace, index) != role))
+		index++;
+	return index;
+}
+
+/* The outermost frame inside `outer` that says something, or 0. */
+static uint32_t called_from(const struct defs *defs, struct trace trace, size_t outer)
+{
+	while (outer-- > 0)
+		if (trace.frames[outer] && role_at(defs, trace, outer) != FRAME_PLUMBING)
+			return trace.frames[outer];
+	return 0;
+}
+
+static bool choose(struct site *site, const struct defs *defs, struct trace trace,
+		   enum frame_role role)
+{
+	size_t index = innermost(defs, trace, role);
+
+	if (index == trace.depth)
+		return false;
+	site->frame = trace.frames[index];
+	site->call = called_from(defs, trace, index);
+	return true;
+}
+
+/* The outermost operator beneath the innermost Python frame is the one that Python called. */
+static uint32_t find_operator(const struct defs *defs, struct trace native)
+{
+	uint32_t found = 0;
+
+	for (size_t i = 0; i < native.depth; i++) {
+		const struct frame *frame = defs_frame(defs, native.frames[i]);
+
+		if (frame_is_interpreter(defs, frame))
+			break;
+		if (text_starts_with(defs_string(defs, frame->function), OPERATOR_PREFIX))
+			found = native.frames[i];
+	}
+	return found;
+}
+
+static struct site find_site(const struct defs *defs, uint32_t stack_id)
+{
+	struct stack stack = defs_stack(defs, stack_id);
+	struct trace python = defs_trace(defs, stack.python),
+		     native = defs_trace(defs, stack.native);
+	struct trace origin =
+		defs_trace(defs, defs_stack(defs, stack_started_by(defs, stack_id)).python);
+	const struct {
+		struct trace trace;
+		enum frame_role role;
+		bool by_thread;
+	} choices[] = {
+		{ python, FRAME_USER },	    { origin, FRAME_USER, true },
+		{ python, FRAME_LAUNCHER }, { origin, FRAME_LAUNCHER, true },
+		{ python, FRAME_LIBRARY },  { origin, FRAME_LIBRARY, true },
+		{ native, FRAME_USER },	    { native, FRAME_LAUNCHER },
+		{ python, FRAME_PLUMBING }, { native, FRAME_LIBRARY },
+		{ native, FRAME_PLUMBING },
+	};
+	struct site site = { .aten_op = find_operator(defs, native), .is_known = true };
+	size_t inner = innermost(defs, python, FRAME_LIBRARY);
+
+	for (size_t i = 0; i < ARRAY_LEN(choices); i++) {
+		if (choose(&site, defs, choices[i].trace, choices[i].role)) {
+			site.by_thread = choices[i].by_thread;
+			break;
+		}
+	}
+	if (inner < python.depth && site.call && inner < innermost(defs, python, FRAME_USER) &&
+	    python.frames[inner] != site.call)
+		site.inner = python.frames[inner];
+	return site;
+}
+
+struct site site_of(struct site_cache *cache, const struct defs *defs, uint32_t stack)
+{
+	if (stack >= defs->stacks.count)
+		return (struct site){ 0 };
+	if (cache->renamings != defs->renamings)
+		cache->sites.count = 0;
+	cache->renamings = defs->renamings;
+	if (stack >= cache->sites.count)
+		vec_resize(&cache->sites, stack + 1);
+	if (!cache->sites.items[stack].is_known)
+		cache->sites.items[stack] = find_site(defs, stack);
+	return cache->sites.items[stack];
+}
+
+void site_cache_free(struct site_cache *cache)
+{
+	vec_free(&cache->sites);
+}
+
+void site_put_line(struct buf *out, const struct defs *defs, struct site site)
+{
+	const struct frame *frame = defs_frame(defs, site.frame);
+
+	if (!site.frame) {
+		buf_puts(out, "(no stack)");
+		return;
+	}
+	if (frame->function) {
+		frame_put_place(out, defs, frame, false);
+		buf_puts(out, " ");
+	}
+	frame_put_function(out, defs, frame);
+}
+
+static void put_call(struct buf *out, const struct defs *defs, uint32_t id, const char *separator)
+{
+	const struct frame *frame = defs_frame(defs, id);
+
+	if (!id)
+		return;
+	buf_puts(out, separator);
+	if (frame->qualname && !strstr(defs_string(defs, frame->qualname), "<locals>"))
+		buf_puts(out, defs_string(defs, frame->qualname));
+	else
+		frame_put_function(out, defs, frame);
+}
+
+void site_put_calls(struct buf *out, const struct defs *defs, struct site site,
+		    const char *separator)
+{
+	const char *name = defs_string(defs, defs_frame(defs, site.aten_op)->function);
+
+	put_call(out, defs, site.call, separator);
+	if (site.by_thread)
+		buf_printf(out, "%s(worker thread)", separator);
+	put_call(out, defs, site.inner, separator);
+	if (text_starts_with(name, OPERATOR_PREFIX)) {
+		name += strlen(OPERATOR_PREFIX);
+		buf_printf(out, "%saten::%.*s", separator, (int)strcspn(name, ":"), name);
+	}
+}
+
+bool scope_holds(const struct model *model, struct scope scope, const struct tally_key *key)
+{
+	return (scope.device == ANY_DEVICE || scope.device == key->device) &&
+	       (!scope.pid || !key->process ||
+		model_process(model, key->process)->info.pid == scope.pid);
+}
+
+/* By names rather than frames: a line is one site whichever instruction or entry mark it has. */
+static uint64_t identify(const struct defs *defs, const struct tally_key *key, struct site site)
+{
+	const struct frame *frame = defs_frame(defs, site.frame);
+	const struct frame *inner = defs_frame(defs, site.inner ? site.inner : site.call);
+	uint32_t parts[] = {
+		key->device,
+		key->kind,
+		key->source,
+		key->module,
+		frame->file,
+		frame->line,
+		frame->function,
+		frame->function ? 0 : site.frame,
+		site.by_thread,
+		inner->kind == FRAME_PYTHON ? inner->function : 0,
+		inner->kind == FRAME_PYTHON ? inner->file : 0,
+		key->kind == TALLY_MAPPED_FILE ? key->stack : 0,
+	};
+
+	return hash_bytes(parts, sizeof(parts)) | 1;
+}
+
+static void add_holding(struct holder *holder, const struct tally_key *key, struct site site,
+			const struct holding *holding)
+{
+	int64_t bytes =
+		holding->value.bytes - (key->kind == TALLY_BLOCKS ? holding->value.part : 0);
+
+	if (bytes > holder->largest) {
+		holder->largest = bytes;
+		holder->key = *key;
+		holder->site = site;
+	}
+	/* Processes that map one file share its pages. */
+	holder->bytes = key->kind == TALLY_BLOCKS ? holder->bytes + bytes : holder->largest;
+	holder->blocks += holding->value.blocks;
+	holder->growth += holding->growth;
+	for (int i = 0; i < TREND_STEPS; i++)
+		holder->highs[i] += holding->highs[i];
+}
+
+static int compare_holders(const void *left, const void *right)
+{
+	const struct holder *a = left, *b = right;
+
+	return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes)
+				    : COMPARE(a->identity, b->identity);
+}
+
+static bool is_held(const struct tally_key *key, const struct tally_value *value)
+{
+	if (key->kind == TALLY_BLOCKS)
+		return !source_info(key->source)->nested && value->bytes > value->part;
+	return key->kind == TALLY_MAPPED_FILE;
+}
+
+void holders_find(struct holders *holders, struct site_cache *cache, const struct model *model,
+		  const struct moment *moment, struct scope scope)
+{
+	struct table by_identity = TABLE_OF(struct holder);
+
+	vec_each(holding, &moment->holdings) {
+		const struct tally_key *key = &model->tallies.all.items[holding->tally].key;
+		struct site site = { 0 };
+
+		if (!is_held(key, &holding->value) || !scope_holds(model, scope, key))
+			continue;
+		if (key->kind == TALLY_BLOCKS)
+			site = site_of(cache, &model->defs, key->stack);
+		add_holding(table_add(&by_identity, identify(&model->defs, key, site), NULL), key,
+			    site, holding);
+	}
+	holders->all.count = 0;
+	for (struct holder *holder = NULL; (holder = table_next(&by_identity, holder));)
+		*vec_add(&holders->all) = *holder;
+	table_clear(&by_identity);
+	vec_sort(&holders->all, compare_holders);
+}
+
+struct figure holder_pool(const struct holder *holder)
+{
+	struct figure name = { "file" };
+
+	if (holder->key.kind == TALLY_BLOCKS && holder->key.source == SOURCE_DRIVER)
+		return module_name(holder->key.module);
+	if (holder->key.kind == TALLY_BLOCKS)
+		snprintf(name.text, sizeof(name.text), "%s", source_info(holder->key.source)->id);
+	return name;
+}
+
+void file_put_name(struct buf *out, const char *path)
+{
+	const char *model = strstr(path, "/models--");
+	const char *end = model ? strstr(model, "/blobs/") : NULL;
+
+	if (!end) {
+		buf_puts(out, path_base(path));
+		return;
+	}
+	for (const char *at = model + strlen("/models--"); at < end; at++) {
+		bool is_slash = text_starts_with(at, "--");
+
+		buf_add(out, is_slash ? "/" : at, 1);
+		at += is_slash;
+	}
+}
+
+void holder_put_line(struct buf *out, const struct model *model, const struct holder *holder)
+{
+	if (holder->key.kind == TALLY_MAPPED_FILE)
+		file_put_name(out, model_string(model, holder->key.stack));
+	else
+		site_put_line(out, &model->defs, holder->site);
+}
+
+void holder_put_calls(struct buf *out, const struct model *model, const struct holder *holder,
+		      const char *separator)
+{
+	if (holder->key.kind == TALLY_MAPPED_FILE)
+		buf_printf(out, "%smapped from %s", separator,
+			   model_string(model, holder->key.stack));
+	else
+		site_put_calls(out, &model->defs, holder->site, separator);
+}

@@ -1,0 +1,357 @@
+/* The report for people. It is plain ASCII but for the job's own names. */
+#include "util/text.h"
+#include "analysis/frames.h"
+#include "analysis/prose.h"
+#include "export/report.h"
+#include "model/names.h"
+
+#define INCIDENT_HOLDERS 5
+#define INCIDENTS_LISTED 20
+#define SUMMARY_HOLDERS 3
+#define FRAMES_INNER 20 /* of a long stack */
+#define FRAMES_OUTER 6
+#define LABEL_COLUMNS 30
+
+struct writer {
+	struct buf *out;
+	const struct model *model;
+	struct buf line; /* raw, until it is ended */
+	struct site_cache sites;
+};
+
+static void end_line(struct writer *writer)
+{
+	while (writer->line.len && writer->line.data[writer->line.len - 1] == ' ')
+		writer->line.len--;
+	text_put_printable(writer->out, buf_text(&writer->line));
+	buf_puts(writer->out, "\n");
+	writer->line.len = 0;
+}
+
+static void put_line(struct writer *writer, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Adds to the line, and ends it. */
+static void put_line(struct writer *writer, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	buf_vprintf(&writer->line, format, args);
+	va_end(args);
+	end_line(writer);
+}
+
+static void writer_free(struct writer *writer)
+{
+	buf_free(&writer->line);
+	site_cache_free(&writer->sites);
+}
+
+static void put_frame(struct writer *writer, const struct frame *frame)
+{
+	const struct defs *defs = &writer->model->defs;
+	const char *source = frame_source(defs, frame);
+
+	buf_puts(&writer->line, "    ");
+	if (frame->kind == FRAME_PYTHON) {
+		frame_put_place(&writer->line, defs, frame, true);
+		buf_puts(&writer->line, " ");
+	}
+	frame_put_function(&writer->line, defs, frame);
+	if (frame->kind == FRAME_NATIVE && frame->function) {
+		buf_puts(&writer->line, "  ");
+		frame_put_place(&writer->line, defs, frame, false);
+	}
+	end_line(writer);
+	if (source && *source && frame_role(defs, frame) == FRAME_USER)
+		put_line(writer, "        %s", source);
+}
+
+static void put_trace(struct writer *writer, const char *title, uint32_t trace)
+{
+	const struct defs *defs = &writer->model->defs;
+	struct frame_list list = { 0 };
+	size_t telling = 0, shown = 0, folded = 0;
+
+	frame_list_add(&list, defs, trace);
+	vec_each(frame, &list.frames)
+		telling += frame_role(defs, *frame) != FRAME_PLUMBING;
+	if (list.frames.count)
+		put_line(writer, "  %s, innermost first:", title);
+	vec_each(frame, &list.frames) {
+		enum frame_role role = frame_role(defs, *frame);
+		bool is_hidden = telling && role == FRAME_PLUMBING;
+
+		if (!is_hidden && ++shown > FRAMES_INNER && shown + FRAMES_OUTER <= telling)
+			is_hidden = (*frame)->kind != FRAME_GAP;
+		folded += is_hidden;
+		if (!is_hidden)
+			put_frame(writer, *frame);
+	}
+	if (folded)
+		put_line(writer, "    (%zu more frames, which --json has)", folded);
+	vec_free(&list.frames);
+}
+
+static void put_ledger(struct writer *writer, const struct ledger *ledger,
+		       const struct usage *usage)
+{
+	struct ledger_rows rows = { 0 };
+
+	ledger_rows(&rows, writer->model, ledger, usage);
+	buf_printf(&writer->line, "  %s", device_name(ledger->device).text);
+	if (ledger->capacity != UNKNOWN)
+		buf_printf(&writer->line, ", %s", format_bytes(ledger->capacity).text);
+	put_line(writer, "%*s %10s %10s", MAX(LABEL_COLUMNS + 4 - (int)writer->line.len, 0), "",
+		 "held", "peak");
+	vec_each(row, &rows.all) {
+		int indent = 2 * (int)strlen(row->branches);
+
+		put_line(writer, "    %*s%-*s %10s %10s", indent, "", LABEL_COLUMNS - indent,
+			 row->label, format_bytes(row->bytes).text,
+			 row->peak == UNKNOWN ? "" : format_bytes(row->peak).text);
+	}
+	vec_free(&rows.all);
+}
+
+static void put_holder(struct writer *writer, const struct holder *holder, bool with_source)
+{
+	const struct defs *defs = &writer->model->defs;
+	const char *source = frame_source(defs, defs_frame(defs, holder->site.frame));
+
+	buf_printf(&writer->line, "    %9s %8s  %-7s  ", format_bytes(holder->bytes).text,
+		   format_count(holder->blocks).text, holder_pool(holder).text);
+	holder_put_line(&writer->line, writer->model, holder);
+	holder_put_calls(&writer->line, writer->model, holder, " > ");
+	if (holder->growth * 100 > holder->bytes)
+		buf_printf(&writer->line, "  (%s/s)", format_change(holder->growth).text);
+	end_line(writer);
+	if (with_source && source && *source)
+		put_line(writer, "%35s%s", "", source);
+}
+
+static void put_holders(struct writer *writer, const struct moment *moment, struct scope scope,
+			size_t top)
+{
+	struct holders holders = { 0 };
+	int64_t rest = 0;
+
+	holders_find(&holders, &writer->sites, writer->model, moment, scope);
+	if (holders.all.count)
+		put_line(writer, "    %9s %8s  %-7s  %s", "LIVE", "BLOCKS", "POOL", "WHERE");
+	for (size_t i = 0; i < holders.all.count; i++) {
+		if (!top || i < top)
+			put_holder(writer, &holders.all.items[i], true);
+		else
+			rest += holders.all.items[i].bytes;
+	}
+	if (rest)
+		put_line(writer, "    %9s in %zu more", format_bytes(rest).text,
+			 holders.all.count - top);
+	vec_free(&holders.all);
+}
+
+static void put_incident(struct writer *writer, const struct incident *incident)
+{
+	const struct defs *defs = &writer->model->defs;
+	struct stack stack = defs_stack(defs, incident->first.stack);
+	struct scope scope = { incident->first.device };
+	struct ledger ledger;
+
+	ledger_compute(&ledger, writer->model, &incident->moment, scope);
+	buf_printf(&writer->line, "OUT OF MEMORY on %s after %s (OOM %u, ",
+		   device_name(scope.device).text, format_duration(incident->first.time_ns).text,
+		   incident->number);
+	prose_process(&writer->line, writer->model, incident->first.process);
+	put_line(writer, ")");
+	buf_puts(&writer->line, "  ");
+	prose_request(&writer->line, incident, &ledger);
+	end_line(writer);
+	buf_puts(&writer->line, "  ");
+	prose_failure(&writer->line, incident);
+	buf_puts(&writer->line, ". ");
+	prose_outcome(&writer->line, incident);
+	end_line(writer);
+	end_line(writer);
+
+	put_trace(writer, "Python", stack.python);
+	if (site_of(&writer->sites, defs, incident->first.stack).by_thread)
+		put_trace(writer, "Its thread was started by",
+			  defs_stack(defs, stack_started_by(defs, incident->first.stack)).python);
+	put_trace(writer, "C", stack.native);
+	end_line(writer);
+	put_ledger(writer, &ledger, &incident->usage);
+	end_line(writer);
+	put_line(writer, "  Held at that moment:");
+	put_holders(writer, &incident->moment, scope, INCIDENT_HOLDERS);
+	ledger_free(&ledger);
+}
+
+static void put_caveats(struct writer *writer, const char *prefix)
+{
+	struct caveats caveats = { 0 };
+
+	caveats_find(&caveats, writer->model);
+	vec_each(text, &caveats.all)
+		put_line(writer, "%s%s", prefix, *text);
+	caveats_free(&caveats);
+}
+
+void report_put_incident(struct buf *out, const struct model *model,
+			 const struct incident *incident)
+{
+	struct writer writer = { out, model };
+
+	put_incident(&writer, incident);
+	if (model->lost_events)
+		put_caveats(&writer, "  Note: ");
+	writer_free(&writer);
+}
+
+static void put_job(struct writer *writer, bool stops_short)
+{
+	const struct model *model = writer->model;
+
+	buf_puts(&writer->line, model_string(model, model->job.name));
+	if (model->job.label)
+		buf_printf(&writer->line, " (%s)", model_string(model, model->job.label));
+	buf_puts(&writer->line, " ");
+	if (stops_short && !model->exited)
+		buf_puts(&writer->line, "was still running");
+	else
+		prose_job_state(&writer->line, model);
+	buf_printf(
+		&writer->line, " %s %s, %s events", model->exited || stops_short ? "after" : "for",
+		format_duration(model_duration_ns(model)).text, format_count(model->events).text);
+	if (model->verdicts[VERDICT_FAILED])
+		buf_printf(&writer->line, ", %u OOM", model->verdicts[VERDICT_FAILED]);
+	if (model->verdicts[VERDICT_RECOVERED])
+		buf_printf(&writer->line, ", %u OOM cured by a retry",
+			   model->verdicts[VERDICT_RECOVERED]);
+	end_line(writer);
+}
+
+static void list_incident(struct writer *writer, const struct incident *incident)
+{
+	static const char *const verdicts[] = { "open", "recovered", "failed" };
+	const struct defs *defs = &writer->model->defs;
+
+	buf_printf(&writer->line, "  oom:%-4u %8s  %-6s %9s  %-9s  ", incident->number,
+		   format_duration(incident->first.time_ns).text,
+		   device_name(incident->first.device).text, format_bytes(incident->requested).text,
+		   verdicts[incident->verdict]);
+	site_put_line(&writer->line, defs, site_of(&writer->sites, defs, incident->first.stack));
+	end_line(writer);
+}
+
+/* The one that the report is about comes in full, or else the last that failed. */
+static void put_incidents(struct writer *writer, const struct report *report)
+{
+	const struct model *model = writer->model;
+	const struct incident *chosen = model_incident(model, report->when.number);
+	size_t first = model->incidents.count - MIN(model->incidents.count, INCIDENTS_LISTED);
+
+	if (!chosen)
+		chosen = last_failed_incident(model);
+	if (chosen && report_includes(report, chosen)) {
+		end_line(writer);
+		put_incident(writer, chosen);
+	}
+	if (model->incidents.count <= !!chosen)
+		return;
+	end_line(writer);
+	put_line(writer, "%s (--at oom:N shows one):", first ? "The latest OOMs" : "Every OOM");
+	for (size_t i = first; i < model->incidents.count; i++)
+		if (report_includes(report, &model->incidents.items[i]))
+			list_incident(writer, &model->incidents.items[i]);
+}
+
+void report_put_text(struct buf *out, const struct report *report)
+{
+	struct writer writer = { out, report->model };
+	uint16_t devices[MAX_DEVICES];
+	size_t device_count = devices_in_order(report->model, devices);
+	char *when = when_describe(report->when);
+
+	put_job(&writer, !report->is_live);
+	buf_puts(&writer.line, "  $");
+	vec_each(argument, &report->model->arguments)
+		buf_printf(&writer.line, " %s", model_string(report->model, *argument));
+	end_line(&writer);
+	if (report->shortfall)
+		put_line(&writer, "Note: %s", report->shortfall);
+	put_caveats(&writer, "Note: ");
+	put_incidents(&writer, report);
+
+	end_line(&writer);
+	if (report->pid)
+		buf_printf(&writer.line, "Process %u ", report->pid);
+	put_line(&writer, "%s%s, %s into the run:", report->pid ? "" : "Memory ", when,
+		 format_duration(report->moment->time_ns).text);
+	for (size_t i = 0; i < device_count; i++) {
+		struct scope scope = { devices[i], report->pid };
+		struct usage usage = report_usage(report, devices[i]);
+		struct ledger ledger;
+
+		ledger_compute(&ledger, report->model, report->moment, scope);
+		end_line(&writer);
+		put_ledger(&writer, &ledger, &usage);
+		put_holders(&writer, report->moment, scope, report->top);
+		ledger_free(&ledger);
+	}
+	free(when);
+	writer_free(&writer);
+}
+
+static void put_device_peaks(struct writer *writer, const struct device *device)
+{
+	const struct totals *sources = device->usage.sources;
+	int64_t rss = curve_between(device_curve(device, SERIES_DRIVER), 0, UINT64_MAX).high;
+	bool is_host = device->usage.device == DEVICE_HOST;
+
+	buf_printf(&writer->line, "  %-6s peak", device_name(device->usage.device).text);
+	for (int source = SOURCE_COUNT; source-- > 0;) {
+		const struct source_info *info = source_info(source);
+
+		if (!sources[source].allocs || info->nested)
+			continue;
+		buf_printf(&writer->line, "  %s %s", info->title,
+			   format_bytes(sources[source].peak_used).text);
+		if (info->caches)
+			buf_printf(&writer->line, " used, %s reserved",
+				   format_bytes(sources[source].peak_reserved).text);
+	}
+	if (is_host && rss)
+		buf_printf(&writer->line, "  RSS %s", format_bytes(rss).text);
+	if (text_ends_with(buf_text(&writer->line), "peak"))
+		writer->line.len = 0;
+	else
+		end_line(writer);
+}
+
+void report_put_summary(struct buf *out, const struct model *model)
+{
+	struct when when = { WHEN_PEAK, .device = -1 };
+	struct writer writer = { out, model };
+	uint16_t devices[MAX_DEVICES];
+	size_t device_count = devices_in_order(model, devices);
+	struct holders holders = { 0 };
+	struct moment moment = { 0 };
+
+	buf_puts(&writer.line, "memtop: ");
+	put_job(&writer, false);
+	for (size_t i = 0; i < device_count; i++)
+		put_device_peaks(&writer, model_device(model, devices[i]));
+	free(when_resolve(&when, model, &moment));
+	holders_find(&holders, &writer.sites, model, &moment, (struct scope){ when.device });
+	/* After an OOM its own report has just said who held the memory. */
+	if (holders.all.count && !model->verdicts[VERDICT_FAILED]) {
+		put_line(&writer, "  At the peak of %s:", device_name(when.device).text);
+		for (size_t i = 0; i < MIN(holders.all.count, SUMMARY_HOLDERS); i++)
+			put_holder(&writer, &holders.all.items[i], false);
+	}
+	put_caveats(&writer, "  Note: ");
+	vec_free(&holders.all);
+	moment_free(&moment);
+	writer_free(&writer);
+}
