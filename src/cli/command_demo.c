@@ -1,0 +1,82 @@
+/* `memtop demo`: an ordinary job, whose Ascend libraries happen to be the simulator's. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "cli/launch.h"
+#include "cli/places.h"
+#include "util/vec.h"
+
+static const struct scenario {
+	const char *name, *script, *help;
+} scenarios[] = {
+	{ "llm-server", "examples/llm_server.py",
+	  "a KV cache that grows until the device is full" },
+};
+
+static int list_scenarios(void)
+{
+	struct buf text = { 0 };
+
+	for (size_t i = 0; i < ARRAY_LEN(scenarios); i++)
+		buf_printf(&text, "%-14s %s\n", scenarios[i].name, scenarios[i].help);
+	return print_output(&text);
+}
+
+static const struct scenario *find_scenario(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_LEN(scenarios); i++)
+		if (strcmp(name, scenarios[i].name) == 0)
+			return &scenarios[i];
+	return NULL;
+}
+
+static int run_scenario(struct job_options *options, char *script, const char *simulator)
+{
+	char *modules = xasprintf("%s/site-packages", simulator);
+	VEC(char *) command = { 0 };
+	int status;
+
+	setenv("ASCEND_HOME_PATH", simulator, true);
+	setenv("PYTHONPATH", modules, true);
+	/* On a real Ascend machine these describe the real cards. */
+	unsetenv("ASCEND_RT_VISIBLE_DEVICES");
+	unsetenv("MSTX_INJECTION_PATH");
+	*vec_add(&command) = "python3";
+	*vec_add(&command) = "-B";
+	*vec_add(&command) = script;
+	for (char **word = options->command; *word; word++)
+		*vec_add(&command) = *word;
+	*vec_add(&command) = NULL;
+	options->command = command.items;
+	options->label = "simulated";
+	status = launch(options, true);
+	vec_free(&command);
+	free(modules);
+	return status;
+}
+
+int command_demo(int argc, char **argv)
+{
+	const struct scenario *scenario = &scenarios[0];
+	struct job_options options;
+	int status = job_options_parse(&options, argc, argv);
+	char *script, *simulator;
+
+	if (status != GO_ON)
+		return status;
+	if (options.lists)
+		return list_scenarios();
+	/* What follows the name, after "--", goes to the script. */
+	if (options.command[0] && options.command[0][0] != '-' &&
+	    !(scenario = find_scenario(*options.command++)))
+		return complain(EXIT_USAGE,
+				"there is no scenario '%s'. 'memtop demo --list' names them.",
+				options.command[-1]);
+	script = installed_file(scenario->script);
+	simulator = script ? installed_file("sim") : NULL;
+	status = simulator ? run_scenario(&options, script, simulator) : EXIT_FAILURE;
+	free(script);
+	free(simulator);
+	return status;
+}

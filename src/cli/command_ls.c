@@ -1,0 +1,116 @@
+/* `memtop ls`: running jobs, and the recordings that were kept of failed ones. */
+#include <dirent.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "cli/cli.h"
+#include "cli/jobs.h"
+#include "cli/places.h"
+#include "export/json_value.h"
+#include "util/format.h"
+#include "util/text.h"
+
+static json_int_t number_of(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+/* Oldest first. NULL after a complaint. */
+static json_t *list_recordings(const char *chosen)
+{
+	char *path = data_directory(chosen);
+	DIR *directory = path ? opendir(path) : NULL;
+	json_t *recordings = path ? json_array() : NULL;
+	struct dirent *entry;
+	struct stat file;
+
+	while (directory && (entry = readdir(directory))) {
+		char *name = xasprintf("%s/%s", path, entry->d_name);
+		size_t at = 0;
+
+		if (text_ends_with(name, ".memtop") && stat(name, &file) == 0 &&
+		    S_ISREG(file.st_mode)) {
+			while (at < json_array_size(recordings) &&
+			       number_of(json_array_get(recordings, at), "modified_unix_s") <=
+				       file.st_mtime)
+				at++;
+			json_array_insert_new(recordings, at,
+					      json_pack("{so sI sI}", "path", json_text(name),
+							"bytes", (json_int_t)file.st_size,
+							"modified_unix_s",
+							(json_int_t)file.st_mtime));
+		}
+		free(name);
+	}
+	if (directory)
+		closedir(directory);
+	free(path);
+	return recordings;
+}
+
+static void put_text(struct buf *out, const json_t *jobs, const json_t *recordings)
+{
+	buf_puts(out, json_array_size(jobs)
+			      ? JOB_HEADINGS "\n"
+			      : "No job is running. Start one with: memtop -- python infer.py\n");
+	for (size_t i = 0; i < json_array_size(jobs); i++) {
+		char *line = job_describe(json_array_get(jobs, i));
+
+		text_put_printable(out, line);
+		buf_puts(out, "\n");
+		free(line);
+	}
+	if (json_array_size(recordings))
+		buf_printf(out, "\n%-16s  %9s  %s\n", "KEPT", "SIZE", "RECORDING");
+	for (size_t i = 0; i < json_array_size(recordings); i++) {
+		const json_t *recording = json_array_get(recordings, i);
+		time_t modified = number_of(recording, "modified_unix_s");
+		char date[32] = "";
+		struct tm parts;
+
+		if (localtime_r(&modified, &parts))
+			strftime(date, sizeof(date), "%Y-%m-%d %H:%M", &parts);
+		buf_printf(out, "%-16s  %9s  ", date,
+			   format_bytes(number_of(recording, "bytes")).text);
+		text_put_printable(out, job_text(recording, "path"));
+		buf_puts(out, "\n");
+	}
+}
+
+int command_ls(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "dir", required_argument, NULL, 'd' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+	const char *directory = NULL;
+	json_t *jobs, *recordings;
+	struct buf text = { 0 };
+	bool as_json = false;
+	int id;
+
+	while ((id = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
+		if (id == 'j')
+			as_json = true;
+		else if (id == 'd')
+			directory = optarg;
+		else
+			return id == 'h' ? print_help() : complain_of_option(id, argv);
+	}
+	if (optind < argc)
+		return complain(EXIT_USAGE, "ls takes no argument such as '%s'.", argv[optind]);
+	jobs = jobs_list();
+	recordings = jobs ? list_recordings(directory) : NULL;
+	if (recordings && as_json)
+		json_put(&text,
+			 json_pack("{si sO sO}", "schema", 1, "jobs", jobs, "recordings",
+				   recordings),
+			 true);
+	else if (recordings)
+		put_text(&text, jobs, recordings);
+	json_decref(jobs);
+	json_decref(recordings);
+	return text.len ? print_output(&text) : EXIT_FAILURE;
+}

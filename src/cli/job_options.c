@@ -1,0 +1,152 @@
+#include "cli/job_options.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "cli/cli.h"
+#include "ipc/socket.h"
+#include "ipc/wire.h"
+#include "util/format.h"
+
+enum {
+	DIR = 256,
+	NAME,
+	SOCKET,
+	STACKS,
+	DEPTH,
+	NO_POOLS,
+	NO_ATB,
+	OOM,
+	LIST
+};
+
+static const struct {
+	int id; /* below 256, also its short form */
+	const char *name, *value, *help;
+} table[] = {
+	{ 'o', "output", "FILE", "record everything to FILE" },
+	{ DIR, "dir", "DIR", "where logs, and the last state of a failed job, are kept" },
+	{ NAME, "name", "NAME", "what attach and ls call the job" },
+	{ SOCKET, "socket", "PATH", "where the job's socket goes" },
+	{ STACKS, "stacks", "KIND", "both (default), python, native or none; an OOM has both" },
+	{ DEPTH, "depth", "N", "frames kept of a stack, from both its ends (default 256)" },
+	{ NO_POOLS, "no-pools", NULL, "leave all of the frameworks' reporting off" },
+	{ NO_ATB, "no-atb", NULL, "leave only ATB's off" },
+	{ OOM, "oom", "WHICH", "failed (default), or any: also those that a retry cures" },
+	{ 'q', "quiet", NULL, "no summary" },
+	{ LIST, "list" },
+	{ 'h', "help" },
+};
+
+void job_options_put_help(struct buf *out)
+{
+	for (size_t i = 0; i < ARRAY_LEN(table) && table[i].help; i++) {
+		size_t start = out->len;
+
+		if (table[i].id < DIR)
+			buf_printf(out, "  -%c, --%s", table[i].id, table[i].name);
+		else
+			buf_printf(out, "  --%s", table[i].name);
+		buf_printf(out, " %s", table[i].value ? table[i].value : "");
+		buf_printf(out, "%*s%s\n", 22 - (int)(out->len - start), "", table[i].help);
+	}
+}
+
+static int parse_stacks(const char *value, unsigned *features)
+{
+	static const struct {
+		const char *name;
+		unsigned features;
+	} kinds[] = {
+		{ "both", FEATURE_NATIVE_STACKS | FEATURE_PYTHON_STACKS },
+		{ "python", FEATURE_PYTHON_STACKS },
+		{ "native", FEATURE_NATIVE_STACKS },
+		{ "c", FEATURE_NATIVE_STACKS },
+		{ "none", 0 },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(kinds); i++) {
+		if (strcasecmp(value, kinds[i].name) == 0) {
+			*features = (*features & ~kinds[0].features) | kinds[i].features;
+			return GO_ON;
+		}
+	}
+	return complain(EXIT_USAGE, "--stacks takes both, python, native or none, not '%s'.",
+			value);
+}
+
+int parse_oom_option(const char *value, bool *shows_recovered)
+{
+	*shows_recovered = strcasecmp(value, "any") == 0 || strcasecmp(value, "all") == 0;
+	if (*shows_recovered || strcasecmp(value, "failed") == 0)
+		return GO_ON;
+	return complain(EXIT_USAGE, "--oom takes failed or any, not '%s'.", value);
+}
+
+static int set_text(const char **option, const char *name)
+{
+	*option = optarg;
+	return *optarg ? GO_ON
+		       : complain(EXIT_USAGE, "--%s needs a value that is not empty.", name);
+}
+
+static int take(struct job_options *options, int id, char **argv)
+{
+	long depth;
+
+	switch (id) {
+	case 'o':
+		return set_text(&options->output, "output");
+	case DIR:
+		return set_text(&options->directory, "dir");
+	case NAME:
+		return set_text(&options->name, "name");
+	case SOCKET:
+		return set_text(&options->socket_path, "socket");
+	case STACKS:
+		return parse_stacks(optarg, &options->features);
+	case DEPTH:
+		if (!parse_integer(optarg, MIN_DEPTH, WIRE_MAX_DEPTH, &depth))
+			return complain(EXIT_USAGE,
+					"--depth takes a number from %d to %d, not '%s'.",
+					MIN_DEPTH, WIRE_MAX_DEPTH, optarg);
+		options->depth = depth;
+		return GO_ON;
+	case NO_POOLS:
+		options->features &= ~(FEATURE_POOLS | FEATURE_ATB);
+		return GO_ON;
+	case NO_ATB:
+		options->features &= ~FEATURE_ATB;
+		return GO_ON;
+	case OOM:
+		return parse_oom_option(optarg, &options->shows_recovered);
+	case 'q':
+		options->quiet = true;
+		return GO_ON;
+	case LIST:
+		options->lists = strcmp(argv[0], "demo") == 0;
+		return options->lists ? GO_ON : complain_of_option('?', argv);
+	case 'h':
+		return print_help();
+	default:
+		return complain_of_option(id, argv);
+	}
+}
+
+int job_options_parse(struct job_options *options, int argc, char **argv)
+{
+	struct option long_options[ARRAY_LEN(table) + 1] = { 0 };
+	/* A command's own options are not ours. A scenario has none, so ours may follow it. */
+	const char *letters = strcmp(argv[0], "demo") == 0 ? ":o:qh" : "+:o:qh";
+	int id, status = GO_ON;
+
+	*options = (struct job_options){ .features = FEATURE_ALL, .depth = DEFAULT_DEPTH };
+	for (size_t i = 0; i < ARRAY_LEN(table); i++)
+		long_options[i] = (struct option){ table[i].name,
+						   table[i].value ? required_argument : no_argument,
+						   NULL, table[i].id };
+	while (status == GO_ON && (id = getopt_long(argc, argv, letters, long_options, NULL)) != -1)
+		status = take(options, id, argv);
+	options->command = argv + optind;
+	return status;
+}

@@ -1,0 +1,168 @@
+#include "cli/jobs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/places.h"
+#include "store/source.h"
+#include "util/format.h"
+#include "util/text.h"
+
+#define STATUS_PATIENCE_MS 2000
+#define STALE_SECONDS 5 /* a newer socket may be about to listen */
+
+const char *job_text(const json_t *job, const char *key)
+{
+	const char *text = json_string_value(json_object_get(job, key));
+
+	return text ? text : "";
+}
+
+static double job_number(const json_t *job, const char *key)
+{
+	return json_number_value(json_object_get(job, key));
+}
+
+static json_t *ask(const char *path)
+{
+	struct hello hello = { .role = ROLE_STATUS };
+	int fd = socket_connect(path), err;
+	struct buf answer = { 0 };
+	struct stat file;
+	json_t *job;
+
+	if (fd == -ECONNREFUSED && lstat(path, &file) == 0 && S_ISSOCK(file.st_mode) &&
+	    time(NULL) - file.st_mtime > STALE_SECONDS)
+		unlink(path);
+	if (fd < 0)
+		return NULL;
+	err = socket_send_hello(fd, &hello, -1);
+	if (!err)
+		err = source_read_answer(fd, &answer, STATUS_PATIENCE_MS);
+	close(fd);
+	if (err == -ETIMEDOUT)
+		complain(0, "the collector on %s does not answer. Is it stopped?", path);
+	job = json_loads(buf_text(&answer), 0, NULL);
+	buf_free(&answer);
+	return job;
+}
+
+json_t *jobs_list(void)
+{
+	char *path = socket_directory();
+	DIR *directory = path ? opendir(path) : NULL;
+	json_t *jobs = path ? json_array() : NULL;
+	struct dirent *entry;
+
+	while (directory && (entry = readdir(directory))) {
+		char *link = xasprintf("%s/%s", path, entry->d_name);
+		/* A job with a socket elsewhere has a link to it here. */
+		char *socket_path = text_ends_with(link, ".sock") ? realpath(link, NULL) : NULL;
+		json_t *job = socket_path ? ask(socket_path) : NULL;
+		size_t at = 0;
+
+		if (!socket_path && text_ends_with(link, ".sock") && errno == ENOENT)
+			unlink(link);
+		while (job && at < json_array_size(jobs) &&
+		       job_number(json_array_get(jobs, at), "started_unix_s") <=
+			       job_number(job, "started_unix_s"))
+			at++;
+		if (job) {
+			json_object_set_new(job, "socket", json_string(socket_path));
+			json_array_insert_new(jobs, at, job);
+		}
+		free(socket_path);
+		free(link);
+	}
+	if (directory)
+		closedir(directory);
+	free(path);
+	return jobs;
+}
+
+static bool answers_to(const json_t *job, const char *name)
+{
+	const json_t *pids = json_object_get(job, "pids");
+	long pid;
+
+	if (strcmp(job_text(job, "name"), name) == 0)
+		return true;
+	if (!parse_integer(name, 1, INT32_MAX, &pid))
+		return false;
+	for (size_t i = 0; i < json_array_size(pids); i++)
+		if (json_integer_value(json_array_get(pids, i)) == pid)
+			return true;
+	return json_integer_value(json_object_get(job, "pid")) == pid;
+}
+
+bool jobs_include(const char *name)
+{
+	json_t *jobs = jobs_list();
+	bool found = false;
+
+	for (size_t i = 0; i < json_array_size(jobs); i++)
+		found |= answers_to(json_array_get(jobs, i), name);
+	json_decref(jobs);
+	return found;
+}
+
+static void complain_of_stranger(const char *name, bool may_be_file)
+{
+	long pid;
+
+	if (parse_integer(name, 1, INT32_MAX, &pid) && (kill((pid_t)pid, 0) == 0 || errno == EPERM))
+		complain(0,
+			 "process %ld is not in a job that you started under memtop, and memtop "
+			 "cannot "
+			 "enter it now. Start it with: memtop run -- CMD",
+			 pid);
+	else
+		complain(0, "there is no running job %s'%s'. 'memtop ls' lists them.",
+			 may_be_file ? "or recording " : "", name);
+}
+
+char *jobs_find(const char *name, bool may_be_file)
+{
+	struct stat file;
+	bool is_socket = stat(name, &file) == 0 && S_ISSOCK(file.st_mode);
+	json_t *jobs = is_socket ? NULL : jobs_list();
+	char *found = NULL;
+	size_t matches = 0;
+
+	for (size_t i = 0; i < json_array_size(jobs); i++)
+		if (answers_to(json_array_get(jobs, i), name) && !matches++)
+			found = xstrdup(job_text(json_array_get(jobs, i), "socket"));
+	/* For a path, connecting will say what is wrong with it. */
+	if (is_socket || (jobs && !matches &&
+			  (text_ends_with(name, ".sock") || (!may_be_file && strchr(name, '/')))))
+		found = xstrdup(name);
+	else if (jobs && !matches)
+		complain_of_stranger(name, may_be_file);
+	json_decref(jobs);
+	if (matches <= 1)
+		return found;
+	free(found);
+	complain(0, "%zu running jobs are called '%s'. Give a pid from 'memtop ls' instead.",
+		 matches, name);
+	return NULL;
+}
+
+char *job_describe(const json_t *job)
+{
+	const json_t *command = json_object_get(job, "command");
+	struct buf line = { 0 };
+
+	buf_printf(&line, "%-20s %8.0f %6zu %12s %5.0f ", job_text(job, "name"),
+		   job_number(job, "pid"), json_array_size(json_object_get(job, "pids")),
+		   format_clock((uint64_t)(job_number(job, "duration_s") * 1e9)).text,
+		   job_number(job, "failed_ooms"));
+	for (size_t i = 0; i < json_array_size(command); i++)
+		if (json_is_string(json_array_get(command, i)))
+			buf_printf(&line, " %.100s", json_string_value(json_array_get(command, i)));
+	return buf_text(&line);
+}

@@ -1,0 +1,23 @@
+/* This user's running jobs, found by asking each socket. */
+#ifndef MEMTOP_CLI_JOBS_H
+#define MEMTOP_CLI_JOBS_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+/* An array, oldest first, of what each collector says plus its "socket". NULL after a complaint. */
+json_t *jobs_list(void);
+
+/* The socket of the job with that name, pid or path, to be freed. NULL after a complaint. */
+char *jobs_find(const char *job, bool may_be_file);
+
+bool jobs_include(const char *job);
+
+/* A string member, or "". */
+const char *job_text(const json_t *job, const char *key);
+
+/* "infer.py  pid 4102  00:03:12  python infer.py", in columns. To be freed. */
+char *job_describe(const json_t *job);
+#define JOB_HEADINGS "NAME                      PID  PROCS      RUNNING  OOMS  COMMAND"
+
+#endif

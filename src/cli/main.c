@@ -1,0 +1,89 @@
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/job_options.h"
+#include "cli/title.h"
+#include "config.h"
+#include "util/text.h"
+
+static const struct command {
+	const char *name, *arguments, *help;
+	int (*run)(int argc, char **argv);
+} commands[] = {
+	{ "run", "[OPTIONS] -- CMD...", "run CMD with no screen; report on stderr", command_run },
+	{ "attach", "[JOB]", "show a running job; bare 'memtop' too", command_attach },
+	{ "replay", "FILE", "show a recording", command_replay },
+	{ "ls", "[--json]", "list running jobs and kept recordings", command_ls },
+	{ "report", "[OPTIONS] SOURCE", "print the findings of a job or a recording",
+	  command_report },
+	{ "demo", "[--list] [SCENARIO]", "watch an example on a simulated NPU", command_demo },
+};
+
+int print_help(void)
+{
+	struct buf text = { 0 };
+
+	buf_puts(&text,
+		 "See which Python line and C frame holds each byte of accelerator memory.\n\n");
+	buf_printf(&text, "  memtop %-27s %s\n", "[OPTIONS] -- CMD...", "run CMD and watch it");
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		buf_printf(&text, "  memtop %s %-*s %s\n", commands[i].name,
+			   26 - (int)strlen(commands[i].name), commands[i].arguments,
+			   commands[i].help);
+	buf_puts(&text, "\nOptions for a job:\n");
+	job_options_put_help(&text);
+	buf_puts(&text,
+		 "\nOptions for report:\n"
+		 "  --json              for programs\n"
+		 "  --at WHEN           now, peak[:DEVICE], oom[:N], exit, or a time such as 90s\n"
+		 "  --top N             how many stacks; 0 for all (default 10)\n"
+		 "  --process PID       only that process\n"
+		 "\nJOB is a name, a pid or a socket. SOURCE is a JOB or a recording.\n"
+		 "--help and --version print and exit. More: man memtop\n");
+	return print_output(&text);
+}
+
+static int print_version(void)
+{
+	struct buf text = { 0 };
+
+	buf_puts(&text, PACKAGE_STRING "\n");
+	return print_output(&text);
+}
+
+/* Or a socket of ours could become the job's stdout. The job still finds them closed. */
+static void fill_closed_stdio(void)
+{
+	int fd;
+
+	while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+		continue;
+	if (fd >= 0)
+		close(fd);
+}
+
+int main(int argc, char **argv)
+{
+	fill_closed_stdio();
+	argv = title_prepare(argc, argv);
+	opterr = 0;
+	if (argc < 2)
+		return command_attach(argc, argv);
+	if (strcmp(argv[1], "help") == 0)
+		return print_help();
+	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
+		return print_version();
+	if (argv[1][0] == '-')
+		return command_watch(argc, argv);
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		if (strcmp(argv[1], commands[i].name) == 0)
+			return commands[i].run(argc - 1, argv + 1);
+	if (text_ends_with(argv[1], ".memtop"))
+		return complain(EXIT_USAGE, "to open a recording, use: memtop replay %s", argv[1]);
+	return complain(EXIT_USAGE,
+			"'%s' is no command of memtop's. To watch a program, use: memtop -- %s%s",
+			argv[1], argv[1], argc > 2 ? " ..." : "");
+}

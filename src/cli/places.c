@@ -1,0 +1,183 @@
+#include "cli/places.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <regex.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "util/number.h"
+#include "util/vec.h"
+
+#define MAX_KEPT_FILES 200
+#define MAX_KEPT_BYTES GIB
+#define MAX_STEM_NAME_BYTES 40
+
+char *absolute_path(const char *path)
+{
+	char *directory = path[0] == '/' ? NULL : getcwd(NULL, 0);
+	char *absolute = directory ? xasprintf("%s/%s", directory, path) : xstrdup(path);
+
+	free(directory);
+	return absolute;
+}
+
+/* In a shared place such as /tmp, anyone could have made it first. Frees path on failure. */
+static char *own_directory(char *path, bool must_be_private, const char *way_out)
+{
+	struct stat found;
+
+	if ((mkdir(path, 0700) < 0 && errno != EEXIST) ||
+	    (must_be_private ? lstat(path, &found) : stat(path, &found)) < 0 ||
+	    (S_ISDIR(found.st_mode) && !must_be_private && access(path, W_OK | X_OK) < 0))
+		complain(0, "cannot use the directory %s: %s. %s", path, strerror(errno), way_out);
+	else if (!S_ISDIR(found.st_mode))
+		complain(0, "%s is not a directory. %s", path, way_out);
+	else if (must_be_private && (found.st_uid != geteuid() || (found.st_mode & 077)))
+		complain(0, "%s must be yours alone (mode 700), and is not. %s", path, way_out);
+	else
+		return path;
+	free(path);
+	return NULL;
+}
+
+static const char *variable(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+char *socket_directory(void)
+{
+	char *root = absolute_path(variable(ENV_SOCKET_ROOT) ? variable(ENV_SOCKET_ROOT) : "/tmp");
+	char *path = xasprintf("%s/memtop-%u", root, (unsigned)geteuid());
+
+	free(root);
+	return own_directory(path, true, "Set " ENV_SOCKET_ROOT " to another place.");
+}
+
+char *data_directory(const char *chosen)
+{
+	static const char way_out[] = "Choose another with --dir.";
+
+	if (!chosen)
+		chosen = variable(ENV_DIRECTORY);
+	if (chosen)
+		return own_directory(absolute_path(chosen), false, way_out);
+	/* Containers often have no /var/tmp to write to. */
+	if (access("/var/tmp", W_OK) < 0)
+		return socket_directory();
+	return own_directory(xasprintf("/var/tmp/memtop-%u", (unsigned)geteuid()), true, way_out);
+}
+
+char *installed_file(const char *relative)
+{
+	/* From the build tree's program, and from an installed one. */
+	static const char *const libraries[] = { "lib/memtop", BINDIR_TO_PKGLIBDIR };
+	char *program = realpath("/proc/self/exe", NULL), *found = NULL;
+
+	if (!program) {
+		complain(0, "cannot find memtop's own files: /proc/self/exe: %s. Mount /proc.",
+			 strerror(errno));
+		return NULL;
+	}
+	*strrchr(program, '/') = '\0';
+	for (size_t i = 0; i < ARRAY_LEN(libraries) && !found; i++) {
+		char *path = xasprintf("%s/%s/%s", program, libraries[i], relative);
+
+		found = realpath(path, NULL);
+		free(path);
+	}
+	if (!found)
+		complain(
+			0,
+			"%s/%s/%s is missing. Install memtop again, or move the whole of its tree.",
+			program, BINDIR_TO_PKGLIBDIR, relative);
+	free(program);
+	return found;
+}
+
+char *kept_file_stem(const char *job_name)
+{
+	char *name = xstrndup(job_name, MAX_STEM_NAME_BYTES), *stem, date[32];
+	time_t now = time(NULL);
+	struct tm parts;
+
+	for (char *at = name; *at; at++)
+		if (!isalnum((unsigned char)*at) && (at == name || !strchr(".-", *at)))
+			*at = '_';
+	strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime_r(&now, &parts));
+	stem = xasprintf("%s-%s-%d", name, date, (int)getpid());
+	free(name);
+	return stem;
+}
+
+bool is_kept_file(const char *name)
+{
+	regex_t pattern;
+	bool matches;
+
+	if (regcomp(&pattern, "-[0-9]{8}-[0-9]{6}-[0-9]+\\.kept\\.(memtop|log)$",
+		    REG_EXTENDED | REG_NOSUB))
+		return false;
+	matches = regexec(&pattern, name, 0, NULL, 0) == 0;
+	regfree(&pattern);
+	return matches;
+}
+
+struct kept {
+	char *name;
+	time_t changed;
+	int64_t bytes;
+};
+
+static int compare_newest_first(const void *left, const void *right)
+{
+	return COMPARE(((const struct kept *)right)->changed, ((const struct kept *)left)->changed);
+}
+
+/* A job's log is locked for as long as any of its processes has it open. */
+static void delete_unless_in_use(int directory, const char *name)
+{
+	int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+
+	if (fd < 0)
+		return;
+	if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+		unlinkat(directory, name, 0);
+	close(fd);
+}
+
+void prune_kept_files(const char *path)
+{
+	DIR *directory = opendir(path);
+	VEC(struct kept) files = { 0 };
+	struct dirent *entry;
+	int64_t total = 0;
+	struct stat file;
+
+	if (!directory)
+		return;
+	while ((entry = readdir(directory)))
+		if (strstr(entry->d_name, ".kept.") && is_kept_file(entry->d_name) &&
+		    fstatat(dirfd(directory), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
+		    S_ISREG(file.st_mode) && file.st_uid == geteuid())
+			*vec_add(&files) = (struct kept){ xstrdup(entry->d_name), file.st_mtime,
+							  file.st_size };
+	vec_sort(&files, compare_newest_first);
+	vec_each(kept, &files) {
+		total += kept->bytes;
+		if (kept != files.items &&
+		    (total > MAX_KEPT_BYTES || kept - files.items >= MAX_KEPT_FILES))
+			delete_unless_in_use(dirfd(directory), kept->name);
+		free(kept->name);
+	}
+	vec_free(&files);
+	closedir(directory);
+}

@@ -1,0 +1,29 @@
+/* Where memtop's files are. Each result is to be freed; NULL means that it has complained. */
+#ifndef MEMTOP_CLI_PLACES_H
+#define MEMTOP_CLI_PLACES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define ENV_SOCKET_ROOT "MEMTOP_TMPDIR"
+#define ENV_DIRECTORY "MEMTOP_DIR"
+
+/* This user's own directories, made if need be. chosen is --dir, or NULL. */
+char *socket_directory(void);
+char *data_directory(const char *chosen);
+
+/* A file that ships with memtop, found from the program itself so that the tree can be moved. */
+char *installed_file(const char *relative);
+
+char *absolute_path(const char *path);
+
+/* "infer.py-20261225-111344-4102": the start of a name that only this launch has. */
+char *kept_file_stem(const char *job_name);
+
+/* Whether memtop chose that name, and may therefore delete the file. */
+bool is_kept_file(const char *name);
+
+/* Deletes the oldest kept files that no job is using, down to 200 files and 1 GiB. */
+void prune_kept_files(const char *directory);
+
+#endif

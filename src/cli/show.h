@@ -1,0 +1,13 @@
+/* Runs the screen, and says afterwards what the user would otherwise lose with it. */
+#ifndef MEMTOP_CLI_SHOW_H
+#define MEMTOP_CLI_SHOW_H
+
+#include <stdbool.h>
+
+/* Complains and returns false if the screen cannot be shown here. */
+bool show_check_terminal(void);
+
+/* Takes over a viewer's socket. With is_own, a job that has ended gives its exit status. */
+int show_job(int fd, bool shows_recovered, bool is_own);
+
+#endif

@@ -1,0 +1,30 @@
+/* Being the command's parent: starting it, passing signals on, and telling the collector its fate.
+ */
+#ifndef MEMTOP_CLI_SUPERVISE_H
+#define MEMTOP_CLI_SUPERVISE_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct supervised {
+	/* Set by the caller. */
+	char **command;
+	char **variables; /* NAME=VALUE for the command alone, up to a NULL */
+	int link;	  /* to the collector */
+	int log_fd;	  /* the command gets its own session and writes here; or -1 */
+
+	pid_t pid;
+	sigset_t handled;
+};
+
+/* Returns 0, or the errno of the exec that failed. The collector is told either way. */
+int supervise_start(struct supervised *job);
+
+/* Copies the collector's text to stderr until the command has ended. Returns its exit status. */
+int supervise_wait(struct supervised *job);
+
+/* Forks a process that is nobody's child, with its own session and no stdio. True in that one. */
+bool fork_detached(const int *kept_fds, size_t count, const char *title, int *err);
+
+#endif

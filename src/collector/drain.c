@@ -1,0 +1,208 @@
+#include "collector/drain.h"
+
+#include "collector/procfs.h"
+
+#define MAX_EVENTS_A_PASS 32768
+#define MAX_DEFINITIONS_A_PEEK 4096
+#define RELEASE_EVERY 4096
+
+static const uint8_t record_types[] = {
+	[WIRE_BLOCK_ALLOC] = RECORD_BLOCK_ALLOC,
+	[WIRE_BLOCK_FREE] = RECORD_BLOCK_FREE,
+	[WIRE_RESERVED] = RECORD_RESERVED,
+	[WIRE_ARENA_BEGIN] = RECORD_ARENA_BEGIN,
+	[WIRE_ARENA_END] = RECORD_ARENA_END,
+	[WIRE_DRIVER_ALLOC] = RECORD_DRIVER_ALLOC,
+	[WIRE_DRIVER_FREE] = RECORD_DRIVER_FREE,
+	[WIRE_DRIVER_FAILURE] = RECORD_DRIVER_FAILURE,
+	[WIRE_HANDLE_RETAIN] = RECORD_HANDLE_RETAIN,
+	[WIRE_HANDLE_RELEASE] = RECORD_HANDLE_RELEASE,
+	[WIRE_MAP] = RECORD_MAP,
+	[WIRE_UNMAP] = RECORD_UNMAP,
+};
+
+/* Takes in definitions up to the next event. False if it gave up before the ring was empty. */
+static bool peek(struct member *member, uint64_t now_ns)
+{
+	union {
+		uint8_t bytes[WIRE_MAX_RECORD_BYTES];
+		struct wire_event event;
+	} record;
+
+	for (int i = 0; member_has_ring(member) && !member->has_next; i++) {
+		size_t len;
+
+		if (i == MAX_DEFINITIONS_A_PEEK)
+			return false;
+		len = ring_reader_next(&member->reader, &record, now_ns);
+		if (!len)
+			break;
+		if (record.bytes[0] >= WIRE_FIRST_EVENT && len == sizeof(record.event)) {
+			member->next = record.event;
+			member->has_next = true;
+		} else if (!translator_define(&member->translator, &record, len)) {
+			member->unsound++;
+		}
+	}
+	return true;
+}
+
+static bool gauge_is(const struct model *model, unsigned device, enum tally_kind kind,
+		     int64_t bytes)
+{
+	const struct tally *tally = tallies_find(
+		&model->tallies, &(struct tally_key){ .device = device, .kind = kind });
+
+	return tally && tally->value.blocks && tally->value.bytes == bytes;
+}
+
+/* The driver takes a dying process's memory back before we hear of the death. */
+static bool sharer_has_died(const struct members *members, const struct member *asker,
+			    unsigned device)
+{
+	vec_each(other, &members->all)
+		if (*other != asker && model_usage(members->journal->model, (*other)->id, device) &&
+		    ((*other)->is_gone || procfs_start_time((*other)->pid) != (*other)->start_time))
+			return true;
+	return false;
+}
+
+/* Free memory can be set against our totals only if nothing moved while the driver was asked. */
+static void take_sample(struct members *members, const struct member *asker,
+			const struct wire_event *wire, struct event event)
+{
+	const struct model *model = members->journal->model;
+	const struct device *device = model_device(model, wire->device);
+	int64_t ours = device ? device->usage.sources[SOURCE_DRIVER].used : 0;
+	bool is_news = !gauge_is(model, wire->device, TALLY_UNEXPLAINED,
+				 (int64_t)(wire->size - wire->addr) - ours);
+
+	vec_each(member, &members->all)
+		if (calls_disturb(&(*member)->calls, model, (*member)->id, wire->device, wire->aux))
+			is_news = false;
+	if (is_news && sharer_has_died(members, asker, wire->device))
+		is_news = false;
+	event.addr = 0;
+	event.aux = is_news ? (int64_t)wire->addr : UNKNOWN;
+	if (is_news || !gauge_is(model, wire->device, TALLY_CAPACITY, event.size))
+		journal_event(members->journal, RECORD_DEVICE, event);
+}
+
+static void take(struct members *members, struct member *member, uint64_t time_ns)
+{
+	const struct wire_event *wire = &member->next;
+	enum record_type type = wire->type < ARRAY_LEN(record_types) ? record_types[wire->type] : 0;
+	struct event event = {
+		.time_ns = time_ns,
+		.addr = wire->addr,
+		.size = (int64_t)MIN(wire->size, (uint64_t)INT64_MAX),
+		.aux = (int64_t)wire->aux,
+		.process = member->id,
+		.tid = wire->tid,
+		.stack = translator_stack(&member->translator, wire),
+		.device = wire->device,
+		.source = wire->source,
+		.module = wire->module,
+		.space = wire->space,
+		.pages = wire->pages,
+		.flags = wire->flags,
+	};
+
+	member->has_next = false;
+	if (type == RECORD_DRIVER_FREE || type == RECORD_HANDLE_RELEASE || type == RECORD_UNMAP)
+		calls_note_giving_back(&member->calls, members->journal->model, type, &event);
+	if (type)
+		journal_event(members->journal, type, event);
+	else if (wire->type == WIRE_CALL_BEGIN)
+		calls_begin(&member->calls, &event);
+	else if (wire->type == WIRE_CALL_END)
+		calls_end(&member->calls, members->journal, &event);
+	else if (wire->type == WIRE_DEVICE_SAMPLE)
+		take_sample(members, member, wire, event);
+	else
+		member->unsound++;
+}
+
+static void release(struct members *members, struct member *member, uint64_t now_ns)
+{
+	const struct process *process = model_process(members->journal->model, member->id);
+	int64_t lost;
+
+	if (!member_has_ring(member))
+		return;
+	ring_reader_release(&member->reader, now_ns);
+	lost = (int64_t)MIN(ring_reader_lost(&member->reader) + member->unsound,
+			    (uint64_t)MAX_BLOCK_BYTES);
+	if (lost <= process->lost_events)
+		return;
+	member->calls.open.count = 0; /* their ends may be among the lost */
+	journal_event(members->journal, RECORD_LOST,
+		      (struct event){ .process = member->id, .size = lost });
+}
+
+/* A time that the job has scribbled on must neither block its ring nor move the job's clock. */
+static uint64_t time_of_next(const struct member *member, uint64_t now_ns)
+{
+	uint64_t time_ns = member->next.time_ns;
+
+	return time_ns > now_ns && time_ns > clock_now_ns() ? 0 : time_ns;
+}
+
+/* The member whose event is first, if that is due. *until_ns becomes the time of the runner-up. */
+static struct member *earliest(const struct members *members, uint64_t now_ns, uint64_t *until_ns)
+{
+	uint64_t first_ns = *until_ns = now_ns - DRAIN_DELAY_NS;
+	struct member *first = NULL;
+
+	vec_each(member, &members->all) {
+		uint64_t time_ns = (*member)->has_next ? time_of_next(*member, now_ns) : UINT64_MAX;
+
+		if (time_ns <= first_ns) {
+			*until_ns = first_ns;
+			first_ns = time_ns;
+			first = *member;
+		} else {
+			*until_ns = MIN(*until_ns, time_ns);
+		}
+	}
+	return first;
+}
+
+/* False if it stopped with definitions still unread. The member may be freed. */
+static bool peek_or_end(struct members *members, struct member *member, uint64_t now_ns)
+{
+	if (!peek(member, now_ns))
+		return false;
+	if (member->is_gone && !member->has_next) {
+		release(members, member, now_ns);
+		/* Others may have earlier events waiting, and the clock must not pass those. */
+		members_end(members, member, members->all.count == 1 ? now_ns : 0);
+	}
+	return true;
+}
+
+struct drained drain(struct members *members, uint64_t now_ns)
+{
+	struct drained drained = { .is_caught_up = true };
+	struct member *member;
+	uint64_t until_ns, time_ns;
+
+	for (size_t i = members->all.count; i-- > 0;)
+		drained.is_caught_up &= peek_or_end(members, members->all.items[i], now_ns);
+	while (drained.is_caught_up && (member = earliest(members, now_ns, &until_ns))) {
+		while (drained.is_caught_up && member->has_next &&
+		       (time_ns = time_of_next(member, now_ns)) <= until_ns) {
+			take(members, member, time_ns);
+			if (++drained.events % RELEASE_EVERY == 0)
+				release(members, member, now_ns);
+			drained.is_caught_up =
+				peek(member, now_ns) && drained.events < MAX_EVENTS_A_PASS;
+		}
+		/* At once, so that its memory is gone before what another process did next. */
+		drained.is_caught_up &= peek_or_end(members, member, now_ns);
+	}
+	now_ns = clock_now_ns();
+	vec_each(each, &members->all)
+		release(members, *each, now_ns);
+	return drained;
+}

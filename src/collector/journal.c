@@ -1,0 +1,123 @@
+#include "collector/journal.h"
+
+#include "store/record_codec.h"
+
+#define MAX_NOTICES 16
+
+void journal_init(struct journal *journal, struct event_base *base, int recording_fd,
+		  uint64_t started_ns)
+{
+	*journal = (struct journal){ .model = model_new(), .started_ns = started_ns };
+	journal->viewers = viewers_new(base, journal->model);
+	if (recording_fd >= 0)
+		journal->recorder = recorder_new(recording_fd, journal->model);
+}
+
+void journal_free(struct journal *journal)
+{
+	recorder_close(journal->recorder);
+	viewers_free(journal->viewers);
+	model_free(journal->model);
+	intern_free(&journal->strings);
+	intern_free(&journal->frames);
+	intern_free(&journal->traces);
+	intern_free(&journal->stacks);
+	intern_free(&journal->notices);
+}
+
+void journal_put(struct journal *journal, const struct record *record)
+{
+	uint64_t before_ns = journal->model->time_ns;
+
+	model_apply(journal->model, record);
+	if (journal->recorder)
+		recorder_add(journal->recorder, record, before_ns);
+	viewers_record(journal->viewers, record, before_ns);
+}
+
+void journal_event(struct journal *journal, enum record_type type, struct event event)
+{
+	uint64_t since_ns =
+		event.time_ns > journal->started_ns ? event.time_ns - journal->started_ns : 0;
+
+	event.time_ns = MAX(since_ns - since_ns % RECORD_TIME_UNIT_NS, journal->model->time_ns);
+	journal_put(journal, &(struct record){ type, .event = event });
+}
+
+/* Ids are one more than intern's, since 0 is the empty definition. */
+static uint32_t define(struct journal *journal, struct intern *known, const void *key, size_t len,
+		       struct record *record, bool *added)
+{
+	bool is_new;
+
+	record->id = intern_add(known, key, len, &is_new) + 1;
+	if (is_new)
+		journal_put(journal, record);
+	if (added)
+		*added = is_new;
+	return record->id;
+}
+
+uint32_t journal_bytes(struct journal *journal, const char *bytes, size_t len)
+{
+	struct record record = { RECORD_STRING, .string = { bytes, strnlen(bytes, len) } };
+
+	if (!record.string.len)
+		return 0;
+	return define(journal, &journal->strings, bytes, record.string.len, &record, NULL);
+}
+
+uint32_t journal_string(struct journal *journal, const char *text)
+{
+	/* An argument can be far longer than anyone reads, and a record must fit in a chunk. */
+	return text ? journal_bytes(journal, text, 65536) : 0;
+}
+
+uint32_t journal_frame(struct journal *journal, const struct frame *frame, uint32_t build,
+		       bool *added)
+{
+	struct record record = { RECORD_FRAME, .frame = *frame };
+	struct frame key = *frame;
+
+	key.kind += build * FRAME_KIND_COUNT;
+	return define(journal, &journal->frames, &key, sizeof(key), &record, added);
+}
+
+uint32_t journal_trace(struct journal *journal, const uint32_t *frames, size_t depth)
+{
+	struct record record = { RECORD_TRACE, .trace = { frames, depth } };
+
+	if (!depth)
+		return 0;
+	return define(journal, &journal->traces, frames, depth * sizeof(*frames), &record, NULL);
+}
+
+uint32_t journal_stack(struct journal *journal, struct stack stack)
+{
+	uint32_t known;
+
+	if (!stack.python && !stack.native && !stack.origin)
+		return 0;
+	if (intern_find(&journal->stacks, &stack, sizeof(stack), &known))
+		return known + 1;
+	return define(journal, &journal->stacks, &stack, sizeof(stack),
+		      &(struct record){ RECORD_STACK, .stack = stack }, NULL);
+}
+
+void journal_notice(struct journal *journal, const char *format, ...)
+{
+	struct buf text = { 0 };
+	va_list args;
+	bool added;
+
+	if (journal->model->notices.count >= MAX_NOTICES)
+		return;
+	va_start(args, format);
+	buf_vprintf(&text, format, args);
+	va_end(args);
+	intern_add(&journal->notices, text.data, text.len, &added);
+	if (added)
+		journal_put(journal, &(struct record){ RECORD_NOTICE,
+						       journal_string(journal, buf_text(&text)) });
+	buf_free(&text);
+}

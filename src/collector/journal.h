@@ -1,0 +1,42 @@
+/*
+ * Where every record goes: into the model, the recording and the viewers' stream. It also numbers
+ * definitions by their content, so that all of a job's processes share them.
+ */
+#ifndef MEMTOP_COLLECTOR_JOURNAL_H
+#define MEMTOP_COLLECTOR_JOURNAL_H
+
+#include "collector/viewers.h"
+#include "store/recorder.h"
+
+struct journal {
+	struct model *model;
+	struct recorder *recorder; /* or NULL */
+	struct viewers *viewers;
+	uint64_t started_ns; /* on the monotonic clock */
+	struct intern strings, frames, traces, stacks, notices;
+};
+
+/* recording_fd may be -1. */
+void journal_init(struct journal *journal, struct event_base *base, int recording_fd,
+		  uint64_t started_ns);
+void journal_free(struct journal *journal);
+
+void journal_put(struct journal *journal, const struct record *record);
+
+/* The event's time is on the monotonic clock, or 0 for that of the event before. */
+void journal_event(struct journal *journal, enum record_type type, struct event event);
+
+/* Each gives the id, and defines it if it is new. */
+uint32_t journal_bytes(struct journal *journal, const char *bytes, size_t len);
+uint32_t journal_string(struct journal *journal, const char *text); /* accepts NULL */
+uint32_t journal_trace(struct journal *journal, const uint32_t *frames, size_t depth);
+uint32_t journal_stack(struct journal *journal, struct stack stack);
+
+/* Frames that differ only in `build`, two files at one path, are kept apart. added may be NULL. */
+uint32_t journal_frame(struct journal *journal, const struct frame *frame, uint32_t build,
+		       bool *added);
+
+/* Tells the user something, once. */
+void journal_notice(struct journal *journal, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

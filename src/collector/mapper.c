@@ -1,0 +1,131 @@
+#include "collector/mapper.h"
+
+#include "collector/procfs.h"
+#include "util/worker.h"
+
+/* Reading a process's maps holds a lock that its own mmap calls need, so it is done sparingly. */
+#define COST_SHARE 100
+#define MIN_GAP_NS (100 * MILLISECOND)
+#define MAX_RSS_FOR_SMAPS (4 * GIB) /* the page tables of more would stall it noticeably */
+
+struct mapper {
+	struct members *members;
+	struct worker *worker;
+	bool is_out;
+	uint64_t due_ns, resident_due_ns;
+	size_t turn;
+};
+
+struct survey {
+	struct task task;
+	struct mapper *mapper;
+	uint32_t id;
+	pid_t pid;
+	bool had_ring, may_read_resident, has_resident, succeeded;
+	struct mappings mappings;
+	uint64_t cost_ns, resident_cost_ns;
+};
+
+struct mapper *mapper_new(struct members *members)
+{
+	struct mapper *mapper = xcalloc(1, sizeof(*mapper));
+
+	mapper->members = members;
+	mapper->worker = worker_new();
+	return mapper;
+}
+
+void mapper_free(struct mapper *mapper)
+{
+	mapper->members = NULL;
+	worker_free(mapper->worker);
+	free(mapper);
+}
+
+static void read_mappings(struct task *task)
+{
+	struct survey *survey = (struct survey *)task;
+	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	int64_t rss, anonymous;
+
+	survey->succeeded = procfs_mappings(survey->pid, false, &survey->mappings);
+	survey->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	if (!survey->mappings.files.count || !survey->may_read_resident)
+		return;
+	survey->has_resident = true; /* unknown, if the process has grown too large to ask */
+	if (!procfs_rss(survey->pid, &rss, &anonymous) || rss > MAX_RSS_FOR_SMAPS)
+		return;
+	mappings_free(&survey->mappings);
+	survey->succeeded = procfs_mappings(survey->pid, true, &survey->mappings);
+	survey->resident_cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns - survey->cost_ns;
+}
+
+static void record_files(struct journal *journal, const struct survey *survey,
+			 struct id_map *listed)
+{
+	struct tally_key key = { survey->id, .kind = TALLY_MAPPED_FILE };
+	struct id_map before = *listed;
+
+	*listed = (struct id_map){ 0 };
+	vec_each(file, &survey->mappings.files) {
+		struct event event = { .process = survey->id,
+				       .size = file->mapped,
+				       .aux = file->resident };
+		const struct tally *known;
+
+		event.stack = key.stack = *vec_add(&listed->ids) =
+			journal_string(journal, file->path);
+		known = tallies_find(&journal->model->tallies, &key);
+		if (!known || known->value.bytes != file->mapped ||
+		    (survey->has_resident && known->value.part != file->resident))
+			journal_event(journal, RECORD_MAPPED_FILE, event);
+		vec_each(path, &before.ids)
+			if (*path == key.stack)
+				*path = 0;
+	}
+	vec_each(path, &before.ids)
+		if (*path)
+			journal_event(journal, RECORD_MAPPED_FILE,
+				      (struct event){ .process = survey->id, .stack = *path });
+	vec_free(&before.ids);
+}
+
+static void apply_survey(struct task *task)
+{
+	struct survey *survey = (struct survey *)task;
+	struct mapper *mapper = survey->mapper;
+	struct member *member = mapper->members ? members_by_id(mapper->members, survey->id) : NULL;
+	uint64_t now_ns = clock_now_ns();
+
+	/* Only an exec takes the ring away. The search finds the new program by itself. */
+	if (member && survey->succeeded && survey->had_ring && !survey->mappings.has_ring)
+		member_mark_gone(member);
+	else if (member && survey->succeeded)
+		record_files(mapper->members->journal, survey, &member->mapped_paths);
+	mappings_free(&survey->mappings);
+	mapper->due_ns = now_ns + MAX(survey->cost_ns * COST_SHARE, MIN_GAP_NS);
+	if (survey->resident_cost_ns)
+		mapper->resident_due_ns = now_ns + survey->resident_cost_ns * COST_SHARE;
+	mapper->is_out = false;
+}
+
+void mapper_step(struct mapper *mapper, uint64_t now_ns)
+{
+	const struct member *member;
+	struct survey *survey;
+
+	if (mapper->is_out)
+		worker_collect(mapper->worker);
+	if (mapper->is_out || now_ns < mapper->due_ns || !mapper->members->all.count)
+		return;
+	member = mapper->members->all.items[mapper->turn++ % mapper->members->all.count];
+	survey = xcalloc(1, sizeof(*survey));
+	survey->task = (struct task){ read_mappings, apply_survey };
+	survey->mapper = mapper;
+	survey->id = member->id;
+	survey->pid = member->pid;
+	survey->had_ring = member_has_ring(member);
+	survey->may_read_resident = now_ns >= mapper->resident_due_ns;
+	mapper->is_out = true;
+	worker_submit(mapper->worker, &survey->task);
+}

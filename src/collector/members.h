@@ -1,0 +1,58 @@
+/* The job's living processes. One is a pid and a start time, and an exec ends it too. */
+#ifndef MEMTOP_COLLECTOR_MEMBERS_H
+#define MEMTOP_COLLECTOR_MEMBERS_H
+
+#include "collector/calls.h"
+#include "collector/translator.h"
+#include "ipc/ring_reader.h"
+#include "ipc/socket.h"
+
+#define MAX_MEMBERS 4096
+
+struct member {
+	uint32_t id; /* the model's */
+	pid_t pid;
+	uint64_t start_time; /* 0 if it was gone before we could look */
+	bool is_gone;	     /* it ends once its ring is empty */
+
+	struct ring_reader reader; /* unmapped if it has reported nothing */
+	struct translator translator;
+	struct calls calls;
+	struct wire_event next;
+	bool has_next;
+	uint64_t unsound;	    /* records that made no sense, and so count as lost */
+	struct id_map mapped_paths; /* the data files that it had when last looked at */
+};
+
+struct members {
+	struct journal *journal;
+	struct namer *namer;
+	VEC(struct member *) all;
+};
+
+static inline bool member_has_ring(const struct member *member)
+{
+	return member->reader.ring.shared;
+}
+
+/* NULL if there is none, or it is gone. */
+struct member *members_by_pid(const struct members *members, pid_t pid);
+struct member *members_by_id(const struct members *members, uint32_t id);
+
+/* A process that has not reported. Does nothing if the pid is a member's. */
+void members_add(struct members *members, pid_t pid, uint64_t start_time, const char *command);
+
+/* A hook's hello. ring_fd may be -1, and stays the caller's. */
+void members_greet(struct members *members, pid_t pid, const struct hello *hello, int ring_fd);
+
+void members_rename(struct members *members, const struct member *member, const char *command);
+void member_mark_gone(struct member *member);
+
+/* Whether any that is gone still has events to be read. */
+bool members_are_leaving(const struct members *members);
+
+/* Tells the journal, and frees it. */
+void members_end(struct members *members, struct member *member, uint64_t time_ns);
+void members_free(struct members *members);
+
+#endif

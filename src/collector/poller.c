@@ -1,0 +1,202 @@
+#include "collector/poller.h"
+
+#include <dirent.h>
+#include <unistd.h>
+
+#include "collector/procfs.h"
+#include "util/worker.h"
+
+/* Each kind of look is paced to a small share of a core, between these bounds. */
+#define COST_SHARE 300
+#define MIN_GAP_NS (50 * MILLISECOND)
+#define MAX_GAP_NS (500 * MILLISECOND)
+#define SEARCH_GAP_NS SECOND
+
+struct sighting {
+	uint32_t id; /* 0 for a process that is not yet a member */
+	pid_t pid;
+	uint64_t start_time;
+	bool wants_command;
+	char *command;
+	int64_t rss, anonymous;
+};
+
+struct poller {
+	struct members *members;
+	struct worker *worker;
+	bool is_out, is_hurried;
+	uint64_t due_ns, searched_ns;
+
+	/* The worker's. */
+	char *variable;
+	uint64_t own_start_time, young_from; /* in clock ticks */
+	struct table strangers;		     /* pids that were looked at in the last search */
+};
+
+struct round {
+	struct task task;
+	struct poller *poller;
+	VEC(struct sighting) sightings;
+	bool searches;
+	uint64_t began_ns, cost_ns;
+	int64_t host_total, host_available;
+};
+
+struct poller *poller_new(struct members *members, const char *socket_path)
+{
+	struct poller *poller = xcalloc(1, sizeof(*poller));
+
+	poller->members = members;
+	poller->worker = worker_new();
+	poller->variable = xasprintf("%s=%s", ENV_SOCKET, socket_path);
+	poller->own_start_time = poller->young_from = procfs_start_time(getpid());
+	poller->strangers = TABLE_OF(uint64_t);
+	return poller;
+}
+
+void poller_free(struct poller *poller)
+{
+	poller->members = NULL;
+	worker_free(poller->worker);
+	table_clear(&poller->strangers);
+	free(poller->variable);
+	free(poller);
+}
+
+static bool is_listed(const struct round *round, pid_t pid)
+{
+	vec_each(sighting, &round->sightings)
+		if (sighting->pid == pid)
+			return true;
+	return false;
+}
+
+/* By environment rather than by parent, which a daemon sheds. */
+static void search(struct round *round)
+{
+	struct poller *poller = round->poller;
+	struct table strangers = TABLE_OF(uint64_t);
+	DIR *directory = opendir("/proc");
+	struct dirent *entry;
+
+	while (directory && (entry = readdir(directory))) {
+		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		uint64_t start_time = 0;
+
+		if (pid <= 0 || is_listed(round, pid))
+			continue;
+		if (!table_find(&poller->strangers, pid))
+			start_time = procfs_start_time(pid);
+		if (start_time >= poller->own_start_time &&
+		    procfs_has_variable(pid, poller->variable))
+			*vec_add(&round->sightings) = (struct sighting){ 0, pid, start_time, true };
+		/* One that began since the search before may be in mid-exec, with no environment.
+		 */
+		else if (start_time < poller->young_from)
+			table_add(&strangers, pid, NULL);
+	}
+	if (directory)
+		closedir(directory);
+	table_clear(&poller->strangers);
+	poller->strangers = strangers;
+	poller->young_from = clock_ns(CLOCK_BOOTTIME) / (SECOND / sysconf(_SC_CLK_TCK));
+}
+
+static void look(struct task *task)
+{
+	struct round *round = (struct round *)task;
+	uint64_t start_ns;
+
+	if (round->searches) {
+		search(round);
+		procfs_host_memory(&round->host_total, &round->host_available);
+	}
+	start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	vec_each(sighting, &round->sightings) {
+		if (sighting->wants_command)
+			sighting->command = procfs_command(sighting->pid);
+		procfs_rss(sighting->pid, &sighting->rss, &sighting->anonymous);
+		/* Last, so that it vouches for what was read before it. */
+		if (procfs_start_time(sighting->pid) != sighting->start_time)
+			sighting->start_time = 0;
+	}
+	round->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+}
+
+static void apply_sighting(struct members *members, const struct sighting *sighting)
+{
+	const struct model *model = members->journal->model;
+	const struct tally *known;
+	struct member *member;
+
+	if (!sighting->id && sighting->start_time)
+		members_add(members, sighting->pid, sighting->start_time, sighting->command);
+	member = members_by_id(members, sighting->id);
+	if (!member)
+		return;
+	if (!sighting->start_time) {
+		member_mark_gone(member);
+		return;
+	}
+	if (sighting->command && !member_has_ring(member))
+		members_rename(members, member, sighting->command);
+	known = tallies_find(&model->tallies, &(struct tally_key){ member->id, .kind = TALLY_RSS });
+	if (sighting->rss && (!known || known->value.bytes != sighting->rss))
+		journal_event(members->journal, RECORD_RSS,
+			      (struct event){ .process = member->id,
+					      .size = sighting->rss,
+					      .aux = sighting->anonymous });
+}
+
+static void apply_round(struct task *task)
+{
+	struct round *round = (struct round *)task;
+	struct poller *poller = round->poller;
+
+	if (poller->members && round->host_total > 0)
+		journal_event(
+			poller->members->journal, RECORD_DEVICE,
+			(struct event){ .size = round->host_total, .aux = round->host_available });
+	vec_each(sighting, &round->sightings) {
+		if (poller->members)
+			apply_sighting(poller->members, sighting);
+		free(sighting->command);
+	}
+	vec_free(&round->sightings);
+	if (round->searches)
+		poller->searched_ns = round->began_ns;
+	poller->due_ns =
+		round->began_ns + CLAMP(round->cost_ns * COST_SHARE, MIN_GAP_NS, MAX_GAP_NS);
+	poller->is_out = false;
+}
+
+void poller_step(struct poller *poller, uint64_t now_ns)
+{
+	struct round *round;
+
+	if (poller->is_out)
+		worker_collect(poller->worker);
+	if (poller->is_out || (now_ns < poller->due_ns && !poller->is_hurried))
+		return;
+	round = xcalloc(1, sizeof(*round));
+	round->task = (struct task){ look, apply_round };
+	round->poller = poller;
+	round->began_ns = now_ns;
+	round->searches = poller->is_hurried || now_ns - poller->searched_ns >= SEARCH_GAP_NS;
+	vec_each(member, &poller->members->all)
+		*vec_add(&round->sightings) =
+			(struct sighting){ (*member)->id, (*member)->pid, (*member)->start_time,
+					   round->searches && !member_has_ring(*member) };
+	poller->is_out = true;
+	worker_submit(poller->worker, &round->task);
+}
+
+void poller_hurry(struct poller *poller, bool hurry)
+{
+	poller->is_hurried = hurry;
+}
+
+uint64_t poller_searched_ns(const struct poller *poller)
+{
+	return poller->searched_ns;
+}

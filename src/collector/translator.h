@@ -1,0 +1,39 @@
+/* Turns the definitions of one process, in its own ids and addresses, into the job's. */
+#ifndef MEMTOP_COLLECTOR_TRANSLATOR_H
+#define MEMTOP_COLLECTOR_TRANSLATOR_H
+
+#include "collector/namer.h"
+
+struct loaded_module {
+	uint64_t start, end, bias;
+	uint32_t number; /* the namer's */
+};
+
+struct python_code {
+	uint32_t file, function, qualname;
+};
+
+struct id_map {
+	VEC(uint32_t) ids;
+};
+
+/* Set the first four and leave the rest zero. */
+struct translator {
+	struct journal *journal;
+	struct namer *namer;
+	uint32_t process;
+	char *directory; /* owned; where relative paths start */
+
+	VEC(struct loaded_module) modules;
+	VEC(struct python_code) codes;
+	struct id_map native_traces, python_traces, origins;
+};
+
+void translator_free(struct translator *translator);
+
+/* record is aligned, and may hold anything. False if it is no sound definition. */
+bool translator_define(struct translator *translator, const void *record, size_t bytes);
+
+uint32_t translator_stack(struct translator *translator, const struct wire_event *event);
+
+#endif

@@ -1,0 +1,199 @@
+#include "collector/viewers.h"
+
+#include <event2/buffer.h>
+#include <event2/bufferevent.h>
+
+#include "store/batch.h"
+#include "store/keyframe.h"
+
+#define MAX_BACKLOG_BYTES (4 * MIB) /* beyond the keyframe that it is still being sent */
+#define MAX_VIEWERS 256
+
+enum viewer_state {
+	VIEWER_FOLLOWING,
+	VIEWER_BEHIND,	/* waits for its socket to empty, and then for a keyframe */
+	VIEWER_LEAVING, /* has all that it will get */
+	VIEWER_GONE,
+};
+
+struct viewer {
+	struct bufferevent *socket;
+	enum viewer_state state;
+	size_t allowance_bytes;
+};
+
+struct viewers {
+	struct event_base *base;
+	struct model *model;
+	VEC(struct viewer *) all;
+	size_t following;
+	struct batch batch;
+	struct compressor compressor;
+};
+
+static size_t backlog(const struct viewer *viewer)
+{
+	return evbuffer_get_length(bufferevent_get_output(viewer->socket));
+}
+
+static void hang_up(struct viewer *viewer)
+{
+	if (viewer->state != VIEWER_GONE)
+		bufferevent_free(viewer->socket);
+	viewer->state = VIEWER_GONE;
+}
+
+static void on_input(struct bufferevent *socket, void *viewer)
+{
+	(void)viewer;
+	evbuffer_drain(bufferevent_get_input(socket), SIZE_MAX / 2);
+}
+
+static void on_written(struct bufferevent *socket, void *argument)
+{
+	struct viewer *viewer = argument;
+
+	(void)socket;
+	if (viewer->state == VIEWER_LEAVING)
+		hang_up(viewer);
+}
+
+static void on_trouble(struct bufferevent *socket, short what, void *viewer)
+{
+	(void)socket;
+	(void)what;
+	hang_up(viewer);
+}
+
+struct viewers *viewers_new(struct event_base *base, struct model *model)
+{
+	struct viewers *viewers = xcalloc(1, sizeof(*viewers));
+
+	viewers->base = base;
+	viewers->model = model;
+	return viewers;
+}
+
+void viewers_free(struct viewers *viewers)
+{
+	vec_each(viewer, &viewers->all) {
+		hang_up(*viewer);
+		free(*viewer);
+	}
+	vec_free(&viewers->all);
+	buf_free(&viewers->batch.raw);
+	compressor_free(&viewers->compressor);
+	free(viewers);
+}
+
+static struct viewer *open_viewer(struct viewers *viewers, int fd, const struct buf *greeting)
+{
+	struct viewer *viewer;
+
+	if (viewers->all.count >= MAX_VIEWERS) {
+		evutil_closesocket(fd);
+		return NULL;
+	}
+	viewer = *vec_add(&viewers->all) = xcalloc(1, sizeof(*viewer));
+	viewer->socket = xcheck(bufferevent_socket_new(viewers->base, fd, BEV_OPT_CLOSE_ON_FREE));
+	viewer->state = VIEWER_LEAVING;
+	bufferevent_setcb(viewer->socket, on_input, on_written, on_trouble, viewer);
+	bufferevent_set_max_single_write(viewer->socket, MIB);
+	bufferevent_enable(viewer->socket, EV_READ | EV_WRITE);
+	bufferevent_write(viewer->socket, greeting->data, greeting->len);
+	return viewer;
+}
+
+void viewers_answer(struct viewers *viewers, int fd, const struct buf *answer)
+{
+	open_viewer(viewers, fd, answer);
+}
+
+/* The batch must be empty. */
+static void put_keyframe(struct viewers *viewers, struct buf *out)
+{
+	struct buf raw = { 0 };
+
+	keyframe_save(viewers->model, &raw);
+	chunk_put(&viewers->compressor, out,
+		  batch_keyframe_chunk(&viewers->batch, viewers->model->time_ns), &raw);
+	buf_free(&raw);
+}
+
+static void follow(struct viewers *viewers, struct viewer *viewer)
+{
+	viewer->state = VIEWER_FOLLOWING;
+	viewer->allowance_bytes = backlog(viewer) + MAX_BACKLOG_BYTES;
+	viewers->following++;
+}
+
+void viewers_add(struct viewers *viewers, int fd, bool only_glances)
+{
+	struct buf greeting = { 0 };
+	struct viewer *viewer;
+
+	viewers_flush(viewers);
+	preamble_put(&greeting);
+	put_keyframe(viewers, &greeting);
+	viewer = open_viewer(viewers, fd, &greeting);
+	if (viewer && !only_glances)
+		follow(viewers, viewer);
+	buf_free(&greeting);
+}
+
+static void send_events(struct viewers *viewers)
+{
+	struct buf chunk = { 0 };
+
+	chunk_put(&viewers->compressor, &chunk, batch_chunk(&viewers->batch), &viewers->batch.raw);
+	batch_advance(&viewers->batch);
+	vec_each(viewer, &viewers->all) {
+		if ((*viewer)->state != VIEWER_FOLLOWING)
+			continue;
+		if (backlog(*viewer) > (*viewer)->allowance_bytes)
+			(*viewer)->state = VIEWER_BEHIND;
+		else
+			bufferevent_write((*viewer)->socket, chunk.data, chunk.len);
+	}
+	buf_free(&chunk);
+}
+
+void viewers_flush(struct viewers *viewers)
+{
+	struct buf keyframe = { 0 };
+
+	if (viewers->batch.raw.len)
+		send_events(viewers);
+	viewers->following = 0;
+	for (size_t i = viewers->all.count; i-- > 0;) {
+		struct viewer *viewer = viewers->all.items[i];
+
+		if (viewer->state == VIEWER_FOLLOWING) {
+			viewers->following++;
+		} else if (viewer->state == VIEWER_BEHIND && !backlog(viewer)) {
+			if (!keyframe.len)
+				put_keyframe(viewers, &keyframe);
+			bufferevent_write(viewer->socket, keyframe.data, keyframe.len);
+			follow(viewers, viewer);
+		} else if (viewer->state == VIEWER_GONE) {
+			free(viewer);
+			vec_remove(&viewers->all, i);
+		}
+	}
+	buf_free(&keyframe);
+}
+
+void viewers_record(struct viewers *viewers, const struct record *record, uint64_t before_ns)
+{
+	if (viewers->following && batch_add(&viewers->batch, record, before_ns))
+		viewers_flush(viewers);
+}
+
+bool viewers_are_served(const struct viewers *viewers)
+{
+	vec_each(viewer, &viewers->all)
+		if ((*viewer)->state != VIEWER_GONE &&
+		    ((*viewer)->state == VIEWER_BEHIND || backlog(*viewer)))
+			return false;
+	return true;
+}

@@ -1,0 +1,26 @@
+/* Serves the stream to any number of viewers. A slow one misses events and then gets a keyframe. */
+#ifndef MEMTOP_COLLECTOR_VIEWERS_H
+#define MEMTOP_COLLECTOR_VIEWERS_H
+
+#include <event2/event.h>
+
+#include "model/model.h"
+#include "util/buf.h"
+
+struct viewers;
+
+struct viewers *viewers_new(struct event_base *base, struct model *model);
+void viewers_free(struct viewers *viewers);
+
+/* Each takes over fd. A viewer that only glances is sent one keyframe. */
+void viewers_add(struct viewers *viewers, int fd, bool only_glances);
+void viewers_answer(struct viewers *viewers, int fd, const struct buf *answer);
+
+/* Call once the model has applied the record. before_ns was the model's time until then. */
+void viewers_record(struct viewers *viewers, const struct record *record, uint64_t before_ns);
+void viewers_flush(struct viewers *viewers);
+
+/* Whether all that was flushed has been written to the sockets. */
+bool viewers_are_served(const struct viewers *viewers);
+
+#endif
