@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(CMOCKA_CFLAGS)
 BASE_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 # -fwrapv: sums of figures from a damaged recording may be nonsense, but not undefined.
 AM_CFLAGS = $(BASE_CFLAGS) -fwrapv $(SAN_CFLAGS)
@@ -19,10 +19,29 @@ noinst_DATA =
 check_PROGRAMS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md
+EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md docs examples pyproject.toml scripts \
+	tests/project tests/requirements-torch.txt tests/requirements.txt
 
-TEST_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+dist_man_MANS = man/memtop.1
+
+TEST_CFLAGS = $(AM_CFLAGS)
 
 include src/hook/capture/local.mk
 include src/local.mk
 include sim/local.mk
+include tests/unit/local.mk
+include tests/e2e/local.mk
+include tests/tui/local.mk
+include bench/local.mk
+
+if !HAVE_CMOCKA
+check-local:
+	@echo "The tests need cmocka. Install it, and run configure again:" >&2
+	@echo "    apt-get install libcmocka-dev    (Debian, Ubuntu)" >&2
+	@echo "    dnf install libcmocka-devel    (openEuler, Fedora)" >&2
+	@exit 1
+endif
+
+dist-hook:
+	chmod -R u+w '$(distdir)'
+	find '$(distdir)' -name __pycache__ -prune -exec rm -r {} +

@@ -43,8 +43,12 @@ AC_SUBST([WARN_CFLAGS])
 
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers],
 	[build memtop and the unit tests with ASan and UBSan (not what is loaded into a job)])])
-AS_IF([test "$enable_sanitizers" = yes],
-	[SAN_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AS_IF([test "$enable_sanitizers" = yes], [
+	SAN_CFLAGS="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"
+	SAN_CFLAGS="$SAN_CFLAGS -fno-omit-frame-pointer"
+	# As shared libraries, gcc's UBSan ignores log_path and its ASan refuses to follow a preload.
+	MEMTOP_CFLAG([SAN_CFLAGS], [-static-libasan], [-static-libasan -static-libubsan])
+])
 AC_SUBST([SAN_CFLAGS])
 
 AC_CONFIG_FILES([Makefile])
