@@ -105,8 +105,14 @@ STORE_FILES = \
 	src/store/stream.h
 
 ANALYSIS_FILES = \
+	src/analysis/call_path.c \
+	src/analysis/call_path.h \
+	src/analysis/call_tree.c \
+	src/analysis/call_tree.h \
 	src/analysis/frames.c \
 	src/analysis/frames.h \
+	src/analysis/holders.c \
+	src/analysis/holders.h \
 	src/analysis/ledger.c \
 	src/analysis/ledger.h \
 	src/analysis/ledger_rows.c \

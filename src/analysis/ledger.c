@@ -29,6 +29,8 @@ static void add_blocks(struct ledger *ledger, const struct tally_key *key,
 		return;
 	ledger->modules[key->module].live += value->bytes;
 	ledger->modules[key->module].in_pools += value->part;
+	ledger->modules[key->module].pages[key->pages < PAGES_COUNT ? key->pages : PAGES_UNKNOWN] +=
+		value->bytes;
 	ledger->unbacked -= value->part;
 	ledger->spaces[key->space < SPACE_COUNT ? key->space : SPACE_UNKNOWN] += value->bytes;
 	ledger->pages[key->pages < PAGES_COUNT ? key->pages : PAGES_UNKNOWN] += value->bytes;

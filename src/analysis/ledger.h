@@ -7,7 +7,7 @@
 #ifndef MEMTOP_ANALYSIS_LEDGER_H
 #define MEMTOP_ANALYSIS_LEDGER_H
 
-#include "analysis/site.h"
+#include "analysis/holders.h"
 
 #define MODULE_LIMIT 256
 
@@ -29,6 +29,7 @@ struct ledger {
 	int64_t unbacked; /* reserved by pools, with none of the driver's known memory behind it */
 	struct {
 		int64_t live, in_pools;
+		int64_t pages[PAGES_COUNT];
 	} modules[MODULE_LIMIT];
 	int64_t spaces[SPACE_COUNT], pages[PAGES_COUNT];
 
@@ -54,11 +55,17 @@ enum ledger_part {
 	LEDGER_OTHER,
 };
 
+#define NO_SERIES UINT32_MAX
+
 struct ledger_row {
 	char label[96];
-	char branches[4]; /* one of "|", " ", "+" and "`" for each level of the tree */
+	char branches[5]; /* one of "|", " ", "+" and "`" for each level of the tree */
 	enum ledger_part part;
 	int64_t bytes, peak; /* either may be UNKNOWN */
+	uint32_t series;     /* the name of its curve, or NO_SERIES */
+	struct scope scope;  /* the stacks behind it, if `by` is not 0 */
+	const char *meaning; /* for a row that has none */
+	bool is_fleeting;    /* its blocks live for one kernel */
 };
 
 struct ledger_rows {
@@ -68,5 +75,9 @@ struct ledger_rows {
 /* The ledger as a tree, the same on the screen and in text. usage gives the peaks. */
 void ledger_rows(struct ledger_rows *rows, const struct model *model, const struct ledger *ledger,
 		 const struct usage *usage);
+
+/* The same bytes twice over: as the driver has them, by module and page type, and as pools do. */
+void ledger_pool_rows(struct ledger_rows *rows, const struct model *model,
+		      const struct ledger *ledger, const struct usage *usage);
 
 #endif

@@ -7,8 +7,10 @@
 
 struct builder {
 	struct ledger_rows *rows;
+	const struct model *model;
 	const struct ledger *ledger;
 	const struct usage *usage;
+	bool in_full;
 };
 
 static struct ledger_row *row(struct builder *builder, int depth, enum ledger_part part,
@@ -27,7 +29,33 @@ static struct ledger_row *row(struct builder *builder, int depth, enum ledger_pa
 	added->part = part;
 	added->bytes = bytes;
 	added->peak = UNKNOWN;
+	added->series = NO_SERIES;
+	added->scope.device = builder->ledger->device;
 	return added;
+}
+
+static void lead_to(struct ledger_row *added, unsigned source, unsigned by)
+{
+	added->scope.by = SCOPE_SOURCE | by;
+	added->scope.source = source;
+}
+
+static void as_used(struct builder *builder, struct ledger_row *added, unsigned source)
+{
+	added->peak = builder->usage->sources[source].peak_used;
+	added->series = series_name(SERIES_SOURCE_USED, source, 0);
+	added->is_fleeting = source_info(source)->nested;
+	lead_to(added, source, 0);
+}
+
+/* Behind what a pool has reserved are the stacks that made it grow. */
+static void as_reserved(struct builder *builder, struct ledger_row *added, unsigned source)
+{
+	as_used(builder, added, source);
+	added->peak = builder->usage->sources[source].peak_reserved;
+	added->series = series_name(SERIES_SOURCE_RESERVED, source, 0);
+	if (!added->is_fleeting)
+		lead_to(added, SOURCE_DRIVER, SCOPE_ONLY_SEGMENTS);
 }
 
 /* From the bottom up, since a branch goes on only if a later row hangs from it. */
@@ -51,45 +79,59 @@ static void draw_branches(struct ledger_rows *rows)
 }
 
 /* Their blocks come and go within one kernel, so the row stays once there has been any. */
-static void add_nested(struct builder *builder, const struct model *model, int depth,
-		       unsigned parent)
+static void add_nested(struct builder *builder, int depth, unsigned parent, const char *prefix)
 {
 	for (int source = 0; source < SOURCE_COUNT; source++) {
 		const struct ledger_pool *pool = &builder->ledger->nested[source][parent];
+		struct tally_key key = {
+			0, 0, builder->ledger->device, TALLY_RESERVED, source, .parent = parent
+		};
+		const char *title = source_info(source)->title;
 		bool was_seen = false;
 
-		if (!source_info(source)->nested)
+		for (key.process = 1; source_info(source)->nested && !was_seen &&
+				      key.process < builder->model->processes.count;
+		     key.process++)
+			was_seen = tallies_find(&builder->model->tallies, &key);
+		if (!was_seen)
 			continue;
-		vec_each(tally, &model->tallies.all)
-			was_seen |= tally->key.kind == TALLY_RESERVED &&
-				    tally->key.source == source && tally->key.parent == parent &&
-				    tally->key.device == builder->ledger->device;
-		if (was_seen)
-			row(builder, depth, LEDGER_USED, pool->reserved, "%s workspace",
-			    source_info(source)->title)
-				->peak = builder->usage->sources[source].peak_reserved;
+		as_reserved(builder,
+			    row(builder, depth, LEDGER_USED, pool->reserved, "%s%s workspace",
+				prefix, title),
+			    source);
+		if (builder->in_full)
+			as_used(builder,
+				row(builder, depth + 1, LEDGER_USED, pool->used, "%s used", title),
+				source);
 	}
 }
 
-static void add_pools(struct builder *builder, const struct model *model)
+static void add_pools(struct builder *builder, int depth)
 {
 	for (int source = 0; source < SOURCE_COUNT; source++) {
 		const struct ledger_pool *pool = &builder->ledger->sources[source];
-		const struct totals *totals = &builder->usage->sources[source];
 		const struct source_info *info = source_info(source);
 
-		if (info->from_driver || info->nested || !totals->peak_reserved)
+		if (info->from_driver || info->nested ||
+		    !builder->usage->sources[source].peak_reserved)
 			continue;
-		row(builder, 1, LEDGER_RESERVED, pool->reserved, "%s reserved", info->title)->peak =
-			totals->peak_reserved;
-		row(builder, 2, LEDGER_USED, pool->used, "%s used", info->title)->peak =
-			totals->peak_used;
-		add_nested(builder, model, 3, source);
-		row(builder, 2, LEDGER_RESERVED, pool->reserved - pool->used, "%s cached",
-		    info->title);
+		as_reserved(builder,
+			    row(builder, depth, LEDGER_RESERVED, pool->reserved, "%s reserved",
+				info->title),
+			    source);
+		as_used(builder,
+			row(builder, depth + 1, LEDGER_USED, pool->used, "%s used", info->title),
+			source);
+		add_nested(builder, depth + 2, source, "");
+		lead_to(row(builder, depth + 1, LEDGER_RESERVED, pool->reserved - pool->used,
+			    "%s cached", info->title),
+			SOURCE_DRIVER, SCOPE_ONLY_SEGMENTS);
 	}
 	if (builder->ledger->unbacked)
-		row(builder, 1, LEDGER_OTHER, -builder->ledger->unbacked, "reserved, not backed");
+		row(builder, depth, LEDGER_OTHER, -builder->ledger->unbacked,
+		    "reserved, not backed")
+			->meaning = "A pool counts these bytes, but no driver memory that memtop "
+				    "saw lies behind them.";
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -99,7 +141,7 @@ static int compare_rows(const void *left, const void *right)
 	return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : strcmp(a->label, b->label);
 }
 
-static void add_modules(struct builder *builder, const struct model *model)
+static void add_outside_pools(struct builder *builder)
 {
 	size_t first = builder->rows->all.count;
 
@@ -113,33 +155,86 @@ static void add_modules(struct builder *builder, const struct model *model)
 	}
 	qsort(builder->rows->all.items + first, builder->rows->all.count - first,
 	      sizeof(struct ledger_row), compare_rows);
-	first = builder->rows->all.count;
-	add_nested(builder, model, 1, SOURCE_DRIVER);
-	/* It lies in one of the rows above, and must not read as one more. */
-	for (; first < builder->rows->all.count; first++) {
-		struct ledger_row *nested = &builder->rows->all.items[first];
-		struct ledger_row plain = *nested;
+}
 
-		snprintf(nested->label, sizeof(nested->label), "of these, %s", plain.label);
+static void add_share_of_module(struct builder *builder, struct ledger_row *added, unsigned module,
+				int pages)
+{
+	const struct device *device = model_device(builder->model, builder->ledger->device);
+
+	added->series = pages < 0 ? series_name(SERIES_MODULE, module, 0)
+				  : series_name(SERIES_MODULE_PAGES, module, pages);
+	added->peak = MAX(curve_between(device_curve(device, added->series), 0, UINT64_MAX).high,
+			  added->bytes);
+	lead_to(added, builder->ledger->device == DEVICE_HOST ? SOURCE_PINNED : SOURCE_DRIVER,
+		SCOPE_WITH_SEGMENTS | SCOPE_MODULE | (pages < 0 ? 0 : SCOPE_PAGES));
+	added->scope.module = module;
+	added->scope.pages = MAX(pages, 0);
+}
+
+/* All that there have ever been, by id, so that rows neither vanish nor change places. */
+static void add_modules(struct builder *builder, enum ledger_part part)
+{
+	const struct device *device = model_device(builder->model, builder->ledger->device);
+
+	for (int module = 0; module < MODULE_LIMIT; module++) {
+		int kinds[PAGES_COUNT], kind_count = 0;
+		bool is_plain;
+
+		for (int pages = PAGES_NORMAL; pages < PAGES_COUNT; pages++)
+			if (device_curve(device, series_name(SERIES_MODULE_PAGES, module, pages)))
+				kinds[kind_count++] = pages;
+		if (!device_curve(device, series_name(SERIES_MODULE, module, 0)))
+			continue;
+		is_plain = kind_count == 1;
+		add_share_of_module(builder,
+				    row(builder, 1, part, builder->ledger->modules[module].live,
+					"%s%s%s%s", module_name(module).text, is_plain ? ", " : "",
+					is_plain ? pages_name(kinds[0]) : "",
+					is_plain ? " pages" : ""),
+				    module, -1);
+		for (int i = 0; i < kind_count && !is_plain; i++)
+			add_share_of_module(builder,
+					    row(builder, 2, part,
+						builder->ledger->modules[module].pages[kinds[i]],
+						"%s pages", pages_name(kinds[i])),
+					    module, kinds[i]);
 	}
 }
 
-static void add_accelerator(struct builder *builder, const struct model *model)
+static void add_accelerator(struct builder *builder)
 {
 	const struct ledger *ledger = builder->ledger;
 	int64_t driver = ledger->sources[SOURCE_DRIVER].used;
+	struct ledger_row *added = row(builder, 0, LEDGER_DRIVER, driver, "%s (driver)",
+				       vendor_info(ledger->device)->driver_title);
 
-	row(builder, 0, LEDGER_DRIVER, driver, "%s (driver)",
-	    vendor_info(ledger->device)->driver_title)
-		->peak = MAX(builder->usage->sources[SOURCE_DRIVER].peak_used, driver);
-	add_pools(builder, model);
-	add_modules(builder, model);
-	row(builder, 0, LEDGER_UNEXPLAINED, ledger->unexplained, "unexplained");
-	row(builder, 0, LEDGER_OTHER, ledger->free, "free");
+	added->peak = MAX(builder->usage->sources[SOURCE_DRIVER].peak_used, driver);
+	added->series = SERIES_DRIVER;
+	lead_to(added, SOURCE_DRIVER, SCOPE_WITH_SEGMENTS);
+	if (builder->in_full) {
+		add_modules(builder, LEDGER_DRIVER);
+		add_pools(builder, 0);
+		lead_to(row(builder, 0, LEDGER_DRIVER,
+			    driver - ledger->pools.reserved + ledger->unbacked, "outside pools"),
+			SOURCE_DRIVER, 0);
+	} else {
+		add_pools(builder, 1);
+		add_outside_pools(builder);
+	}
+	add_nested(builder, 1, SOURCE_DRIVER, builder->in_full ? "" : "of these, ");
+	added = row(builder, 0, LEDGER_UNEXPLAINED, ledger->unexplained, "unexplained");
+	added->series = SERIES_UNEXPLAINED;
+	added->meaning = "Other processes, and the driver's own use, rounding and cache. No call "
+			 "of this job asked for it.";
+	row(builder, 0, LEDGER_OTHER, ledger->free, "free")->meaning =
+		"What the driver can still hand out.";
 }
 
-static void add_files(struct builder *builder, const struct model *model)
+static void add_files(struct builder *builder)
 {
+	static const char meaning[] =
+		"Data files that the job maps. Their pages count in RSS once they are read.";
 	const struct ledger *ledger = builder->ledger;
 	int64_t total = 0, listed = 0;
 	struct buf name = { 0 };
@@ -147,12 +242,15 @@ static void add_files(struct builder *builder, const struct model *model)
 	vec_each(file, &ledger->files)
 		total += file->mapped;
 	if (total)
-		row(builder, 0, LEDGER_OTHER, total, "mapped files");
-	for (size_t i = 0; i < MIN(ledger->files.count, MAX_FILE_ROWS); i++) {
+		row(builder, 0, LEDGER_OTHER, total, "mapped files")->meaning = meaning;
+	vec_each(file, &ledger->files) {
+		if (!builder->in_full && file - ledger->files.items == MAX_FILE_ROWS)
+			break;
 		name.len = 0;
-		file_put_name(&name, model_string(model, ledger->files.items[i].path));
-		row(builder, 1, LEDGER_OTHER, ledger->files.items[i].mapped, "%s", buf_text(&name));
-		listed += ledger->files.items[i].mapped;
+		file_put_name(&name, model_string(builder->model, file->path));
+		row(builder, 1, LEDGER_OTHER, file->mapped, "%s", buf_text(&name))->meaning =
+			meaning;
+		listed += file->mapped;
 	}
 	if (total > listed)
 		row(builder, 1, LEDGER_OTHER, total - listed, "%zu more",
@@ -161,42 +259,59 @@ static void add_files(struct builder *builder, const struct model *model)
 }
 
 /* Tensors stand beside RSS and not inside it: one that was never written takes no pages. */
-static void add_host(struct builder *builder, const struct model *model)
+static void add_host(struct builder *builder)
 {
 	const struct ledger *ledger = builder->ledger;
+	struct ledger_row *rss;
 
 	for (int source = SOURCE_COUNT; source-- > 0;) {
-		const struct totals *totals = &builder->usage->sources[source];
 		bool is_pinned = source_info(source)->from_driver;
 
-		if (totals->allocs)
+		if (!builder->usage->sources[source].allocs)
+			continue;
+		as_used(builder,
 			row(builder, 0, is_pinned ? LEDGER_RESERVED : LEDGER_USED,
 			    ledger->sources[source].used, "%s %s", source_info(source)->title,
-			    is_pinned ? "memory" : "tensors")
-				->peak = totals->peak_used;
+			    is_pinned ? "memory" : "tensors"),
+			source);
+		if (is_pinned && builder->in_full)
+			add_modules(builder, LEDGER_RESERVED);
 	}
-	add_files(builder, model);
-	if (ledger->processes > 1)
-		row(builder, 0, LEDGER_DRIVER, ledger->rss, "RSS of %u processes",
-		    ledger->processes);
-	else
-		row(builder, 0, LEDGER_DRIVER, ledger->rss, "RSS");
+	add_files(builder);
+	rss = ledger->processes > 1 ? row(builder, 0, LEDGER_DRIVER, ledger->rss,
+					  "RSS of %u processes", ledger->processes)
+				    : row(builder, 0, LEDGER_DRIVER, ledger->rss, "RSS");
+	rss->series = SERIES_DRIVER;
+	rss->meaning = "Resident pages, as the kernel counts them. Pages that processes share "
+		       "count in each.";
 	if (ledger->processes) {
-		row(builder, 1, LEDGER_DRIVER, ledger->anonymous, "private");
-		row(builder, 1, LEDGER_DRIVER, ledger->rss - ledger->anonymous, "files and shared");
+		row(builder, 1, LEDGER_DRIVER, ledger->anonymous, "private")->meaning =
+			"Pages that no file backs: written tensors, the heap, stacks.";
+		row(builder, 1, LEDGER_DRIVER, ledger->rss - ledger->anonymous, "files and shared")
+			->meaning = "Pages of libraries, mapped files and shared memory.";
 	}
-	row(builder, 0, LEDGER_OTHER, ledger->free, "available");
+	row(builder, 0, LEDGER_OTHER, ledger->free, "available")->meaning =
+		"What the kernel could still give to any process on this machine.";
+}
+
+static void build(struct builder builder)
+{
+	builder.rows->all.count = 0;
+	if (builder.ledger->device == DEVICE_HOST)
+		add_host(&builder);
+	else
+		add_accelerator(&builder);
+	draw_branches(builder.rows);
 }
 
 void ledger_rows(struct ledger_rows *rows, const struct model *model, const struct ledger *ledger,
 		 const struct usage *usage)
 {
-	struct builder builder = { rows, ledger, usage };
+	build((struct builder){ rows, model, ledger, usage, false });
+}
 
-	rows->all.count = 0;
-	if (ledger->device == DEVICE_HOST)
-		add_host(&builder, model);
-	else
-		add_accelerator(&builder, model);
-	draw_branches(rows);
+void ledger_pool_rows(struct ledger_rows *rows, const struct model *model,
+		      const struct ledger *ledger, const struct usage *usage)
+{
+	build((struct builder){ rows, model, ledger, usage, true });
 }

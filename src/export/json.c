@@ -174,8 +174,8 @@ static json_t *json_holders(const struct model *model, struct site_cache *sites,
 		json_array_append_new(array, json_pack("{so ss sI sI}", "where",
 						       json_text(buf_text(&line)), "pool",
 						       holder_pool(holder).text, "live",
-						       (json_int_t)holder->bytes, "blocks",
-						       (json_int_t)holder->blocks));
+						       (json_int_t)holder->amount.bytes, "blocks",
+						       (json_int_t)holder->amount.blocks));
 	}
 	buf_free(&line);
 	vec_free(&holders.all);

@@ -2,7 +2,7 @@
 #ifndef MEMTOP_EXPORT_REPORT_H
 #define MEMTOP_EXPORT_REPORT_H
 
-#include "analysis/site.h"
+#include "analysis/holders.h"
 #include "analysis/when.h"
 
 #define REPORT_DEFAULT_TOP 10

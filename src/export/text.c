@@ -119,12 +119,12 @@ static void put_holder(struct writer *writer, const struct holder *holder, bool 
 	const struct defs *defs = &writer->model->defs;
 	const char *source = frame_source(defs, defs_frame(defs, holder->site.frame));
 
-	buf_printf(&writer->line, "    %9s %8s  %-7s  ", format_bytes(holder->bytes).text,
-		   format_count(holder->blocks).text, holder_pool(holder).text);
+	buf_printf(&writer->line, "    %9s %8s  %-7s  ", format_bytes(holder->amount.bytes).text,
+		   format_count(holder->amount.blocks).text, holder_pool(holder).text);
 	holder_put_line(&writer->line, writer->model, holder);
 	holder_put_calls(&writer->line, writer->model, holder, " > ");
-	if (holder->growth * 100 > holder->bytes)
-		buf_printf(&writer->line, "  (%s/s)", format_change(holder->growth).text);
+	if (holder->amount.growth * 100 > holder->amount.bytes)
+		buf_printf(&writer->line, "  (%s/s)", format_change(holder->amount.growth).text);
 	end_line(writer);
 	if (with_source && source && *source)
 		put_line(writer, "%35s%s", "", source);
@@ -143,7 +143,7 @@ static void put_holders(struct writer *writer, const struct moment *moment, stru
 		if (!top || i < top)
 			put_holder(writer, &holders.all.items[i], true);
 		else
-			rest += holders.all.items[i].bytes;
+			rest += holders.all.items[i].amount.bytes;
 	}
 	if (rest)
 		put_line(writer, "    %9s in %zu more", format_bytes(rest).text,

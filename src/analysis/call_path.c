@@ -1,0 +1,132 @@
+#include "analysis/call_path.h"
+
+#include "analysis/frames.h"
+
+#define ROLE_KNOWN 0x80
+#define ROLE_INTERPRETER 0x40
+#define ROLE_MASK 0x0f
+
+struct walk {
+	struct call_path *path;
+	struct role_cache *cache;
+	const struct defs *defs;
+	struct path_style style;
+};
+
+static unsigned traits_of(struct role_cache *cache, const struct defs *defs, uint32_t id)
+{
+	const struct frame *frame = defs_frame(defs, id);
+
+	if (id >= defs->frames.count)
+		return FRAME_LIBRARY;
+	if (cache->renamings != defs->renamings)
+		cache->roles.count = 0;
+	cache->renamings = defs->renamings;
+	if (id >= cache->roles.count)
+		vec_resize(&cache->roles, defs->frames.count);
+	if (!cache->roles.items[id])
+		cache->roles.items[id] = ROLE_KNOWN | frame_role(defs, frame) |
+					 (frame_is_interpreter(defs, frame) ? ROLE_INTERPRETER : 0);
+	return cache->roles.items[id];
+}
+
+unsigned role_of(struct role_cache *cache, const struct defs *defs, uint32_t frame)
+{
+	return traits_of(cache, defs, frame) & ROLE_MASK;
+}
+
+static void add(struct walk *walk, uint32_t frame, enum languages language)
+{
+	if (walk->style.languages != LANGUAGES_BOTH && walk->style.languages != language)
+		return;
+	if (!walk->style.unfolded && role_of(walk->cache, walk->defs, frame) == FRAME_PLUMBING)
+		walk->path->folded++;
+	else
+		*vec_add(&walk->path->frames) = frame;
+}
+
+/* Lists a native frame and those that it was inlined into, innermost first. Returns how many. */
+static int expand(const struct defs *defs, uint32_t id, uint32_t chain[MAX_INLINE_DEPTH])
+{
+	int count = 0;
+
+	do {
+		chain[count++] = id;
+		id = defs_frame(defs, id)->inlined_into;
+	} while (id && count < MAX_INLINE_DEPTH);
+	return count;
+}
+
+static bool runs_python(struct walk *walk, uint32_t frame)
+{
+	uint32_t chain[MAX_INLINE_DEPTH];
+
+	return traits_of(walk->cache, walk->defs, chain[expand(walk->defs, frame, chain) - 1]) &
+	       ROLE_INTERPRETER;
+}
+
+/* Each native interpreter frame runs the Python frames from one entry mark to the next. */
+static bool lines_up(struct walk *walk, struct trace python, struct trace native)
+{
+	size_t runs = 0, interpreters = 0;
+
+	for (size_t i = 0; i < python.depth; i++) {
+		if (!python.frames[i])
+			return false;
+		runs += defs_frame(walk->defs, python.frames[i])->is_entry;
+	}
+	for (size_t i = 0; i < native.depth; i++)
+		interpreters += runs_python(walk, native.frames[i]);
+	return runs == interpreters;
+}
+
+static void add_own_frames(struct walk *walk, struct trace python, struct trace native)
+{
+	bool interleaves = lines_up(walk, python, native);
+	size_t left = python.depth;
+
+	walk->path->is_apart = !interleaves && python.depth && native.depth &&
+			       walk->style.languages == LANGUAGES_BOTH;
+	while (left && (!interleaves || !defs_frame(walk->defs, python.frames[left - 1])->is_entry))
+		add(walk, python.frames[--left], LANGUAGES_PYTHON);
+	for (size_t i = native.depth; i-- > 0;) {
+		uint32_t chain[MAX_INLINE_DEPTH];
+		int count = expand(walk->defs, native.frames[i], chain);
+
+		add(walk, chain[--count], LANGUAGES_NATIVE);
+		if (left && runs_python(walk, native.frames[i])) {
+			do
+				add(walk, python.frames[--left], LANGUAGES_PYTHON);
+			while (left && !defs_frame(walk->defs, python.frames[left - 1])->is_entry);
+		}
+		while (count)
+			add(walk, chain[--count], LANGUAGES_NATIVE);
+	}
+}
+
+static bool has_user_frame(struct walk *walk, struct trace python)
+{
+	for (size_t i = 0; i < python.depth; i++)
+		if (role_of(walk->cache, walk->defs, python.frames[i]) == FRAME_USER)
+			return true;
+	return false;
+}
+
+void call_path_find(struct call_path *path, struct role_cache *cache, const struct defs *defs,
+		    uint32_t stack_id, struct path_style style)
+{
+	struct walk walk = { path, cache, defs, style };
+	struct stack stack = defs_stack(defs, stack_id);
+	struct trace python = defs_trace(defs, stack.python);
+
+	path->frames.count = path->folded = 0;
+	if (stack.origin && style.languages != LANGUAGES_NATIVE && !has_user_frame(&walk, python)) {
+		struct trace origin =
+			defs_trace(defs, defs_stack(defs, stack_started_by(defs, stack_id)).python);
+
+		for (size_t i = origin.depth; i-- > 0;)
+			add(&walk, origin.frames[i], LANGUAGES_PYTHON);
+		*vec_add(&path->frames) = THREAD_START;
+	}
+	add_own_frames(&walk, python, defs_trace(defs, stack.native));
+}
