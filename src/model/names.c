@@ -16,7 +16,7 @@ static const struct source_info sources[SOURCE_COUNT] = {
 
 static const struct vendor_info vendors[DEVICE_KIND_COUNT] = {
 	[DEVICE_KIND_NPU] = { "npu", "HAL", "halMemAlloc", "halMemCreate",
-			      "DRV_ERROR_OUT_OF_MEMORY" },
+			      "DRV_ERROR_OUT_OF_MEMORY", "libascend_hal.so" },
 };
 
 /* clang-format off */

@@ -19,6 +19,7 @@ struct vendor_info {
 	const char *prefix;	  /* "npu" */
 	const char *driver_title; /* "HAL" */
 	const char *alloc_call, *handle_call, *failure_name;
+	const char *driver_library;
 };
 
 /* source is below SOURCE_COUNT. */
