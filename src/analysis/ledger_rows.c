@@ -205,11 +205,12 @@ static void add_modules(struct builder *builder, enum ledger_part part)
 static void add_accelerator(struct builder *builder)
 {
 	const struct ledger *ledger = builder->ledger;
+	const struct totals *totals = &builder->usage->sources[SOURCE_DRIVER];
 	int64_t driver = ledger->sources[SOURCE_DRIVER].used;
 	struct ledger_row *added = row(builder, 0, LEDGER_DRIVER, driver, "%s (driver)",
 				       vendor_info(ledger->device)->driver_title);
 
-	added->peak = MAX(builder->usage->sources[SOURCE_DRIVER].peak_used, driver);
+	added->peak = MAX(totals->peak_used, totals->used);
 	added->series = SERIES_DRIVER;
 	lead_to(added, SOURCE_DRIVER, SCOPE_WITH_SEGMENTS);
 	if (builder->in_full) {

@@ -64,7 +64,7 @@ static json_t *json_driver(const struct ledger *ledger, const struct totals *tot
 	if (ledger->device == DEVICE_HOST)
 		return json_null();
 	return json_pack("{sI sI sI sI}", "live", (json_int_t)live, "peak",
-			 (json_int_t)MAX(totals->peak_used, live), "allocs",
+			 (json_int_t)MAX(totals->peak_used, totals->used), "allocs",
 			 (json_int_t)totals->allocs, "frees", (json_int_t)totals->frees);
 }
 

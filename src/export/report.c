@@ -16,6 +16,7 @@ struct usage report_usage(const struct report *report, unsigned device)
 			const struct totals *from = &usage->sources[source];
 			struct totals *to = &sum.sources[source];
 
+			to->used += from->used;
 			to->peak_used = MAX(to->peak_used, from->peak_used);
 			to->peak_reserved = MAX(to->peak_reserved, from->peak_reserved);
 			to->allocs += from->allocs;
