@@ -52,6 +52,8 @@ struct figure format_bytes_short(int64_t bytes)
 	double value = (double)bytes;
 	int power = scale_down(&value, 1024);
 
+	if (bytes == UNKNOWN)
+		return figure("?");
 	if (!power)
 		return figure("%" PRId64, bytes);
 	return figure("%.3g%c", value, " KMGTPE"[power]);
@@ -67,6 +69,8 @@ struct figure format_count(int64_t count)
 	struct figure digits = figure("%" PRId64, count), result;
 	size_t len = strlen(digits.text), out = 0;
 
+	if (count == UNKNOWN)
+		return figure("?");
 	for (size_t i = 0; i <= len; i++) {
 		if (i && i < len && (len - i) % 3 == 0 && digits.text[i - 1] != '-')
 			result.text[out++] = ',';
@@ -80,9 +84,11 @@ struct figure format_count_short(int64_t count)
 	double value = (double)count;
 	int power = scale_down(&value, 1000);
 
+	if (count == UNKNOWN)
+		return figure("?");
 	if (!power)
 		return figure("%" PRId64, count);
-	return figure("%.*f%c", value < 9.95, value, " kMGTPE"[power]);
+	return figure("%.*f%c", value < 9.95 && value > -9.95, value, " kMGTPE"[power]);
 }
 
 struct figure format_clock(uint64_t ns)
@@ -139,30 +145,50 @@ static double unit_seconds(const char *word, size_t len)
 	return 0;
 }
 
-bool parse_duration(const char *text, uint64_t *ns)
+/* "01:30" or "1:02:03". Returns where it ends, or NULL. */
+static const char *read_clock(const char *at, double *seconds)
 {
-	bool is_clock = strchr(text, ':');
-	const char *at = text + strspn(text, " ");
-	double total = 0, value;
+	double value;
 
-	do {
+	for (int parts = 1; (at = read_decimal(at, &value)); parts++, at++) {
+		*seconds = *seconds * 60 + value;
+		if (*at != ':' || parts == 3)
+			return at + strspn(at, " ");
+	}
+	return NULL;
+}
+
+/* "1h 30min". Only the last number may go without a unit. Returns where it ends, or NULL. */
+static const char *read_amounts(const char *at, double *seconds)
+{
+	double value;
+
+	while ((at = read_decimal(at, &value))) {
 		size_t letters = 0;
 
-		at = read_decimal(at, &value);
-		if (!at)
-			return false;
 		at += strspn(at, " ");
 		while (isalpha((unsigned char)at[letters]))
 			letters++;
-		if (is_clock ? letters > 0 : !unit_seconds(at, letters))
-			return false;
-		total = is_clock ? total * 60 + value : total + value * unit_seconds(at, letters);
-		at += letters + (is_clock && *at == ':' && at[1]);
-		at += strspn(at, " ");
-	} while (*at);
-	if (total > 1e9)
+		if (!unit_seconds(at, letters))
+			return NULL;
+		*seconds += value * unit_seconds(at, letters);
+		at += letters + strspn(at + letters, " ");
+		if (!*at || !letters)
+			return at;
+	}
+	return NULL;
+}
+
+bool parse_duration(const char *text, uint64_t *ns)
+{
+	const char *at = text + strspn(text, " ");
+	double seconds = 0;
+
+	at = strchr(at, ':') ? read_clock(at, &seconds) : read_amounts(at, &seconds);
+	if (!at || *at || seconds > 1e9)
 		return false;
-	*ns = (uint64_t)(total * 1e9);
+	/* Rounded, or "4.1" would name the instant before an event at 4.1 s. */
+	*ns = ((uint64_t)(seconds * 2e9) + 1) / 2;
 	return true;
 }
 

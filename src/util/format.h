@@ -5,12 +5,12 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Returned by value, so that a call can stand among printf's arguments. */
+/* Returned by value, so that a call can stand among printf's arguments. UNKNOWN is "?". */
 struct figure {
 	char text[32];
 };
 
-struct figure format_bytes(int64_t bytes);	 /* "926 MiB", "12.4 GiB", "?" for UNKNOWN */
+struct figure format_bytes(int64_t bytes);	 /* "926 MiB", "12.4 GiB" */
 struct figure format_bytes_short(int64_t bytes); /* "64G", "1.5M": for an axis */
 struct figure format_change(int64_t bytes);	 /* "+28.0 MiB" */
 struct figure format_count(int64_t count);	 /* "3,344" */

@@ -78,6 +78,8 @@ struct worker *worker_new(void)
 
 void worker_free(struct worker *worker)
 {
+	if (!worker)
+		return;
 	pthread_mutex_lock(&worker->lock);
 	worker->stopping = true;
 	pthread_cond_broadcast(&worker->changed);
@@ -131,9 +133,9 @@ bool worker_wait(struct worker *worker, uint64_t patience_ns)
 	bool is_idle;
 
 	clock_gettime(CLOCK_MONOTONIC, &until);
-	patience_ns += until.tv_nsec;
-	until.tv_sec += patience_ns / NS_PER_SECOND;
-	until.tv_nsec = patience_ns % NS_PER_SECOND;
+	until.tv_nsec += patience_ns % NS_PER_SECOND;
+	until.tv_sec += patience_ns / NS_PER_SECOND + until.tv_nsec / NS_PER_SECOND;
+	until.tv_nsec %= NS_PER_SECOND;
 	pthread_mutex_lock(&worker->lock);
 	while (worker->backlog &&
 	       pthread_cond_timedwait(&worker->changed, &worker->lock, &until) == 0)

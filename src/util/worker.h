@@ -17,7 +17,7 @@ struct worker;
 
 struct worker *worker_new(void);
 
-/* Waits for all that was submitted, and finishes it. */
+/* Waits for all that was submitted, and finishes it. Accepts NULL. */
 void worker_free(struct worker *worker);
 
 void worker_submit(struct worker *worker, struct task *task);
