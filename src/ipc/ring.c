@@ -53,8 +53,7 @@ void ring_unmap(struct ring *ring)
 
 static bool fits(const struct ring *ring, uint64_t end, bool urgent)
 {
-	/* Acquire, with the reader's release of tail: it has finished with the slots before that.
-	 */
+	/* Acquire, with the reader's release of tail: it is done with the slots before that. */
 	uint64_t tail = atomic_load_explicit(&ring->shared->tail, memory_order_acquire);
 	uint64_t usable = ring->slot_count - (urgent ? 0 : ring->slot_count / 16);
 

@@ -101,6 +101,7 @@ static size_t pass_unfinished(struct ring_reader *reader, uint64_t now_ns)
 	uint64_t head = atomic_load_explicit(&reader->ring.shared->head, memory_order_relaxed);
 	uint64_t claimed = head - reader->cursor;
 
+	reader->is_scribbled |= claimed > reader->ring.slot_count;
 	if (claimed < 2 || claimed > reader->ring.slot_count)
 		return 0;
 	if (!reader->stalled_since_ns)
@@ -160,6 +161,10 @@ void ring_reader_release(struct ring_reader *reader, uint64_t now_ns)
 
 uint64_t ring_reader_lost(const struct ring_reader *reader)
 {
-	return atomic_load_explicit(&reader->ring.shared->dropped, memory_order_relaxed) +
-	       reader->abandoned;
+	uint64_t dropped =
+		atomic_load_explicit(&reader->ring.shared->dropped, memory_order_relaxed);
+
+	/* Capped, so that the sum cannot wrap round to "none". */
+	return (dropped > INT64_MAX ? INT64_MAX : dropped) + reader->abandoned +
+	       reader->is_scribbled;
 }

@@ -22,6 +22,7 @@ struct ring_reader {
 	struct ring_hole holes[RING_MAX_HOLES];
 	unsigned hole_count;
 	uint64_t abandoned; /* holes given up while their writer lived: lost records */
+	bool is_scribbled;  /* head has been where no writer can put it: records may be lost */
 	bool writer_gone;   /* set by the owner: no hole will ever be filled */
 };
 

@@ -44,8 +44,7 @@ struct hello {
 	char directory[1000];
 };
 
-/* Each returns a non-blocking descriptor or a negative errno: -EPERM if the peer is another user.
- */
+/* Each returns a non-blocking descriptor or a negative errno: -EPERM for another user's peer. */
 int socket_connect(const char *path);
 int socket_listen(const char *path);
 int socket_accept(int listener, pid_t *pid);
