@@ -15,14 +15,23 @@ static void close_books(struct model *model, const struct tally *changed)
 		books_close(model, changed);
 }
 
+static void close_below_peak(struct model *model, const struct tally *changed)
+{
+	if (changed)
+		books_close_below_peak(model, changed);
+}
+
 static void driver_alloc(struct model *model, struct process *process, const struct event *event)
 {
-	enum segment_state state = SEGMENT_SETTLED;
+	enum segment_state state;
 
 	if (!event->addr || !source_info(event->source)->from_driver)
 		return;
-	if (!(event->flags & ALLOC_RESTORED))
-		state = request_driver_alloc(model, process, event);
+	if (event->flags & ALLOC_RESTORED) {
+		close_below_peak(model, segment_add(model, process, event, SEGMENT_SETTLED));
+		return;
+	}
+	state = request_driver_alloc(model, process, event);
 	close_books(model, segment_add(model, process, event, state));
 }
 
@@ -32,7 +41,7 @@ static void release(struct model *model, struct process *process, const struct e
 	struct segment_name name = { event->addr, is_handle };
 
 	request_driver_release(model, process, event, segment_find(process, name));
-	close_books(model, segment_release(model, process, name));
+	close_below_peak(model, segment_release(model, process, name));
 }
 
 static void driver_free(struct model *model, struct process *process, const struct event *event)
@@ -65,7 +74,7 @@ static void unmap(struct model *model, struct process *process, const struct eve
 	const struct range *range = range_at(process, event->addr);
 
 	request_driver_release(model, process, event, range ? range_segment(process, range) : NULL);
-	close_books(model, range_unmap(model, process, event->addr));
+	close_below_peak(model, range_unmap(model, process, event->addr));
 }
 
 static void driver_failure(struct model *model, struct process *process, const struct event *event)
@@ -95,8 +104,7 @@ static void sample_device(struct model *model, const struct event *event)
 	set_gauge(model, key, (struct tally_value){ event->size, 1, 0 });
 	if (event->aux < 0 || event->aux > MAX_BLOCK_BYTES)
 		return;
-	/* The remainder is what stays put between samples, so it is kept, and free follows from it.
-	 */
+	/* The remainder stays put between samples, so it is kept, and free follows from it. */
 	key.kind = event->device == DEVICE_HOST ? TALLY_AVAILABLE : TALLY_UNEXPLAINED;
 	if (key.kind == TALLY_UNEXPLAINED)
 		bytes = event->size - event->aux - device->usage.sources[SOURCE_DRIVER].used;
@@ -124,11 +132,15 @@ static void count_lost(struct model *model, struct process *process, const struc
 	process->lost_events = event->size;
 }
 
+/* From the newest, which are the likeliest to be alive. */
 static bool device_is_in_use(const struct model *model, unsigned device)
 {
-	vec_each(usage, &model->usages)
+	for (size_t i = model->usages.count; i-- > 0;) {
+		const struct usage *usage = &model->usages.items[i];
+
 		if (usage->device == device && !model->processes.items[usage->process].ended)
 			return true;
+	}
 	return false;
 }
 
@@ -148,22 +160,30 @@ static void end_process(struct model *model, struct process *process, const stru
 {
 	const struct tally *changed[MAX_DEVICES] = { 0 };
 
+	(void)event;
 	requests_end(model, process);
 	process->ended = true;
 	process->ended_ns = model->time_ns;
 	process_free_memory(process);
-	vec_each(tally, &model->tallies.all) {
-		/* Nobody is left to ask the driver, so the last answer no longer holds. */
-		bool is_stale = tally->key.kind == TALLY_UNEXPLAINED && tally->value.blocks &&
-				!device_is_in_use(model, tally->key.device);
+	vec_each(id, &process->tallies) {
+		struct tally *tally = books_tally(model, *id);
 
-		if (tally->key.process == event->process || is_stale) {
-			clear_tally(model, tally);
-			changed[tally->device] = tally;
-		}
+		clear_tally(model, tally);
+		changed[tally->device] = tally;
 	}
-	for (size_t i = 0; i < model->devices.count; i++)
+	for (size_t i = 0; i < model->devices.count; i++) {
+		struct tally_key key = { .device = model->devices.items[i].usage.device,
+					 .kind = TALLY_UNEXPLAINED };
+		struct tally *unexplained = tallies_find(&model->tallies, &key);
+
+		/* Nobody is left to ask the driver, so the last answer no longer holds. */
+		if (unexplained && unexplained->value.blocks &&
+		    !device_is_in_use(model, key.device)) {
+			clear_tally(model, unexplained);
+			changed[i] = unexplained;
+		}
 		close_books(model, changed[i]);
+	}
 }
 
 static const struct {

@@ -191,3 +191,12 @@ void books_close(struct model *model, const struct tally *changed)
 		tallies_copy(&model->tallies, &device->at_peak);
 	}
 }
+
+void books_close_below_peak(struct model *model, const struct tally *changed)
+{
+	struct device *device = device_of(model, changed);
+	int64_t series[MAIN_SERIES_COUNT];
+
+	measure(device, series);
+	draw_curves(device, model->time_ns, series);
+}

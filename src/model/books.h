@@ -17,8 +17,7 @@ static inline uint32_t books_tally_id(const struct model *model, const struct ta
 /* The tally of the blocks that are like the event's. NULL past a limit. */
 struct tally *books_block_tally(struct model *model, const struct event *event, unsigned parent);
 
-/* Adds to a tally of blocks, or with `in_pools` to its part that pools hold. Any may be negative.
- */
+/* Adds to a tally of blocks. Any of the three may be negative. */
 void books_add(struct model *model, struct tally *tally, struct tally_value change);
 void books_count(struct model *model, struct tally *tally, int allocs, int frees);
 
@@ -35,5 +34,11 @@ void books_add_reserved(struct model *model, struct tally *tally, int64_t bytes)
 
 /* Ends a change: peaks and curves see only states that the job was really in. */
 void books_close(struct model *model, const struct tally *changed);
+
+/*
+ * The same for a change that gives memory back, which is never a peak. It can look like one:
+ * between a pool's unmap and its release, the handle lies outside the pool.
+ */
+void books_close_below_peak(struct model *model, const struct tally *changed);
 
 #endif

@@ -1,12 +1,17 @@
 #include "model/defs.h"
 
-/* Ids come in order, but a damaged recording can lose a run of them. */
-#define MAX_ID_JUMP (1u << 18)
+/* Ids come in order, but a damaged recording can lose runs of them. Each still takes memory. */
+#define MAX_SKIPPED_IDS (1u << 20)
 #define MAX_ID (1u << 26)
 
-static bool is_plausible(uint32_t id, size_t count)
+static bool admit(struct defs *defs, uint32_t id, size_t count)
 {
-	return id && id < MAX_ID && id <= count + MAX_ID_JUMP;
+	size_t skipped = id > count ? id - count : 0;
+
+	if (!id || id >= MAX_ID || defs->skipped_ids + skipped > MAX_SKIPPED_IDS)
+		return false;
+	defs->skipped_ids += skipped;
+	return true;
 }
 
 void defs_init(struct defs *defs)
@@ -28,7 +33,7 @@ void defs_free(struct defs *defs)
 
 void defs_set_string(struct defs *defs, uint32_t id, const char *text, size_t len)
 {
-	if (!is_plausible(id, defs->strings.count))
+	if (!admit(defs, id, defs->strings.count))
 		return;
 	if (id >= defs->strings.count)
 		vec_resize(&defs->strings, id + 1);
@@ -38,7 +43,7 @@ void defs_set_string(struct defs *defs, uint32_t id, const char *text, size_t le
 
 void defs_set_frame(struct defs *defs, uint32_t id, const struct frame *frame)
 {
-	if (!is_plausible(id, defs->frames.count) || frame->kind >= FRAME_KIND_COUNT)
+	if (!admit(defs, id, defs->frames.count) || frame->kind >= FRAME_KIND_COUNT)
 		return;
 	if (id >= defs->frames.count)
 		vec_resize(&defs->frames, id + 1);
@@ -51,7 +56,7 @@ void defs_set_trace(struct defs *defs, uint32_t id, struct trace trace)
 {
 	size_t start = defs->trace_frames.count;
 
-	if (!is_plausible(id, defs->traces.count) || !trace.depth || trace.depth > MAX_TRACE_FRAMES)
+	if (!admit(defs, id, defs->traces.count) || !trace.depth || trace.depth > MAX_TRACE_FRAMES)
 		return;
 	if (id >= defs->traces.count)
 		vec_resize(&defs->traces, id + 1);
@@ -63,7 +68,7 @@ void defs_set_trace(struct defs *defs, uint32_t id, struct trace trace)
 void defs_set_stack(struct defs *defs, uint32_t id, struct stack stack)
 {
 	/* An origin is always older, which keeps every chain of them finite. */
-	if (!is_plausible(id, defs->stacks.count) || stack.origin >= id)
+	if (!admit(defs, id, defs->stacks.count) || stack.origin >= id)
 		return;
 	if (id >= defs->stacks.count)
 		vec_resize(&defs->stacks, id + 1);

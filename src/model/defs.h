@@ -59,6 +59,7 @@ struct defs {
 	VEC(uint32_t) trace_frames;
 	VEC(struct stack) stacks;
 	struct table lines;
+	size_t skipped_ids;
 	uint64_t renamings; /* rises when what was derived from names may be out of date */
 };
 

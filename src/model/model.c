@@ -3,7 +3,7 @@
 
 #include "model/names.h"
 
-#define MAX_PROCESS_JUMP 4096 /* ids come in order, but a damaged recording can lose some */
+#define MAX_SKIPPED_PROCESSES 4096 /* ids come in order, but a damaged recording can lose some */
 
 struct model *model_new(void)
 {
@@ -34,6 +34,7 @@ void model_free(struct model *model)
 	vec_each(process, &model->processes) {
 		process_free_memory(process);
 		vec_free(&process->usages);
+		vec_free(&process->tallies);
 	}
 	vec_each(device, &model->devices) {
 		vec_free(&device->at_peak.values);
@@ -128,8 +129,11 @@ void process_each_block(const struct process *process,
 
 struct process *model_add_process(struct model *model, uint32_t id)
 {
-	if (!id || id > model->processes.count + MAX_PROCESS_JUMP)
+	size_t skipped = id - MIN(id, MAX(model->processes.count, 1));
+
+	if (!id || model->skipped_processes + skipped > MAX_SKIPPED_PROCESSES)
 		return NULL;
+	model->skipped_processes += skipped;
 	while (model->processes.count <= id) {
 		struct process *process = vec_add(&model->processes);
 
@@ -190,6 +194,8 @@ struct tally *model_add_tally(struct model *model, const struct tally_key *key)
 	usage = model_add_usage(model, key->process, key->device);
 	if (!device || (key->process && !usage))
 		return NULL;
+	if (usage)
+		*vec_add(&model->processes.items[key->process].tallies) = model->tallies.all.count;
 	tally = tallies_add(&model->tallies, key);
 	tally->device = device - model->devices.items;
 	tally->usage = usage ? usage - model->usages.items : 0;

@@ -15,6 +15,7 @@
 #define MAX_BLOCK_BYTES (INT64_C(1) << 50)
 #define MAX_DEVICES 128
 #define MAX_CURVES 64	  /* of one device */
+#define MAX_REQUESTS 256  /* of one process; threads that died leave theirs behind */
 #define MAX_INCIDENTS 256 /* past that, the oldest recovered one is only counted */
 
 /* Running figures of one source. For the driver, `used` is what is live. */
@@ -102,7 +103,7 @@ struct process {
 	struct table segments, handles;
 	VEC(struct range) ranges; /* sorted, and not overlapping */
 	VEC(struct request) requests;
-	VEC(uint32_t) usages;
+	VEC(uint32_t) usages, tallies; /* indexes into the model's */
 };
 
 enum verdict {
@@ -134,6 +135,7 @@ struct model {
 	int64_t events, lost_events;
 
 	VEC(struct process) processes; /* by id; the first is unused */
+	uint32_t skipped_processes;    /* ids that were jumped over */
 	VEC(struct device) devices;    /* in order of appearance */
 	VEC(struct usage) usages;      /* of processes */
 	struct tallies tallies;

@@ -29,7 +29,7 @@ static void remove_block(struct model *model, struct process *process, struct bl
 	struct tally *tally = books_tally(model, block->tally);
 
 	if (is_carved(tally)) {
-		requests_before_pool_free(model, process, tally->key.device);
+		requests_settle_device(model, tally->key.device);
 		ranges_leave(process, block);
 	}
 	books_add(model, tally, (struct tally_value){ -block->size, -1, 0 });
@@ -43,11 +43,12 @@ void pool_alloc(struct model *model, struct process *process, const struct event
 	struct table *blocks = &process->blocks[event->source];
 	struct event located = *event;
 	unsigned parent = locate(process, &located);
-	struct tally *tally = books_block_tally(model, &located, parent);
+	struct tally *tally;
 	struct block *block;
 	bool added;
 
-	if (!tally || !event->addr || source_info(event->source)->from_driver)
+	if (!event->addr || source_info(event->source)->from_driver ||
+	    !(tally = books_block_tally(model, &located, parent)))
 		return;
 	block = table_add(blocks, event->addr, &added);
 	if (!added) {
@@ -75,11 +76,11 @@ void pool_free(struct model *model, struct process *process, const struct event 
 
 void pool_set_reserved(struct model *model, struct process *process, const struct event *event)
 {
-	struct tally *tally =
-		books_reserved(model, event->process, event->device, event->source, 0);
+	struct tally *tally;
 
 	(void)process;
-	if (!tally || !source_info(event->source)->caches)
+	if (!source_info(event->source)->caches ||
+	    !(tally = books_reserved(model, event->process, event->device, event->source, 0)))
 		return;
 	books_set_gauge(model, tally, (struct tally_value){ event->size, 1, 0 });
 	books_close(model, tally);
@@ -89,15 +90,15 @@ static void remove_arena(struct model *model, struct process *process, struct bl
 {
 	struct tally *tally = books_tally(model, arena->tally);
 	struct table *blocks = &process->blocks[tally->key.source];
-	struct block *block = NULL;
+	VEC(uint64_t) left = { 0 };
 
 	/* An operation that fails leaves its last kernel's blocks registered. */
-	while (blocks->count && (block = table_next(blocks, block))) {
-		if (block->addr - arena->addr < (uint64_t)arena->size) {
-			remove_block(model, process, block);
-			block = NULL;
-		}
-	}
+	for (struct block *block = NULL; blocks->count && (block = table_next(blocks, block));)
+		if (block->addr - arena->addr < (uint64_t)arena->size)
+			*vec_add(&left) = block->addr;
+	vec_each(addr, &left)
+		remove_block(model, process, table_find(blocks, *addr));
+	vec_free(&left);
 	books_add_reserved(model, tally, -arena->size);
 	table_remove(&process->arenas, arena);
 	books_close(model, tally);
@@ -107,11 +108,11 @@ void pool_begin_arena(struct model *model, struct process *process, const struct
 {
 	struct event located = *event;
 	unsigned parent = locate(process, &located);
-	struct tally *tally =
-		books_reserved(model, event->process, located.device, event->source, parent);
+	struct tally *tally;
 	struct block *arena;
 
-	if (!tally || !event->addr || !source_info(event->source)->nested)
+	if (!event->addr || !source_info(event->source)->nested ||
+	    !(tally = books_reserved(model, event->process, located.device, event->source, parent)))
 		return;
 	pool_end_arena(model, process, event);
 	arena = table_add(&process->arenas, event->addr, NULL);

@@ -5,7 +5,6 @@
 #include "model/names.h"
 #include "model/segment.h"
 
-#define MAX_REQUESTS 256	      /* in one process; threads that died leave theirs behind */
 #define SAME_REQUEST_NS (60 * SECOND) /* a retry may follow a long device synchronisation */
 #define SEGMENT_ROUNDING (2 * MIB)
 
@@ -42,14 +41,17 @@ static void settle(struct model *model, struct process *process, struct request 
 		books_close(model, changed);
 }
 
-static bool holds_pieces(const struct process *process, const struct request *request)
+/* Goes by the newest that is left, whichever end a rollback starts from. */
+static bool holds_pieces(const struct process *process, struct request *request)
 {
-	const struct segment *last;
+	for (; request->fresh.count; request->fresh.count--) {
+		const struct segment *last =
+			segment_find(process, request->fresh.items[request->fresh.count - 1]);
 
-	if (!request->fresh.count)
-		return false;
-	last = segment_find(process, request->fresh.items[request->fresh.count - 1]);
-	return last && last->state == SEGMENT_PIECE;
+		if (last && last->block.tid == request->tid)
+			return last->state == SEGMENT_PIECE;
+	}
+	return false;
 }
 
 /* With no pool block to go by, pieces that add up to the request are the best sign of success. */
@@ -103,10 +105,10 @@ static struct request *resume(struct model *model, struct process *process,
 			      const struct event *event)
 {
 	struct request *request = find(process, event->tid);
+	uint32_t python = python_of(model, event);
 
-	/* An OOM has stacks even when other events go without. */
-	if (request && ((event->stack && request->python != python_of(model, event) &&
-			 python_of(model, event)) ||
+	/* An OOM has stacks even when the events around it go without. */
+	if (request && ((python && request->python && python != request->python) ||
 			model->time_ns - request->active_ns > SAME_REQUEST_NS)) {
 		finish(model, process, request);
 		return NULL;
@@ -147,7 +149,7 @@ enum segment_state request_driver_alloc(struct model *model, struct process *pro
 static bool repeats(const struct incident *incident, const struct event *event)
 {
 	return incident->first.device == event->device && incident->first.flags == event->flags &&
-	       (incident_is_in_pieces(incident) || incident->first.size == event->size);
+	       incident->first.size == event->size;
 }
 
 void request_driver_failure(struct model *model, struct process *process, const struct event *event)
@@ -175,8 +177,8 @@ void request_driver_failure(struct model *model, struct process *process, const 
 	mark_active(model, request);
 }
 
-/* Before use on a device falls. Pieces stay in doubt: their request may be far from over. */
-static void settle_device(struct model *model, unsigned device_id)
+/* Pieces stay in doubt: their request may be far from over. */
+void requests_settle_device(struct model *model, unsigned device_id)
 {
 	const struct device *device = model_device(model, device_id);
 
@@ -208,16 +210,18 @@ void request_driver_release(struct model *model, struct process *process, const 
 	}
 	if (segment->state != SEGMENT_SETTLED && (request = find(process, segment->block.tid)))
 		settle(model, process, request);
-	settle_device(model, books_tally(model, segment->block.tally)->key.device);
+	requests_settle_device(model, books_tally(model, segment->block.tally)->key.device);
 }
 
 /* A smaller block from the same line is a program that caught the error and asked for less. */
-static bool answers(const struct incident *incident, const struct event *block)
+static bool answers(const struct request *request, const struct incident *incident, int64_t size)
 {
-	if (incident_is_in_pieces(incident))
-		return block->size > incident->requested - incident->first.size;
-	return block->size <= incident->requested &&
-	       block->size > incident->requested - SEGMENT_ROUNDING;
+	int64_t asked = incident->requested, piece = incident->first.size;
+
+	if (!incident_is_in_pieces(incident))
+		return size <= asked && size > MAX(asked - SEGMENT_ROUNDING, asked / 2);
+	/* When the very first piece failed, any size is within a piece of the request. */
+	return size > asked - piece && (request->obtained_bytes >= piece || size >= asked);
 }
 
 void request_pool_alloc(struct model *model, struct process *process, const struct event *event)
@@ -228,18 +232,10 @@ void request_pool_alloc(struct model *model, struct process *process, const stru
 	if (!request || request->device != event->device || source_info(event->source)->nested)
 		return;
 	incident = model_incident(model, request->incident);
-	if (incident && answers(incident, event))
+	if (incident && answers(request, incident, event->size))
 		recover(model, request, incident);
 	request->obtained_bytes = 0;
 	finish(model, process, request);
-}
-
-void requests_before_pool_free(struct model *model, struct process *process, unsigned device)
-{
-	/* Another process's segment is most likely about to be claimed: leave it be. */
-	vec_each(request, &process->requests)
-		if (request->device == device && !holds_pieces(process, request))
-			settle(model, process, request);
 }
 
 /* Returns when to look again. */
@@ -285,4 +281,6 @@ void requests_end(struct model *model, struct process *process)
 	while (process->requests.count)
 		finish(model, process, &process->requests.items[0]);
 	vec_free(&process->requests);
+	vec_each(index, &process->usages)
+		requests_settle_device(model, model->usages.items[*index].device);
 }

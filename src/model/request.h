@@ -9,9 +9,9 @@
 
 #include "model/model.h"
 
-#define REQUEST_SILENCE_NS SECOND		/* a quiet thread has given up... */
-#define REQUEST_LONGEST_NS (1400 * MILLISECOND) /* ...and one that keeps failing is reported too \
-						 */
+/* A thread that is quiet for so long has given up. One that keeps failing is reported too. */
+#define REQUEST_SILENCE_NS SECOND
+#define REQUEST_LONGEST_NS (1400 * MILLISECOND)
 
 /* Call before the segment is added. Returns the state that it should start in. */
 enum segment_state request_driver_alloc(struct model *model, struct process *process,
@@ -26,10 +26,12 @@ void request_driver_release(struct model *model, struct process *process, const 
 /* Call once the block is in the books. */
 void request_pool_alloc(struct model *model, struct process *process, const struct event *event);
 
-/* Call before a pool's use falls: what is still in doubt might have made a peak until now. */
-void requests_before_pool_free(struct model *model, struct process *process, unsigned device);
+/* Call before use on a device falls: what is still in doubt might have made a peak until now. */
+void requests_settle_device(struct model *model, unsigned device_id);
 
 void requests_check_deadlines(struct model *model);
+
+/* Call while the process's memory is still in the books. */
 void requests_end(struct model *model, struct process *process);
 
 #endif
