@@ -69,8 +69,8 @@ static void put_one(struct compressor *compressor, struct buf *out, const struct
 	}
 	stored = ZSTD_compress2(compressor->packer, header + CHUNK_HEADER_BYTES, room, raw,
 				chunk->raw_bytes);
-	xcheck(ZSTD_isError(stored) ? NULL
-				    : header); /* with that much room, only memory can fail */
+	/* With that much room, only memory can fail. */
+	xcheck(ZSTD_isError(stored) ? NULL : header);
 	put_little(header, get_little(CHUNK_MAGIC, 4), 4);
 	put_little(header + 4, chunk->kind, 2);
 	put_little(header + 6, chunk->flags, 2);

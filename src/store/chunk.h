@@ -27,7 +27,7 @@ enum chunk_flag {
 };
 
 struct chunk {
-	uint8_t kind, flags;
+	uint16_t kind, flags;
 	uint32_t stored_bytes, raw_bytes;
 	uint64_t sequence; /* counts event chunks; a keyframe has that of the next one */
 	uint64_t time_ns;  /* the model's, before the chunk */

@@ -5,11 +5,21 @@
 #include "store/keyframe_defs.h"
 #include "store/record_codec.h"
 
-/* Loops over a vector's items as `item`, having sized the vector first when loading. */
-#define CODEC_EACH(codec, item, vec)                            \
-	size_t item##_count = codec_count(codec, (vec)->count); \
-	vec_resize(vec, item##_count);                          \
-	vec_each(item, vec)
+/* A list grows only as its items are read, so a false count cannot ask for absurd memory. */
+static bool has_item(struct codec *codec)
+{
+	return codec->out || (!codec->failed && codec_require(codec, codec->at < codec->end));
+}
+
+/* Loops over a vector's items as `item`, adding each when loading. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): item is a name being declared. */
+#define CODEC_EACH(codec, item, vec)                                                  \
+	for (size_t at = 0, count = codec_count(codec, (vec)->count);                 \
+	     at < count && has_item(codec); at++)                                     \
+		for (__typeof__((vec)->items) item = (codec)->out ? &(vec)->items[at] \
+								  : vec_add(vec);     \
+		     item; item = NULL)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static void codec_value(struct codec *codec, struct tally_value *value)
 {
@@ -98,7 +108,7 @@ static void codec_peak(struct codec *codec, struct device *device)
 	CODEC_UNSIGNED(codec, device->peak_ns);
 	/* A loaded copy has epoch 0, so the next peak copies every tally afresh. */
 	CODEC_EACH(codec, value, &device->at_peak.values)
-	codec_value(codec, value);
+		codec_value(codec, value);
 }
 
 static void codec_devices(struct codec *codec, struct model *model)
@@ -244,8 +254,7 @@ static void codec_ranges(struct codec *codec, struct process *process)
 {
 	uint64_t end = 0;
 
-	CODEC_EACH(codec, range, &process->ranges)
-	{
+	CODEC_EACH(codec, range, &process->ranges) {
 		range->start = end + codec_unsigned(codec, range->start - end);
 		CODEC_UNSIGNED(codec, range->size);
 		CODEC_UNSIGNED(codec, range->handle);
@@ -272,8 +281,7 @@ static void codec_request(struct codec *codec, struct request *request)
 	CODEC_UNSIGNED(codec, request->rolling_back);
 	CODEC_SIGNED(codec, request->attempt_bytes);
 	CODEC_SIGNED(codec, request->obtained_bytes);
-	CODEC_EACH(codec, name, &request->fresh)
-	{
+	CODEC_EACH(codec, name, &request->fresh) {
 		CODEC_UNSIGNED(codec, name->key);
 		CODEC_UNSIGNED(codec, name->is_handle);
 	}
@@ -298,25 +306,33 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 	codec_blocks(codec, model, &process->segments, (struct block_rule){ id, TALLY_BLOCKS, -1 });
 	codec_blocks(codec, model, &process->handles, (struct block_rule){ id, TALLY_BLOCKS, -1 });
 	codec_ranges(codec, process);
-	CODEC_EACH(codec, request, &process->requests)
-	codec_request(codec, request);
+	CODEC_EACH(codec, request, &process->requests) {
+		codec_request(codec, request);
+		codec_require(codec, process->requests.count <= MAX_REQUESTS);
+	}
 	codec_end(codec, group);
+}
+
+/* A whole number of bytes. The largest integers round to a float that no integer can hold. */
+static void codec_float(struct codec *codec, float *bytes)
+{
+	*bytes = (float)codec_signed(codec, (int64_t)CLAMP(*bytes, -0x1p62f, 0x1p62f));
 }
 
 static void codec_moment(struct codec *codec, struct model *model, struct moment *moment)
 {
 	CODEC_UNSIGNED(codec, moment->time_ns);
 	CODEC_UNSIGNED(codec, moment->has_trends);
-	CODEC_EACH(codec, holding, &moment->holdings)
-	{
+	CODEC_EACH(codec, holding, &moment->holdings) {
 		codec_tally_id(codec, model, &holding->tally);
+		codec_require(codec, holding == moment->holdings.items ||
+					     holding[-1].tally < holding->tally);
 		codec_value(codec, &holding->value);
 		CODEC_SIGNED(codec, holding->growth);
 		for (int i = 0; i < TREND_STEPS; i++)
-			holding->highs[i] = (float)codec_signed(codec, (int64_t)holding->highs[i]);
+			codec_float(codec, &holding->highs[i]);
 	}
-	CODEC_EACH(codec, block, &moment->blocks)
-	{
+	CODEC_EACH(codec, block, &moment->blocks) {
 		CODEC_UNSIGNED(codec, block->addr);
 		codec_block(codec, model, block);
 	}
@@ -346,8 +362,11 @@ static void codec_incident(struct codec *codec, struct model *model, struct inci
 
 static void codec_model(struct codec *codec, struct model *model)
 {
-	struct codec_group group;
+	struct codec_group whole = codec_begin(codec), group;
 
+	/* Missing fields read as zero, so only its length can show that a keyframe is all there. */
+	codec_require(codec,
+		      codec->out || (codec->at < codec->end && codec->end == whole.outer_end));
 	codec_definitions(codec, model);
 	group = codec_begin(codec);
 	CODEC_UNSIGNED(codec, model->ended);
@@ -366,7 +385,8 @@ static void codec_model(struct codec *codec, struct model *model)
 	for (uint32_t id = 1; id < model->processes.count && !codec->failed; id++)
 		codec_process(codec, model, id);
 	CODEC_EACH(codec, incident, &model->incidents)
-	codec_incident(codec, model, incident);
+		codec_incident(codec, model, incident);
+	codec_end(codec, whole);
 }
 
 void keyframe_save(struct model *model, struct buf *out)

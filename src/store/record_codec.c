@@ -1,5 +1,7 @@
 #include "store/record_codec.h"
 
+#include "util/number.h"
+
 /* In the order of their bits in the mask: those that change most come first. */
 #define EVENT_FIELDS(X) \
 	X(size)         \
@@ -116,10 +118,12 @@ static void codec_definition(struct codec *codec, struct record_context *context
 void codec_record(struct codec *codec, struct record_context *context, struct record *record)
 {
 	struct codec_group group;
+	uint64_t type;
 
 	if (codec_is_reading(codec))
 		memset(record, 0, sizeof(*record));
-	record->type = (uint16_t)codec_unsigned(codec, record->type);
+	type = codec_unsigned(codec, record->type);
+	record->type = MIN(type, RECORD_TYPE_LIMIT);
 	group = codec_begin(codec);
 	if (record->type >= RECORD_FIRST_EVENT)
 		codec_event(codec, &context->last, &record->event);

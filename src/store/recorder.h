@@ -1,5 +1,4 @@
-/* Writes a recording. Compression and the disk are on a thread of their own, so neither stalls it.
- */
+/* Writes a recording. Compression and the disk have a thread of their own, and stall nothing. */
 #ifndef MEMTOP_STORE_RECORDER_H
 #define MEMTOP_STORE_RECORDER_H
 

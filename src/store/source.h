@@ -11,8 +11,7 @@ struct stream *source_read_file(const char *path, uint64_t wanted_ns, char **why
 /* Connects to a job's collector and says hello. Returns a non-blocking descriptor, or -1. */
 int source_connect(const char *socket_path, enum role role, char **why);
 
-/* Reads until the collector hangs up, waiting at most patience_ms at a time. 0 or a negative errno.
- */
+/* Reads until the collector hangs up, waiting up to patience_ms at a time. 0 or -errno. */
 int source_read_answer(int fd, struct buf *answer, int patience_ms);
 
 /* A running job as it is now. NULL on failure. */

@@ -37,18 +37,18 @@ static void pass_time(struct stream *stream, uint64_t time_ns)
 	moment_take_now(&stream->wanted, stream->model);
 	stream->wanted.time_ns = stream->wanted_ns;
 	stream->has_wanted = true;
+	stream->wanted_is_approximate = stream->approximate;
 }
 
-static void read_events(struct stream *stream, const struct chunk *chunk, const char *stored)
+/* This and read_keyframe() return false if the chunk's content is damaged. */
+static bool read_events(struct stream *stream, const struct chunk *chunk, const char *stored)
 {
 	struct record record;
 	struct codec codec;
 
 	stream->raw.len = 0;
-	if (!chunk_unpack(&stream->compressor, chunk, stored, &stream->raw)) {
-		note_damage(stream);
-		return;
-	}
+	if (!chunk_unpack(&stream->compressor, chunk, stored, &stream->raw))
+		return false;
 	if (!stream->model)
 		stream->model = model_new();
 	if (chunk->sequence != stream->next_sequence)
@@ -60,25 +60,35 @@ static void read_events(struct stream *stream, const struct chunk *chunk, const 
 		codec_record(&codec, &stream->context, &record);
 		if (codec.failed) {
 			stream->approximate = stream->damaged = true;
-			return;
+			break;
 		}
 		if (record.type >= RECORD_FIRST_EVENT)
 			pass_time(stream, record.event.time_ns);
 		model_apply(stream->model, &record);
 	}
+	return true;
+}
+
+/* A moment names its tallies by id. Only those from before a loss are the same in both models. */
+static bool keeps_wanted(const struct stream *stream, const struct model *model)
+{
+	size_t count = stream->wanted.holdings.count;
+
+	return !stream->wanted_is_approximate &&
+	       (!count ||
+		stream->wanted.holdings.items[count - 1].tally < model->tallies.all.count);
 }
 
 static void adopt(struct stream *stream, struct model *model, const struct chunk *chunk)
 {
-	if (!stream->model) {
+	if (stream->model)
+		stream->has_gaps = true;
+	else
 		stream->start_dropped = chunk->sequence > 0;
-		stream->earliest_ns = model->time_ns;
-	}
-	/* A moment names its tallies by id, which after a loss may differ between the two. */
-	if (stream->has_wanted && stream->approximate) {
+	if (stream->has_wanted && !keeps_wanted(stream, model))
 		stream->has_wanted = false;
+	if (!stream->has_wanted)
 		stream->earliest_ns = model->time_ns;
-	}
 	model_free(stream->model);
 	stream->model = model;
 	stream->next_sequence = chunk->sequence;
@@ -86,30 +96,36 @@ static void adopt(struct stream *stream, struct model *model, const struct chunk
 	stream->keyframes_loaded++;
 }
 
-static void read_keyframe(struct stream *stream, const struct chunk *chunk, const char *stored)
+static bool read_keyframe(struct stream *stream, const struct chunk *chunk, const char *stored)
 {
 	struct model *model;
 
 	/* A model that has missed nothing is already what the keyframe says. */
 	if (stream->model && !stream->approximate && chunk->sequence == stream->next_sequence)
-		return;
+		return true;
 	if (chunk->flags & CHUNK_FIRST)
 		stream->keyframe.len = 0;
 	else if (!stream->keyframe.len)
-		return;
+		return true;
 	if (stream->keyframe.len > MAX_KEYFRAME_BYTES ||
-	    !chunk_unpack(&stream->compressor, chunk, stored, &stream->keyframe)) {
-		note_damage(stream);
-		return;
-	}
+	    !chunk_unpack(&stream->compressor, chunk, stored, &stream->keyframe))
+		return false;
 	if (!(chunk->flags & CHUNK_LAST))
-		return;
+		return true;
 	model = keyframe_load(stream->keyframe.data, stream->keyframe.len);
 	buf_free(&stream->keyframe);
 	if (model)
 		adopt(stream, model, chunk);
 	else
 		note_damage(stream);
+	return true;
+}
+
+static bool read_chunk(struct stream *stream, const struct chunk *chunk, const char *stored)
+{
+	if (chunk->kind == CHUNK_EVENTS)
+		return read_events(stream, chunk, stored);
+	return chunk->kind != CHUNK_KEYFRAME || read_keyframe(stream, chunk, stored);
 }
 
 /* Returns how many of the bytes it has used. */
@@ -119,20 +135,17 @@ static size_t read_chunks(struct stream *stream, const char *bytes, size_t len)
 	struct chunk chunk;
 
 	while (len - used >= CHUNK_HEADER_BYTES) {
-		const char *stored = bytes + used + CHUNK_HEADER_BYTES;
+		bool has_header = chunk_parse_header(bytes + used, &chunk);
 
-		if (!chunk_parse_header(bytes + used, &chunk)) {
+		if (has_header && len - used - CHUNK_HEADER_BYTES < chunk.stored_bytes)
+			break;
+		if (has_header && read_chunk(stream, &chunk, bytes + used + CHUNK_HEADER_BYTES)) {
+			used += CHUNK_HEADER_BYTES + chunk.stored_bytes;
+		} else {
+			/* Bytes may be missing, so the next header can be anywhere. */
 			note_damage(stream);
 			used++;
-			continue;
 		}
-		if (len - used - CHUNK_HEADER_BYTES < chunk.stored_bytes)
-			break;
-		if (chunk.kind == CHUNK_EVENTS)
-			read_events(stream, &chunk, stored);
-		else if (chunk.kind == CHUNK_KEYFRAME)
-			read_keyframe(stream, &chunk, stored);
-		used += CHUNK_HEADER_BYTES + chunk.stored_bytes;
 	}
 	return used;
 }
@@ -169,6 +182,8 @@ const char *stream_shortfall(const struct stream *stream, bool is_live)
 	if (stream->damaged)
 		return "Part of the recording is damaged. The figures are exact, but some instants "
 		       "are missing.";
+	if (!is_live && stream->has_gaps)
+		return "Some instants came too fast to be kept. The figures are exact.";
 	if (!is_live && stream->start_dropped)
 		return "Only the job's last state was kept, with its peaks and OOMs. Use -o to "
 		       "keep every instant.";
