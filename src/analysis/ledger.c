@@ -71,13 +71,36 @@ static int compare_files(const void *left, const void *right)
 	return a->mapped != b->mapped ? COMPARE(b->mapped, a->mapped) : COMPARE(a->path, b->path);
 }
 
+static void begin(struct ledger *ledger, unsigned device)
+{
+	*ledger = (struct ledger){ .device = device };
+	ledger->capacity = ledger->free = ledger->unexplained = ledger->rss = UNKNOWN;
+}
+
+/* job_driver is the driver's bytes for every process, even if the ledger is of one. */
+static void conclude(struct ledger *ledger, int64_t job_driver)
+{
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		if (source_info(source)->from_driver || source_info(source)->nested)
+			continue;
+		ledger->pools.used += ledger->sources[source].used;
+		ledger->pools.reserved += ledger->sources[source].reserved;
+	}
+	ledger->unbacked = ledger->device == DEVICE_HOST ? 0 : ledger->unbacked + ledger->pools.reserved;
+	if (ledger->capacity != UNKNOWN && ledger->unexplained != UNKNOWN)
+		ledger->free = ledger->capacity - job_driver - ledger->unexplained;
+	/* The remainder has shrunk since the driver was last asked, and by how much is not known. */
+	if (ledger->free != UNKNOWN && ledger->free < 0)
+		ledger->free = ledger->unexplained = UNKNOWN;
+	vec_sort(&ledger->files, compare_files);
+}
+
 void ledger_compute(struct ledger *ledger, const struct model *model, const struct moment *moment,
 		    struct scope scope)
 {
 	int64_t job_driver = 0;
 
-	*ledger = (struct ledger){ .device = scope.device };
-	ledger->capacity = ledger->free = ledger->unexplained = ledger->rss = UNKNOWN;
+	begin(ledger, scope.device);
 	vec_each(holding, &moment->holdings) {
 		const struct tally_key *key = &model->tallies.all.items[holding->tally].key;
 
@@ -88,21 +111,25 @@ void ledger_compute(struct ledger *ledger, const struct model *model, const stru
 		if (scope_holds(model, scope, key))
 			add(ledger, key, &holding->value);
 	}
-	for (int source = 0; source < SOURCE_COUNT; source++) {
-		if (source_info(source)->from_driver || source_info(source)->nested)
-			continue;
-		ledger->pools.used += ledger->sources[source].used;
-		ledger->pools.reserved += ledger->sources[source].reserved;
+	conclude(ledger, job_driver);
+}
+
+void ledgers_compute(struct ledger *ledgers, const uint16_t *devices, size_t count, const struct model *model, const struct moment *moment)
+{
+	struct ledger *by_index[MAX_DEVICES] = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		begin(&ledgers[i], devices[i]);
+		by_index[model_device(model, devices[i]) - model->devices.items] = &ledgers[i];
 	}
-	ledger->unbacked =
-		scope.device == DEVICE_HOST ? 0 : ledger->unbacked + ledger->pools.reserved;
-	if (ledger->capacity != UNKNOWN && ledger->unexplained != UNKNOWN)
-		ledger->free = ledger->capacity - job_driver - ledger->unexplained;
-	/* The remainder has shrunk since the driver was last asked, and by how much is not known.
-	 */
-	if (ledger->free != UNKNOWN && ledger->free < 0)
-		ledger->free = ledger->unexplained = UNKNOWN;
-	vec_sort(&ledger->files, compare_files);
+	vec_each(holding, &moment->holdings) {
+		const struct tally *tally = &model->tallies.all.items[holding->tally];
+
+		if (by_index[tally->device])
+			add(by_index[tally->device], &tally->key, &holding->value);
+	}
+	for (size_t i = 0; i < count; i++)
+		conclude(&ledgers[i], ledgers[i].sources[SOURCE_DRIVER].used);
 }
 
 void ledger_free(struct ledger *ledger)

@@ -1,7 +1,7 @@
 /*
  * Where a device's memory is at one moment. It adds up:
  *
- *   capacity = driver + unexplained + free
+ *   capacity = driver + rest of the job + unexplained + free
  *   driver   = pools' reserved - unbacked + the modules' bytes outside pools
  */
 #ifndef MEMTOP_ANALYSIS_LEDGER_H
@@ -26,6 +26,7 @@ struct ledger {
 	struct ledger_pool sources[SOURCE_COUNT];
 	struct ledger_pool nested[SOURCE_COUNT][SOURCE_COUNT]; /* by source, then by parent */
 	struct ledger_pool pools;			       /* their sum, less nested ones */
+	int64_t rest_of_job; /* the driver's bytes of processes that the scope leaves out */
 	int64_t unbacked; /* reserved by pools, with none of the driver's known memory behind it */
 	struct {
 		int64_t live, in_pools;
@@ -42,6 +43,9 @@ struct ledger {
 /* scope names a device. Its pid narrows all but capacity, free and unexplained. */
 void ledger_compute(struct ledger *ledger, const struct model *model, const struct moment *moment,
 		    struct scope scope);
+
+/* Several devices' ledgers, for the price of one pass. */
+void ledgers_compute(struct ledger *ledgers, const uint16_t *devices, size_t count, const struct model *model, const struct moment *moment);
 void ledger_free(struct ledger *ledger);
 
 /* Accelerators by number, then the host. Returns how many. */

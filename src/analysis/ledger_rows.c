@@ -224,6 +224,8 @@ static void add_accelerator(struct builder *builder)
 		add_outside_pools(builder);
 	}
 	add_nested(builder, 1, SOURCE_DRIVER, builder->in_full ? "" : "of these, ");
+	if (ledger->rest_of_job)
+		row(builder, 0, LEDGER_OTHER, ledger->rest_of_job, "rest of the job");
 	added = row(builder, 0, LEDGER_UNEXPLAINED, ledger->unexplained, "unexplained");
 	added->series = SERIES_UNEXPLAINED;
 	added->meaning = "Other processes, and the driver's own use, rounding and cache. No call "

@@ -124,6 +124,7 @@ static json_t *json_device(const struct model *model, const struct ledger *ledge
 	JSON_SET(object, "capacity", json_figure(ledger->capacity));
 	JSON_SET(object, "free", json_figure(ledger->free));
 	JSON_SET(object, "other_processes", json_null()); /* the driver does not tell them apart */
+	JSON_SET(object, "rest_of_job", json_integer(ledger->rest_of_job));
 	JSON_SET(object, "unexplained", json_figure(ledger->unexplained));
 	JSON_SET(object, "unbacked", json_integer(ledger->unbacked));
 	JSON_SET(object, "driver", json_driver(ledger, &usage->sources[SOURCE_DRIVER]));
