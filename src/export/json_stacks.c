@@ -24,7 +24,8 @@ static json_t *json_frame(const struct model *model, const struct frame *frame)
 		JSON_SET(object, "module",
 			 frame->module ? json_text(path_base(model_string(model, frame->module)))
 				       : json_null());
-		JSON_SET(object, "offset", json_integer((json_int_t)frame->offset));
+		JSON_SET(object, "offset",
+			 json_figure(frame->offset ? (int64_t)frame->offset : UNKNOWN));
 	}
 	JSON_SET(object, "file", json_name(model, frame->file));
 	JSON_SET(object, "line", json_figure(frame->line ? (int64_t)frame->line : UNKNOWN));

@@ -16,6 +16,7 @@ struct report {
 	/* A sentence on what is missing from the recording, or NULL if it is whole. */
 	const char *shortfall;
 	bool is_live;
+	bool lists_small; /* in text, also holders of under a thousandth of the bytes */
 };
 
 /* One device's running totals for the report's process, or for the job. */

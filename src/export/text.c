@@ -8,7 +8,8 @@
 #define INCIDENT_HOLDERS 5
 #define INCIDENTS_LISTED 20
 #define SUMMARY_HOLDERS 3
-#define FRAMES_INNER 20 /* of a long stack */
+#define SMALL_SHARE 1000 /* a holder of less than this part is not worth a line */
+#define FRAMES_INNER 20	 /* of a long stack */
 #define FRAMES_OUTER 6
 #define LABEL_COLUMNS 30
 
@@ -17,6 +18,7 @@ struct writer {
 	const struct model *model;
 	struct buf line; /* raw, until it is ended */
 	struct site_cache sites;
+	bool lists_small;
 };
 
 static void end_line(struct writer *writer)
@@ -114,44 +116,73 @@ static void put_ledger(struct writer *writer, const struct ledger *ledger,
 	vec_free(&rows.all);
 }
 
-static void put_holder(struct writer *writer, const struct holder *holder, bool with_source)
+static void put_holder(struct writer *writer, const struct holder *holder)
 {
-	const struct defs *defs = &writer->model->defs;
-	const char *source = frame_source(defs, defs_frame(defs, holder->site.frame));
-
 	buf_printf(&writer->line, "    %9s %8s  %-7s  ", format_bytes(holder->amount.bytes).text,
 		   format_count(holder->amount.blocks).text, holder_pool(holder).text);
 	holder_put_line(&writer->line, writer->model, holder);
-	holder_put_calls(&writer->line, writer->model, holder, " > ");
+	if (holder->key.kind == TALLY_MAPPED_FILE)
+		buf_puts(&writer->line, " (mapped)");
+	else
+		holder_put_calls(&writer->line, writer->model, holder, " > ");
 	if (holder->amount.growth * 100 > holder->amount.bytes)
 		buf_printf(&writer->line, "  (%s/s)", format_change(holder->amount.growth).text);
 	end_line(writer);
-	if (with_source && source && *source)
-		put_line(writer, "%35s%s", "", source);
+}
+
+/* The line of code, or the file's path, or "". */
+static const char *holder_detail(const struct model *model, const struct holder *holder)
+{
+	const char *source =
+		frame_source(&model->defs, defs_frame(&model->defs, holder->site.frame));
+
+	if (holder->key.kind == TALLY_MAPPED_FILE)
+		return model_string(model, holder->key.stack);
+	return source ? source : "";
+}
+
+static size_t count_listed(const struct writer *writer, const struct holders *holders, size_t top)
+{
+	size_t count = top ? MIN(top, holders->all.count) : holders->all.count;
+	int64_t total = 0;
+
+	vec_each(holder, &holders->all)
+		total += holder->amount.bytes;
+	while (top && !writer->lists_small && count > 1 &&
+	       holders->all.items[count - 1].amount.bytes < total / SMALL_SHARE)
+		count--;
+	return count;
 }
 
 static void put_holders(struct writer *writer, const struct moment *moment, struct scope scope,
 			size_t top)
 {
 	struct holders holders = { 0 };
+	const char *previous = "";
 	int64_t rest = 0;
+	size_t listed;
 
 	holders_find(&holders, &writer->sites, writer->model, moment, scope);
-	if (holders.all.count)
+	listed = count_listed(writer, &holders, top);
+	if (listed)
 		put_line(writer, "    %9s %8s  %-7s  %s", "LIVE", "BLOCKS", "POOL", "WHERE");
-	for (size_t i = 0; i < holders.all.count; i++) {
-		if (!top || i < top)
-			put_holder(writer, &holders.all.items[i], true);
-		else
-			rest += holders.all.items[i].amount.bytes;
+	for (size_t i = 0; i < listed; i++) {
+		const char *detail = holder_detail(writer->model, &holders.all.items[i]);
+
+		put_holder(writer, &holders.all.items[i]);
+		if (*detail && strcmp(detail, previous) != 0)
+			put_line(writer, "%35s%s", "", detail);
+		previous = detail;
 	}
+	for (size_t i = listed; i < holders.all.count; i++)
+		rest += holders.all.items[i].amount.bytes;
 	if (rest)
 		put_line(writer, "    %9s in %zu more", format_bytes(rest).text,
-			 holders.all.count - top);
+			 holders.all.count - listed);
 	vec_free(&holders.all);
 }
 
-static void put_incident(struct writer *writer, const struct incident *incident)
+static void put_incident(struct writer *writer, const struct incident *incident, size_t top)
 {
 	const struct defs *defs = &writer->model->defs;
 	struct stack stack = defs_stack(defs, incident->first.stack);
@@ -183,7 +214,7 @@ static void put_incident(struct writer *writer, const struct incident *incident)
 	put_ledger(writer, &ledger, &incident->usage);
 	end_line(writer);
 	put_line(writer, "  Held at that moment:");
-	put_holders(writer, &incident->moment, scope, INCIDENT_HOLDERS);
+	put_holders(writer, &incident->moment, scope, top);
 	ledger_free(&ledger);
 }
 
@@ -202,7 +233,7 @@ void report_put_incident(struct buf *out, const struct model *model,
 {
 	struct writer writer = { out, model };
 
-	put_incident(&writer, incident);
+	put_incident(&writer, incident, INCIDENT_HOLDERS);
 	if (model->lost_events)
 		put_caveats(&writer, "  Note: ");
 	writer_free(&writer);
@@ -211,6 +242,8 @@ void report_put_incident(struct buf *out, const struct model *model,
 static void put_job(struct writer *writer, bool stops_short)
 {
 	const struct model *model = writer->model;
+	unsigned failed = model->verdicts[VERDICT_FAILED],
+		 cured = model->verdicts[VERDICT_RECOVERED];
 
 	buf_puts(&writer->line, model_string(model, model->job.name));
 	if (model->job.label)
@@ -223,11 +256,13 @@ static void put_job(struct writer *writer, bool stops_short)
 	buf_printf(
 		&writer->line, " %s %s, %s events", model->exited || stops_short ? "after" : "for",
 		format_duration(model_duration_ns(model)).text, format_count(model->events).text);
-	if (model->verdicts[VERDICT_FAILED])
-		buf_printf(&writer->line, ", %u OOM", model->verdicts[VERDICT_FAILED]);
-	if (model->verdicts[VERDICT_RECOVERED])
-		buf_printf(&writer->line, ", %u OOM cured by a retry",
-			   model->verdicts[VERDICT_RECOVERED]);
+	if (failed)
+		buf_printf(&writer->line, ", %u OOM%s", failed, failed == 1 ? "" : "s");
+	if (cured)
+		buf_printf(&writer->line, ", %u %s cured by a retry", cured,
+			   failed	? "more"
+			   : cured == 1 ? "OOM"
+					: "OOMs");
 	end_line(writer);
 }
 
@@ -244,6 +279,12 @@ static void list_incident(struct writer *writer, const struct incident *incident
 	end_line(writer);
 }
 
+/* The OOM whose own account has all that the report would say about its device, or NULL. */
+static const struct incident *told_in_full(const struct report *report)
+{
+	return report->pid ? NULL : model_incident(report->model, report->when.number);
+}
+
 /* The one that the report is about comes in full, or else the last that failed. */
 static void put_incidents(struct writer *writer, const struct report *report)
 {
@@ -255,7 +296,7 @@ static void put_incidents(struct writer *writer, const struct report *report)
 		chosen = last_failed_incident(model);
 	if (chosen && report_includes(report, chosen)) {
 		end_line(writer);
-		put_incident(writer, chosen);
+		put_incident(writer, chosen, told_in_full(report) ? report->top : INCIDENT_HOLDERS);
 	}
 	if (model->incidents.count <= !!chosen)
 		return;
@@ -266,12 +307,42 @@ static void put_incidents(struct writer *writer, const struct report *report)
 			list_incident(writer, &model->incidents.items[i]);
 }
 
-void report_put_text(struct buf *out, const struct report *report)
+static void put_devices(struct writer *writer, const struct report *report)
 {
-	struct writer writer = { out, report->model };
+	const struct incident *told = told_in_full(report);
 	uint16_t devices[MAX_DEVICES];
 	size_t device_count = devices_in_order(report->model, devices);
-	char *when = when_describe(report->when);
+	char *when;
+
+	if (device_count <= !!told)
+		return;
+	end_line(writer);
+	if (report->pid)
+		buf_printf(&writer->line, "Process %u", report->pid);
+	else
+		buf_puts(&writer->line, told ? "Other memory" : "Memory");
+	when = when_describe(report->when);
+	put_line(writer, " %s, %s into the run:", when,
+		 format_duration(report->moment->time_ns).text);
+	free(when);
+	for (size_t i = 0; i < device_count; i++) {
+		struct scope scope = { devices[i], report->pid };
+		struct usage usage = report_usage(report, devices[i]);
+		struct ledger ledger;
+
+		if (told && devices[i] == told->first.device)
+			continue;
+		ledger_compute(&ledger, report->model, report->moment, scope);
+		end_line(writer);
+		put_ledger(writer, &ledger, &usage);
+		put_holders(writer, report->moment, scope, report->top);
+		ledger_free(&ledger);
+	}
+}
+
+void report_put_text(struct buf *out, const struct report *report)
+{
+	struct writer writer = { out, report->model, .lists_small = report->lists_small };
 
 	put_job(&writer, !report->is_live);
 	buf_puts(&writer.line, "  $");
@@ -282,24 +353,7 @@ void report_put_text(struct buf *out, const struct report *report)
 		put_line(&writer, "Note: %s", report->shortfall);
 	put_caveats(&writer, "Note: ");
 	put_incidents(&writer, report);
-
-	end_line(&writer);
-	if (report->pid)
-		buf_printf(&writer.line, "Process %u ", report->pid);
-	put_line(&writer, "%s%s, %s into the run:", report->pid ? "" : "Memory ", when,
-		 format_duration(report->moment->time_ns).text);
-	for (size_t i = 0; i < device_count; i++) {
-		struct scope scope = { devices[i], report->pid };
-		struct usage usage = report_usage(report, devices[i]);
-		struct ledger ledger;
-
-		ledger_compute(&ledger, report->model, report->moment, scope);
-		end_line(&writer);
-		put_ledger(&writer, &ledger, &usage);
-		put_holders(&writer, report->moment, scope, report->top);
-		ledger_free(&ledger);
-	}
-	free(when);
+	put_devices(&writer, report);
 	writer_free(&writer);
 }
 
@@ -347,8 +401,8 @@ void report_put_summary(struct buf *out, const struct model *model)
 	/* After an OOM its own report has just said who held the memory. */
 	if (holders.all.count && !model->verdicts[VERDICT_FAILED]) {
 		put_line(&writer, "  At the peak of %s:", device_name(when.device).text);
-		for (size_t i = 0; i < MIN(holders.all.count, SUMMARY_HOLDERS); i++)
-			put_holder(&writer, &holders.all.items[i], false);
+		for (size_t i = 0; i < count_listed(&writer, &holders, SUMMARY_HOLDERS); i++)
+			put_holder(&writer, &holders.all.items[i]);
 	}
 	put_caveats(&writer, "  Note: ");
 	vec_free(&holders.all);
