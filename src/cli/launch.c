@@ -48,16 +48,34 @@ static char *preloadable(const struct launch *launch, char *hook)
 	return link;
 }
 
+static char *put_first(const char *name, const char *ours, const char *others)
+{
+	return xasprintf("%s=%s%s%s", name, ours, others && *others ? ":" : "",
+			 others ? others : "");
+}
+
+/* Under another memtop, which put its hook first. Two hooks would report everything twice. */
+static const char *skip_outer_hook(const char *preload)
+{
+	const char *end = preload ? strstr(preload, HOOK_FILE) : NULL;
+
+	if (!end || strcspn(preload, ": ") != (size_t)(end - preload) + strlen(HOOK_FILE))
+		return preload;
+	end += strlen(HOOK_FILE);
+	return end + !!*end;
+}
+
 static bool set_variables(struct launch *launch)
 {
 	char *hook = preloadable(launch, installed_file(HOOK_FILE));
-	const char *others = getenv("LD_PRELOAD");
 
 	if (!hook)
 		return false;
-	others = others ? others : "";
 	*vec_add(&launch->variables) =
-		xasprintf("LD_PRELOAD=%s%s%s", hook, *others ? ":" : "", others);
+		put_first("LD_PRELOAD", hook, skip_outer_hook(getenv("LD_PRELOAD")));
+	/* Or a program built with AddressSanitizer refuses to start behind any preload. */
+	*vec_add(&launch->variables) =
+		put_first("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
 	*vec_add(&launch->variables) = xasprintf(ENV_SOCKET "=%s", launch->socket_path);
 	*vec_add(&launch->variables) = xasprintf(ENV_FEATURES "=%u", launch->options->features);
 	*vec_add(&launch->variables) = xasprintf(ENV_DEPTH "=%u", launch->options->depth);

@@ -14,9 +14,11 @@
 #include "cli/cli.h"
 #include "cli/title.h"
 #include "collector/collector.h"
+#include "ipc/clock.h"
 
 #define WITNESS_PATIENCE_NS 20000000 /* timeout(1) signals us first and then the group */
-#define COLLECTOR_PATIENCE_MS 8000
+#define COLLECTOR_PATIENCE_MS 12000  /* it may wait for names, and then for the disk */
+#define DEAF_MS 2000 /* the Ctrl-C that ended the job must not cost the summary too */
 
 static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
 
@@ -130,11 +132,24 @@ int supervise_start(struct supervised *job)
 	return err;
 }
 
+/* `pkill memtop` must miss the witness as it misses the job, and `pkill -f infer.py` hit both. */
+static void name_witness(char *const *command)
+{
+	struct buf title = { 0 };
+
+	buf_puts(&title, "witness");
+	for (; *command; command++)
+		buf_printf(&title, " %s", *command);
+	title_set(buf_text(&title));
+	prctl(PR_SET_NAME, "signal-witness");
+	buf_free(&title);
+}
+
 /*
  * A signal to the whole process group, such as Ctrl-C, has reached the job already, and one to us
  * alone has not. Only another member of the group can tell which it was. Returns its socket, or -1.
  */
-static int start_witness(void)
+static int start_witness(char *const *command)
 {
 	unsigned char signal_number;
 	int pair[2];
@@ -148,7 +163,7 @@ static int start_witness(void)
 		close(pair[1]);
 		return pair[0];
 	}
-	prctl(PR_SET_NAME, "signal-witness"); /* `pkill memtop` is for the launcher alone */
+	name_witness(command);
 	let_go_of_files(&pair[1], 1);
 	while (read(pair[1], &signal_number, 1) == 1) {
 		struct timespec patience = { .tv_nsec = WITNESS_PATIENCE_NS };
@@ -208,18 +223,48 @@ static bool has_ended(const struct supervised *job, int *status)
 	return false;
 }
 
+/* The next signal that is for the job, or 0. */
+static int next_signal(int signals)
+{
+	struct signalfd_siginfo caught;
+
+	while (read(signals, &caught, sizeof(caught)) == sizeof(caught))
+		if (caught.ssi_signo != SIGCHLD && caught.ssi_signo != SIGPIPE)
+			return (int)caught.ssi_signo;
+	return 0;
+}
+
+/* False if the collector is stuck, or the user has tired of waiting for it. */
+static bool relay_last_text(int link, int signals)
+{
+	uint64_t start_ns = clock_now_ns(), waited_ms = 0;
+	struct pollfd text = { link, POLLIN };
+
+	while (waited_ms < COLLECTOR_PATIENCE_MS) {
+		if (poll(&text, 1, 100) == 1) {
+			if (!relay_text(link))
+				return true;
+			continue;
+		}
+		waited_ms = (clock_now_ns() - start_ns) / MILLISECOND;
+		if (next_signal(signals) && waited_ms > DEAF_MS)
+			break;
+	}
+	return false;
+}
+
 int supervise_wait(struct supervised *job)
 {
 	enum {
 		SIGNALS,
 		LINK
 	};
-	int witness = job->log_fd < 0 ? start_witness() : -1, status = 0;
+	int witness = job->log_fd < 0 ? start_witness(job->command) : -1, status = 0;
 	struct pollfd waits[] = {
 		[SIGNALS] = { signalfd(-1, &job->handled, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN },
 		[LINK] = { job->link, POLLIN },
 	};
-	struct signalfd_siginfo caught;
+	int caught;
 
 	if (job->log_fd >= 0)
 		let_go_of_files((int[]){ waits[SIGNALS].fd, job->link }, 2);
@@ -227,19 +272,15 @@ int supervise_wait(struct supervised *job)
 		poll(waits, ARRAY_LEN(waits), waits[SIGNALS].fd < 0 ? 100 : -1);
 		if (waits[LINK].revents && !relay_text(job->link))
 			waits[LINK].fd = -1;
-		if (read(waits[SIGNALS].fd, &caught, sizeof(caught)) == sizeof(caught) &&
-		    caught.ssi_signo != SIGCHLD && caught.ssi_signo != SIGPIPE)
-			pass_on(job, witness, (int)caught.ssi_signo);
+		if ((caught = next_signal(waits[SIGNALS].fd)))
+			pass_on(job, witness, caught);
 	}
 	send_news(job, (struct launch_news){ LAUNCH_EXITED, status });
 	if (waits[LINK].fd < 0)
 		return complain(exit_status(status),
 				"the collector ended before the job did, so there "
 				"is no summary, and any recording stops short.");
-	do {
-		if (poll(&waits[LINK], 1, COLLECTOR_PATIENCE_MS) == 0)
-			return complain(exit_status(status),
-					"the collector does not answer, so there is no summary.");
-	} while (relay_text(job->link));
+	if (!relay_last_text(job->link, waits[SIGNALS].fd))
+		complain(0, "the collector does not answer, so there is no summary.");
 	return exit_status(status);
 }
