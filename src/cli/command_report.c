@@ -7,6 +7,8 @@
 #include "store/source.h"
 #include "util/text.h"
 
+#define FLUSH_PATIENCE_NS (3 * SECOND) /* a recording is written once a second */
+
 struct request_for_report {
 	const char *source;
 	bool as_json, has_when;
@@ -34,6 +36,7 @@ static int take_option(struct request_for_report *wanted, int id, char **argv)
 			return complain(EXIT_USAGE, "--top takes a number, 0 for all, not '%s'.",
 					optarg);
 		wanted->report.top = number;
+		wanted->report.lists_small = true;
 		return GO_ON;
 	case 'p':
 		if (!parse_integer(optarg, 1, INT32_MAX, &number))
@@ -81,6 +84,28 @@ static bool means_file(const char *source)
 	       (strchr(source, '/') || text_ends_with(source, ".memtop") || !jobs_include(source));
 }
 
+/* NULL unless the recording has that instant, or soon gets it. */
+static struct stream *read_past(const char *path, uint64_t wanted_ns)
+{
+	uint64_t start_ns = clock_now_ns();
+	struct stat file;
+
+	/* Reading a pipe would take the recording from whoever is at its end. */
+	if (stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+		return NULL;
+	do {
+		char *why = NULL;
+		struct stream *past = source_read_file(path, wanted_ns, &why);
+
+		free(why);
+		if (past && past->has_wanted)
+			return past;
+		stream_free(past);
+		clock_sleep_ns(200 * MILLISECOND);
+	} while (clock_now_ns() - start_ns < FLUSH_PATIENCE_NS);
+	return NULL;
+}
+
 /* A running job's earlier instants are in its recording, if it has one. */
 static struct stream *glance(const char *job, uint64_t wanted_ns)
 {
@@ -89,16 +114,14 @@ static struct stream *glance(const char *job, uint64_t wanted_ns)
 
 	free(socket_path);
 	if (stream && wanted_ns < stream->model->time_ns && stream->model->job.recording_path) {
-		past = source_read_file(
-			model_string(stream->model, stream->model->job.recording_path), wanted_ns,
-			&why);
-		if (past && past->has_wanted) {
+		past = read_past(model_string(stream->model, stream->model->job.recording_path),
+				 wanted_ns);
+		if (past) {
 			stream_free(stream);
 			return past;
 		}
-		stream_free(past);
 	}
-	if (why && !stream)
+	if (why)
 		complain(0, "%s", why);
 	free(why);
 	return stream;

@@ -6,6 +6,7 @@
 #include <event2/bufferevent.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/file.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -24,7 +25,9 @@
 #define TICK_GAP_NS (100 * MILLISECOND)
 #define RECORDING_GAP_NS SECOND
 #define SURVIVOR_GRACE_NS (500 * MILLISECOND) /* helpers that follow the command out */
-#define NAMES_GRACE_NS (1800 * MILLISECOND)
+#define BUSY_GRACE_NS (1800 * MILLISECOND)    /* when survivors leave the drain no rest */
+#define LAST_NAMES_NS (5 * SECOND)	      /* a name that misses the end is lost for good */
+#define DISK_PATIENCE_NS (5 * SECOND)
 #define PARTING_NS (2 * SECOND) /* for slow viewers, once all else is done */
 #define TERMINATE_GRACE_SECONDS 2
 
@@ -200,9 +203,11 @@ static void release_launcher(struct collector *collector)
 	const struct model *model = journal->model;
 	struct buf text = { 0 };
 
-	if (journal->recorder && !recorder_sync(journal->recorder, 5 * SECOND))
+	if (journal->recorder && !recorder_sync(journal->recorder, DISK_PATIENCE_NS))
 		journal_notice(journal, "The disk is slow: %s is still being written.",
 			       collector->config->recording_path);
+	else if (journal->recorder && model->ended) /* the next command may want the same file */
+		flock(collector->config->recording_fd, LOCK_UN);
 	check_recording(collector);
 	tell_ooms(collector, true);
 	if (collector->config->tells_summary) {
@@ -225,16 +230,29 @@ static void finish(struct collector *collector, uint64_t now_ns)
 {
 	struct journal *journal = &collector->journal;
 
-	door_free(collector->door);
-	collector->door = NULL;
+	if (!collector->has_names)
+		journal_notice(journal, "Some C frames have no names: reading the libraries' "
+					"symbols took too long.");
 	if (!journal->model->exited) /* the launcher was killed, and nobody saw how it ended */
 		journal_put(journal, &(struct record){ RECORD_JOB_EXIT, .exit = { -1, 0 } });
 	journal_event(journal, RECORD_END, (struct event){ 0 });
 	keep_last_state(collector);
+	door_free(collector->door);
+	collector->door = NULL;
 	if (journal->recorder)
 		recorder_end(journal->recorder);
 	release_launcher(collector);
 	collector->finished_ns = now_ns;
+}
+
+/* Names are worth a longer wait if they go into a file, or into the report of a failure. */
+static uint64_t names_patience_ns(const struct collector *collector)
+{
+	const struct journal *journal = &collector->journal;
+
+	return collector->empty_ns && (journal->recorder || job_failed(journal->model))
+		       ? LAST_NAMES_NS
+		       : BUSY_GRACE_NS;
 }
 
 static void consider_ending(struct collector *collector, uint64_t now_ns, bool is_caught_up)
@@ -249,12 +267,14 @@ static void consider_ending(struct collector *collector, uint64_t now_ns, bool i
 	if (!collector->empty_ns && !(is_waiting && collector->exited_ns))
 		return;
 	waited_ns = now_ns - (is_waiting ? collector->exited_ns : collector->empty_ns);
-	if (!collector->has_names && waited_ns < NAMES_GRACE_NS)
+	if (!collector->has_names && waited_ns < names_patience_ns(collector))
 		return;
 	/* The last process may have left a child that has not reported yet. */
 	if (collector->empty_ns && poller_searched_ns(collector->poller) >= collector->empty_ns)
 		finish(collector, now_ns);
-	else if (is_waiting && waited_ns >= (is_caught_up ? SURVIVOR_GRACE_NS : NAMES_GRACE_NS) &&
+	else if (collector->empty_ns && now_ns - collector->empty_ns < BUSY_GRACE_NS)
+		return; /* with no survivor, the launcher is owed a whole recording */
+	else if (is_waiting && waited_ns >= (is_caught_up ? SURVIVOR_GRACE_NS : BUSY_GRACE_NS) &&
 		 !members_are_leaving(&collector->members))
 		release_launcher(collector);
 }
@@ -289,6 +309,9 @@ static void step(struct collector *collector, uint64_t now_ns)
 	poller_step(collector->poller, now_ns);
 	mapper_step(collector->mapper, now_ns);
 	collector->has_names = namer_collect(collector->members.namer);
+	door_answer_glances(collector->door, drained.is_caught_up && collector->has_names
+						     ? now_ns - DRAIN_DELAY_NS
+						     : 0);
 	if (is_tick) {
 		collector->tick_ns = now_ns;
 		publish(collector, now_ns);

@@ -6,6 +6,7 @@
 #include "export/json_value.h"
 
 #define HELLO_PATIENCE_NS (60 * SECOND)
+#define GLANCE_PATIENCE_NS (2 * SECOND)
 #define MAX_WAITING 512
 
 /* A peer that has connected and not yet spoken. */
@@ -21,6 +22,7 @@ struct door {
 	struct event *readable;
 	struct members *members;
 	VEC(struct caller) waiting;
+	VEC(struct caller) glancing; /* a report must hold what the job did before it was asked */
 };
 
 static void answer_status(struct door *door, int fd)
@@ -50,8 +52,11 @@ static bool hear(struct door *door, const struct caller *caller)
 		return false;
 	if (role == ROLE_HOOK)
 		members_greet(door->members, caller->pid, &hello, ring_fd);
-	if (role == ROLE_VIEWER || role == ROLE_GLANCE)
-		viewers_add(door->members->journal->viewers, caller->fd, role == ROLE_GLANCE);
+	if (role == ROLE_VIEWER)
+		viewers_add(door->members->journal->viewers, caller->fd, false);
+	else if (role == ROLE_GLANCE)
+		*vec_add(&door->glancing) =
+			(struct caller){ caller->fd, caller->pid, clock_now_ns() };
 	else if (role == ROLE_STATUS)
 		answer_status(door, caller->fd);
 	else
@@ -81,6 +86,19 @@ void door_admit(struct door *door)
 	}
 }
 
+void door_answer_glances(struct door *door, uint64_t told_ns)
+{
+	while (door->glancing.count) {
+		const struct caller *first = &door->glancing.items[0];
+
+		if (first->since_ns > told_ns &&
+		    clock_now_ns() - first->since_ns < GLANCE_PATIENCE_NS)
+			return;
+		viewers_add(door->members->journal->viewers, first->fd, true);
+		vec_remove(&door->glancing, 0);
+	}
+}
+
 static void on_readable(evutil_socket_t fd, short what, void *door)
 {
 	(void)fd;
@@ -107,6 +125,8 @@ void door_free(struct door *door)
 {
 	if (!door)
 		return;
+	door_answer_glances(door, UINT64_MAX);
+	vec_free(&door->glancing);
 	unlink(door->path);
 	event_free(door->readable);
 	close(door->listener);

@@ -13,7 +13,10 @@ struct door *door_new(struct event_base *base, int listener, const char *path,
 /* Lets in all who are waiting. The event loop does so too, but a drain must not come first. */
 void door_admit(struct door *door);
 
-/* Removes the socket. Accepts NULL. */
+/* Answers those who asked for a report before told_ns, or have waited long enough for that. */
+void door_answer_glances(struct door *door, uint64_t told_ns);
+
+/* Answers who is left, and removes the socket. Accepts NULL. */
 void door_free(struct door *door);
 
 #endif

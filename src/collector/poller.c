@@ -11,6 +11,7 @@
 #define MIN_GAP_NS (50 * MILLISECOND)
 #define MAX_GAP_NS (500 * MILLISECOND)
 #define SEARCH_GAP_NS SECOND
+#define EXEC_PATIENCE_NS SECOND /* for a search in which no process is in mid-exec */
 
 struct sighting {
 	uint32_t id; /* 0 for a process that is not yet a member */
@@ -25,7 +26,7 @@ struct poller {
 	struct members *members;
 	struct worker *worker;
 	bool is_out, is_hurried;
-	uint64_t due_ns, searched_ns;
+	uint64_t due_ns, searched_ns, unsure_since_ns;
 
 	/* The worker's. */
 	char *variable;
@@ -37,7 +38,7 @@ struct round {
 	struct task task;
 	struct poller *poller;
 	VEC(struct sighting) sightings;
-	bool searches;
+	bool searches, is_unsure;
 	uint64_t began_ns, cost_ns;
 	int64_t host_total, host_available;
 };
@@ -81,18 +82,20 @@ static void search(struct round *round)
 
 	while (directory && (entry = readdir(directory))) {
 		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+		enum presence presence = VARIABLE_ABSENT;
 		uint64_t start_time = 0;
 
 		if (pid <= 0 || is_listed(round, pid))
 			continue;
 		if (!table_find(&poller->strangers, pid))
 			start_time = procfs_start_time(pid);
-		if (start_time >= poller->own_start_time &&
-		    procfs_has_variable(pid, poller->variable))
+		if (start_time >= poller->own_start_time)
+			presence = procfs_find_variable(pid, poller->variable);
+		if (presence == VARIABLE_PRESENT)
 			*vec_add(&round->sightings) = (struct sighting){ 0, pid, start_time, true };
-		/* One that began since the search before may be in mid-exec, with no environment.
-		 */
-		else if (start_time < poller->young_from)
+		else if (presence == VARIABLE_UNSURE)
+			round->is_unsure = true;
+		else if (start_time < poller->young_from) /* a newer one has yet to exec */
 			table_add(&strangers, pid, NULL);
 	}
 	if (directory)
@@ -148,6 +151,17 @@ static void apply_sighting(struct members *members, const struct sighting *sight
 					      .aux = sighting->anonymous });
 }
 
+/* `sh -c 'server &'` ends while its child is in mid-exec, and the job must not end with it. */
+static void note_search(struct poller *poller, const struct round *round)
+{
+	if (!round->is_unsure)
+		poller->unsure_since_ns = 0;
+	else if (!poller->unsure_since_ns)
+		poller->unsure_since_ns = round->began_ns;
+	if (!round->is_unsure || round->began_ns - poller->unsure_since_ns >= EXEC_PATIENCE_NS)
+		poller->searched_ns = round->began_ns;
+}
+
 static void apply_round(struct task *task)
 {
 	struct round *round = (struct round *)task;
@@ -164,7 +178,7 @@ static void apply_round(struct task *task)
 	}
 	vec_free(&round->sightings);
 	if (round->searches)
-		poller->searched_ns = round->began_ns;
+		note_search(poller, round);
 	poller->due_ns =
 		round->began_ns + CLAMP(round->cost_ns * COST_SHARE, MIN_GAP_NS, MAX_GAP_NS);
 	poller->is_out = false;

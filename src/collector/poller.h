@@ -16,7 +16,7 @@ void poller_step(struct poller *poller, uint64_t now_ns);
 /* From now on looks often, and for new processes every time: the launcher is waiting. */
 void poller_hurry(struct poller *poller, bool hurry);
 
-/* When the last search for new processes that has been applied began. */
+/* When the last conclusive search for new processes began. */
 uint64_t poller_searched_ns(const struct poller *poller);
 
 #endif

@@ -13,6 +13,17 @@
 #define MIN_DATA_FILE_BYTES MIB
 #define MAX_DATA_FILES 256
 #define PF_EXITING 4
+#define PF_KTHREAD 0x200000
+
+/* Words of /proc/PID/stat, counted from the name's bracket. */
+enum {
+	FLAGS = 7,
+	THREADS = 18,
+	START_TIME = 20,
+	CODE_END = 25,
+	ENVIRONMENT_START = 48,
+	ENVIRONMENT_END = 49,
+};
 
 /* NULL if it cannot be read, or is empty. */
 static char *read_entry(struct buf *text, pid_t pid, const char *name)
@@ -36,15 +47,15 @@ static int64_t number_in_word(char *text, int word)
 	return strtoll(skip_words(text, word), NULL, 10);
 }
 
+static char *read_stat(struct buf *text, pid_t pid)
+{
+	return read_entry(text, pid, "stat") ? strrchr(text->data, ')') : NULL;
+}
+
 uint64_t procfs_start_time(pid_t pid)
 {
-	enum {
-		FLAGS = 7,
-		THREADS = 18,
-		START_TIME = 20
-	}; /* counted from the name's bracket */
 	struct buf text = { 0 };
-	char *fields = read_entry(&text, pid, "stat") ? strrchr(text.data, ')') : NULL;
+	char *fields = read_stat(&text, pid);
 	uint64_t start = 0;
 
 	/* The first thread can be a zombie while the others work on. */
@@ -84,14 +95,29 @@ bool procfs_host_memory(int64_t *total, int64_t *available)
 	return *total != UNKNOWN;
 }
 
-bool procfs_has_variable(pid_t pid, const char *variable)
+/* An exec sets the code's bounds after the environment's. Another user's code ends at 1. */
+static bool may_get_environment(pid_t pid)
 {
 	struct buf text = { 0 };
-	bool found = false;
+	char *fields = read_stat(&text, pid);
+	bool may = fields && !(number_in_word(fields, FLAGS) & (PF_KTHREAD | PF_EXITING)) &&
+		   (!number_in_word(fields, CODE_END) ||
+		    number_in_word(fields, ENVIRONMENT_END) >
+			    number_in_word(fields, ENVIRONMENT_START));
 
-	for (char *at = read_entry(&text, pid, "environ");
-	     at && at < text.data + text.len && !found; at += strlen(at) + 1)
-		found = strcmp(at, variable) == 0;
+	buf_free(&text);
+	return may;
+}
+
+enum presence procfs_find_variable(pid_t pid, const char *variable)
+{
+	struct buf text = { 0 };
+	char *at = read_entry(&text, pid, "environ");
+	enum presence found = !at && may_get_environment(pid) ? VARIABLE_UNSURE : VARIABLE_ABSENT;
+
+	for (; at && at < text.data + text.len; at += strlen(at) + 1)
+		if (strcmp(at, variable) == 0)
+			found = VARIABLE_PRESENT;
 	buf_free(&text);
 	return found;
 }

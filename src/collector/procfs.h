@@ -14,8 +14,14 @@ uint64_t procfs_start_time(pid_t pid);
 bool procfs_rss(pid_t pid, int64_t *rss, int64_t *anonymous);
 bool procfs_host_memory(int64_t *total, int64_t *available);
 
+enum presence {
+	VARIABLE_ABSENT,
+	VARIABLE_PRESENT,
+	VARIABLE_UNSURE, /* it is in mid-exec, and has no environment just now */
+};
+
 /* Whether it was started with this NAME=VALUE in its environment. */
-bool procfs_has_variable(pid_t pid, const char *variable);
+enum presence procfs_find_variable(pid_t pid, const char *variable);
 
 /* Its arguments, each ended by a zero, become one line. To be freed. */
 char *procfs_command(pid_t pid);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "model/names.h"
+
 /* The hook counts up, and skips only ids whose definitions it had to drop. */
 #define MAX_ID_JUMP (1u << 20)
 
@@ -173,6 +175,25 @@ bool translator_define(struct translator *translator, const void *record, size_t
 	}
 }
 
+/* The hook stood in for the function that failed, and leaves its own frames out. */
+static uint32_t add_driver_call(struct journal *journal, uint32_t native,
+				const struct wire_event *failure)
+{
+	const struct vendor_info *vendor = vendor_info(failure->device);
+	struct trace callers = defs_trace(&journal->model->defs, native);
+	struct frame call = { FRAME_NATIVE };
+	uint32_t frames[1 + WIRE_MAX_DEPTH];
+
+	if (!callers.depth || callers.depth > WIRE_MAX_DEPTH)
+		return native;
+	memcpy(frames + 1, callers.frames, callers.depth * sizeof(frames[0]));
+	call.module = journal_string(journal, vendor->driver_library);
+	call.function = journal_string(journal, failure->flags & ALLOC_HANDLE ? vendor->handle_call
+									      : vendor->alloc_call);
+	frames[0] = journal_frame(journal, &call, 0, NULL);
+	return journal_trace(journal, frames, 1 + callers.depth);
+}
+
 uint32_t translator_stack(struct translator *translator, const struct wire_event *event)
 {
 	struct stack stack = {
@@ -181,5 +202,7 @@ uint32_t translator_stack(struct translator *translator, const struct wire_event
 		.origin = map_get(&translator->origins, event->origin),
 	};
 
+	if (event->type == WIRE_DRIVER_FAILURE && device_is_valid(event->device))
+		stack.native = add_driver_call(translator->journal, stack.native, event);
 	return journal_stack(translator->journal, stack);
 }
