@@ -87,6 +87,7 @@ static void conclude(struct ledger *ledger, int64_t job_driver)
 		ledger->pools.reserved += ledger->sources[source].reserved;
 	}
 	ledger->unbacked = ledger->device == DEVICE_HOST ? 0 : ledger->unbacked + ledger->pools.reserved;
+	ledger->rest_of_job = job_driver - ledger->sources[SOURCE_DRIVER].used;
 	if (ledger->capacity != UNKNOWN && ledger->unexplained != UNKNOWN)
 		ledger->free = ledger->capacity - job_driver - ledger->unexplained;
 	/* The remainder has shrunk since the driver was last asked, and by how much is not known. */
