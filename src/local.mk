@@ -194,6 +194,7 @@ HOOK_FILES = \
 	src/hook/channel.h \
 	src/hook/driver.c \
 	src/hook/driver.h \
+	src/hook/exit.c \
 	src/hook/hook.c \
 	src/hook/hook.h \
 	src/hook/settings.c \

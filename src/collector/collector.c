@@ -94,7 +94,7 @@ static void note_exit(struct collector *collector, struct job_exit exit)
 	door_admit(collector->door);
 	member = members_by_pid(&collector->members, (pid_t)collector->journal.model->job.pid);
 	if (member)
-		member_mark_gone(member);
+		member_mark_gone(member, clock_now_ns());
 	journal_put(&collector->journal, &(struct record){ RECORD_JOB_EXIT, .exit = exit });
 	collector->exited_ns = clock_now_ns();
 	poller_hurry(collector->poller, collector->link);

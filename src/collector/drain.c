@@ -148,14 +148,16 @@ static uint64_t time_of_next(const struct member *member, uint64_t now_ns)
 	return time_ns > now_ns && time_ns > clock_now_ns() ? 0 : time_ns;
 }
 
-/* The member whose event is first, if that is due. *until_ns becomes the time of the runner-up. */
+/* The member whose event or end is first, if due. *until_ns becomes the time of the runner-up. */
 static struct member *earliest(const struct members *members, uint64_t now_ns, uint64_t *until_ns)
 {
 	uint64_t first_ns = *until_ns = now_ns - DRAIN_DELAY_NS;
 	struct member *first = NULL;
 
 	vec_each(member, &members->all) {
-		uint64_t time_ns = (*member)->has_next ? time_of_next(*member, now_ns) : UINT64_MAX;
+		uint64_t time_ns = (*member)->has_next	? time_of_next(*member, now_ns)
+				   : (*member)->is_gone ? (*member)->end_ns
+							: UINT64_MAX;
 
 		if (time_ns <= first_ns) {
 			*until_ns = first_ns;
@@ -168,28 +170,22 @@ static struct member *earliest(const struct members *members, uint64_t now_ns, u
 	return first;
 }
 
-/* False if it stopped with definitions still unread. The member may be freed. */
-static bool peek_or_end(struct members *members, struct member *member, uint64_t now_ns)
-{
-	if (!peek(member, now_ns))
-		return false;
-	if (member->is_gone && !member->has_next) {
-		release(members, member, now_ns);
-		/* Others may have earlier events waiting, and the clock must not pass those. */
-		members_end(members, member, members->all.count == 1 ? now_ns : 0);
-	}
-	return true;
-}
-
 struct drained drain(struct members *members, uint64_t now_ns)
 {
 	struct drained drained = { .is_caught_up = true };
 	struct member *member;
 	uint64_t until_ns, time_ns;
 
-	for (size_t i = members->all.count; i-- > 0;)
-		drained.is_caught_up &= peek_or_end(members, members->all.items[i], now_ns);
+	vec_each(each, &members->all) {
+		member_follow_exit(*each, now_ns);
+		drained.is_caught_up &= peek(*each, now_ns);
+	}
 	while (drained.is_caught_up && (member = earliest(members, now_ns, &until_ns))) {
+		if (!member->has_next) {
+			release(members, member, now_ns);
+			members_end(members, member);
+			continue;
+		}
 		while (drained.is_caught_up && member->has_next &&
 		       (time_ns = time_of_next(member, now_ns)) <= until_ns) {
 			take(members, member, time_ns);
@@ -198,8 +194,6 @@ struct drained drain(struct members *members, uint64_t now_ns)
 			drained.is_caught_up =
 				peek(member, now_ns) && drained.events < MAX_EVENTS_A_PASS;
 		}
-		/* At once, so that its memory is gone before what another process did next. */
-		drained.is_caught_up &= peek_or_end(members, member, now_ns);
 	}
 	now_ns = clock_now_ns();
 	vec_each(each, &members->all)

@@ -12,7 +12,7 @@ struct drained {
 	bool is_caught_up; /* all that happened until now_ns, less the delay, has been told */
 };
 
-/* Takes a bounded number of events, and ends the members that are gone and have none left. */
+/* Takes a bounded number of events, and ends each member that is gone in its turn among them. */
 struct drained drain(struct members *members, uint64_t now_ns);
 
 #endif

@@ -99,7 +99,7 @@ static void apply_survey(struct task *task)
 
 	/* Only an exec takes the ring away. The search finds the new program by itself. */
 	if (member && survey->succeeded && survey->had_ring && !survey->mappings.has_ring)
-		member_mark_gone(member);
+		member_mark_gone(member, now_ns);
 	else if (member && survey->succeeded)
 		record_files(mapper->members->journal, survey, &member->mapped_paths);
 	mappings_free(&survey->mappings);

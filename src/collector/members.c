@@ -69,9 +69,41 @@ void members_add(struct members *members, pid_t pid, uint64_t start_time, const 
 		describe(members, member, command, -1);
 }
 
-void member_mark_gone(struct member *member)
+static uint64_t exit_began_ns(const struct member *member)
 {
+	if (!member_has_ring(member))
+		return 0;
+	return atomic_load_explicit(&member->reader.ring.shared->exit_ns, memory_order_relaxed);
+}
+
+void member_mark_gone(struct member *member, uint64_t seen_ns)
+{
+	uint64_t exit_ns = exit_began_ns(member);
+
+	member->end_ns = exit_ns ? MIN(MAX(exit_ns, member->alive_ns), seen_ns) : seen_ns;
 	member->is_gone = member->reader.writer_gone = true;
+}
+
+void member_follow_exit(struct member *member, uint64_t now_ns)
+{
+	if (member->is_gone || !exit_began_ns(member))
+		return;
+	if (member->start_time && procfs_start_time(member->pid) == member->start_time)
+		member->alive_ns = now_ns;
+	else
+		member_mark_gone(member, clock_now_ns());
+}
+
+/* Until it is first read, a ring's heartbeat is from its making, before any of its events. */
+static uint64_t ring_made_ns(const struct member *member)
+{
+	uint64_t now_ns = clock_now_ns(), stamp_ns;
+
+	if (!member_has_ring(member))
+		return now_ns;
+	stamp_ns = atomic_load_explicit(&member->reader.ring.shared->heartbeat_ns,
+					memory_order_relaxed);
+	return MIN(stamp_ns, now_ns);
 }
 
 bool members_are_leaving(const struct members *members)
@@ -101,14 +133,15 @@ static void open_ring(struct members *members, struct member *member, const stru
 
 void members_greet(struct members *members, pid_t pid, const struct hello *hello, int ring_fd)
 {
-	struct member *member = members_by_pid(members, pid);
+	struct member *member = members_by_pid(members, pid), *replaced = NULL;
 	uint64_t start_time = procfs_start_time(pid);
 	char *command;
 
 	/* A second ring means an exec, and another start time that the pid was reused. */
 	if (member && (member_has_ring(member) ||
 		       (start_time && member->start_time && start_time != member->start_time))) {
-		member_mark_gone(member);
+		member_mark_gone(member, clock_now_ns());
+		replaced = member;
 		member = NULL;
 	}
 	if (!member)
@@ -121,6 +154,8 @@ void members_greet(struct members *members, pid_t pid, const struct hello *hello
 	free(member->translator.directory);
 	member->translator.directory = xstrdup(hello->directory);
 	open_ring(members, member, hello, ring_fd);
+	if (replaced)
+		replaced->end_ns = MIN(replaced->end_ns, ring_made_ns(member));
 }
 
 static void member_free(struct member *member)
@@ -132,12 +167,12 @@ static void member_free(struct member *member)
 	free(member);
 }
 
-void members_end(struct members *members, struct member *member, uint64_t time_ns)
+void members_end(struct members *members, struct member *member)
 {
 	size_t index = 0;
 
 	journal_event(members->journal, RECORD_PROCESS_END,
-		      (struct event){ time_ns, .process = member->id });
+		      (struct event){ member->end_ns, .process = member->id });
 	while (members->all.items[index] != member)
 		index++;
 	vec_remove(&members->all, index);

@@ -13,7 +13,9 @@ struct member {
 	uint32_t id; /* the model's */
 	pid_t pid;
 	uint64_t start_time; /* 0 if it was gone before we could look */
-	bool is_gone;	     /* it ends once its ring is empty */
+	bool is_gone;	     /* it ends at end_ns, or once its ring is empty if that is later */
+	uint64_t end_ns;
+	uint64_t alive_ns; /* when it was last seen alive during its exit */
 
 	struct ring_reader reader; /* unmapped if it has reported nothing */
 	struct translator translator;
@@ -46,13 +48,18 @@ void members_add(struct members *members, pid_t pid, uint64_t start_time, const 
 void members_greet(struct members *members, pid_t pid, const struct hello *hello, int ring_fd);
 
 void members_rename(struct members *members, const struct member *member, const char *command);
-void member_mark_gone(struct member *member);
+
+/* It had died, or called exec, by seen_ns. If it said when it began to exit, that is nearer. */
+void member_mark_gone(struct member *member, uint64_t seen_ns);
+
+/* Looks whether one that has begun to exit is gone yet. */
+void member_follow_exit(struct member *member, uint64_t now_ns);
 
 /* Whether any that is gone still has events to be read. */
 bool members_are_leaving(const struct members *members);
 
 /* Tells the journal, and frees it. */
-void members_end(struct members *members, struct member *member, uint64_t time_ns);
+void members_end(struct members *members, struct member *member);
 void members_free(struct members *members);
 
 #endif

@@ -18,6 +18,7 @@ struct sighting {
 	pid_t pid;
 	uint64_t start_time;
 	bool wants_command;
+	uint64_t seen_ns;
 	char *command;
 	int64_t rss, anonymous;
 };
@@ -122,6 +123,7 @@ static void look(struct task *task)
 		/* Last, so that it vouches for what was read before it. */
 		if (procfs_start_time(sighting->pid) != sighting->start_time)
 			sighting->start_time = 0;
+		sighting->seen_ns = clock_now_ns();
 	}
 	round->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
@@ -132,13 +134,15 @@ static void apply_sighting(struct members *members, const struct sighting *sight
 	const struct tally *known;
 	struct member *member;
 
-	if (!sighting->id && sighting->start_time)
+	/* It may have reported, and ended, since it was seen. */
+	if (!sighting->id && sighting->start_time &&
+	    procfs_start_time(sighting->pid) == sighting->start_time)
 		members_add(members, sighting->pid, sighting->start_time, sighting->command);
 	member = members_by_id(members, sighting->id);
 	if (!member)
 		return;
 	if (!sighting->start_time) {
-		member_mark_gone(member);
+		member_mark_gone(member, sighting->seen_ns);
 		return;
 	}
 	if (sighting->command && !member_has_ring(member))

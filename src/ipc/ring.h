@@ -29,6 +29,7 @@ struct ring_slot {
 struct ring_shared {
 	_Alignas(128) _Atomic uint64_t head;
 	_Atomic uint64_t dropped; /* events that found no room */
+	_Atomic uint64_t exit_ns; /* when the process began to exit, or 0 */
 	_Alignas(128) _Atomic uint64_t tail;
 	_Atomic uint64_t heartbeat_ns; /* when the reader last looked */
 	_Alignas(128) struct ring_slot slots[];
