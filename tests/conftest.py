@@ -8,15 +8,11 @@ from typing import Iterator
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "books")
 
 from harness import Memtop  # noqa: E402
 
 PYTHONS = (os.environ.get("MEMTOP_TEST_PYTHONS") or sys.executable).split(":")
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    config.addinivalue_line("markers", "slow: needs a large download")
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("MEMTOP_BUILD", ROOT / "build")).resolve()
 SIM = BUILD / "lib/memtop/sim"
 HOOK = BUILD / "lib/memtop/memtop-libascend_kernel_hook.so"
+NATIVE_JOB = BUILD / "tests/e2e/native_job"
 
 KiB, MiB, GiB = 1 << 10, 1 << 20, 1 << 30
 EXPANDABLE = {"PYTORCH_NPU_ALLOC_CONF": "expandable_segments:True"}

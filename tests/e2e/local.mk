@@ -1,3 +1,29 @@
-# What the end-to-end tests need beside memtop itself.
+# What the end-to-end tests need beside memtop itself. These are jobs, and take no sanitizer.
 
-EXTRA_DIST += tests/conftest.py tests/harness.py tests/e2e/test_simulator.py
+check_PROGRAMS += tests/e2e/native_job
+tests_e2e_native_job_SOURCES = tests/e2e/native_job.c
+tests_e2e_native_job_CPPFLAGS = $(SIM_CPPFLAGS)
+tests_e2e_native_job_CFLAGS = $(BASE_CFLAGS) -g -fno-optimize-sibling-calls
+tests_e2e_native_job_LDFLAGS = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../../lib/memtop/sim/lib64'
+tests_e2e_native_job_LDADD = $(SIM_LIBS)
+
+check_PROGRAMS += tests/e2e/static_job
+tests_e2e_static_job_SOURCES = tests/e2e/static_job.c
+tests_e2e_static_job_CFLAGS = -std=gnu11 $(WARN_CFLAGS) -fno-stack-protector
+tests_e2e_static_job_LDFLAGS = -static -nostdlib
+
+EXTRA_DIST += \
+	tests/conftest.py \
+	tests/harness.py \
+	tests/e2e/books.py \
+	tests/e2e/test_bad_input.py \
+	tests/e2e/test_driver.py \
+	tests/e2e/test_oom.py \
+	tests/e2e/test_pools.py \
+	tests/e2e/test_real_job.py \
+	tests/e2e/test_recording.py \
+	tests/e2e/test_report.py \
+	tests/e2e/test_run.py \
+	tests/e2e/test_simulator.py \
+	tests/e2e/test_stacks.py \
+	tests/e2e/test_totals.py

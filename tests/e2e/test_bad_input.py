@@ -1,0 +1,113 @@
+"""Each mistake gets one clear line, the right status, and harms nothing."""
+
+import os
+import shutil
+import socket
+
+import pytest
+from harness import BUILD
+
+
+def check_refusal(result, status, *parts):
+    assert (result.returncode, result.stdout) == (status, "")
+    assert result.stderr.startswith("memtop: ") and result.stderr.count("\n") == 1
+    for part in parts:
+        assert part in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "reason"),
+    [
+        ("run", 2, "no command to run"),
+        ("--", 2, "no command to run"),
+        ("python infer.py", 2, "memtop -- python"),
+        ("run --bogus -- true", 2, "unknown option --bogus"),
+        ("run -z -- true", 2, "unknown option -z"),
+        ("run -o", 2, "-o needs a value"),
+        ("run --depth 0 -- true", 2, "--depth takes a number"),
+        ("run --stacks all -- true", 2, "--stacks takes"),
+        ("run --oom some -- true", 2, "--oom takes"),
+        ("run --name= -- true", 2, "not empty"),
+        ("demo nothing", 2, "no scenario 'nothing'"),
+        ("ls now", 2, "no argument"),
+        ("report", 2, "one recording or running job"),
+        ("report --at noon x", 2, "--at takes"),
+        ("report --top -1 x", 2, "--top takes"),
+        ("report --process me x", 2, "--process takes"),
+        ("run -- no-such-command", 127, "no-such-command: command not found"),
+        ("run -- ./orphan.sh", 127, "its interpreter is missing"),
+        ("run -- ./notes.txt", 126, "Permission denied"),
+        ("run -- ./folder", 126, "Is a directory"),
+        ("run -o missing/a.memtop -- touch ran", 1, "cannot record to missing/a.memtop"),
+        ("run -o folder -- touch ran", 1, "Is a directory"),
+        ("run -o notes.txt -- touch ran", 1, "is not a recording"),
+        ("run --dir notes.txt -- touch ran", 1, "is not a directory"),
+        ("run --socket notes.txt -- touch ran", 1, "notes.txt"),
+        (f"run --socket {'s' * 120} -- touch ran", 1, "shorter"),
+        ("report notes.txt", 1, "notes.txt is not a memtop recording"),
+        ("report empty.memtop", 1, "empty.memtop is not a memtop recording"),
+        ("report missing.memtop", 1, "cannot open missing.memtop"),
+        ("report folder", 1, "Is a directory"),
+        ("report nobody", 1, "no running job or recording 'nobody'"),
+        ("report missing.sock", 1, "no job is listening on missing.sock"),
+        (f"report {os.getpid()}", 1, "is not in a job that you started under memtop"),
+    ],
+    ids=lambda value: value[:30].rstrip("0123456789") if isinstance(value, str) else "",
+)
+def test_a_mistake_gets_one_line(memtop, line, status, reason):
+    here = memtop.directory
+    (here / "folder").mkdir()
+    (here / "empty.memtop").touch()
+    (here / "notes.txt").write_text("These notes are precious.\n")
+    (here / "orphan.sh").write_text("#!/no/such/shell\n")
+    (here / "orphan.sh").chmod(0o755)
+    args = line.replace("--socket notes.txt", f"--socket {memtop.tmpdir}/notes.txt").split()
+    (memtop.tmpdir / "notes.txt").symlink_to(here / "notes.txt")
+    check_refusal(memtop.run(*args), status, reason)
+    assert (here / "notes.txt").read_text() == "These notes are precious.\n"
+    assert not (here / "ran").exists()
+
+
+def test_a_socket_that_nobody_listens_on(memtop):
+    path = memtop.tmpdir / "dead.sock"
+    with socket.socket(socket.AF_UNIX) as dead:
+        dead.bind(str(path))
+    check_refusal(memtop.run("report", path), 1, f"no job is listening on {path}")
+    assert memtop.run("run", "--socket", path, "--", "true").returncode == 0
+
+
+def test_a_running_jobs_recording_and_socket_are_not_taken(memtop):
+    path = memtop.tmpdir / "job.sock"
+    job = memtop.start("pause()", "-o", "job.memtop", "--socket", path)
+    job.hear()
+    check_refusal(memtop.run("run", "-o", "job.memtop", "--", "true"), 1, "is recording to it")
+    check_refusal(memtop.run("run", "--socket", path, "--", "true"), 1, "a running job")
+    assert memtop.report(path)["job"]["name"] == "job.py"
+    assert job.finish() == 0 and memtop.report("job.memtop")["job"]["complete"]
+
+
+def test_a_socket_directory_that_others_can_enter(memtop):
+    directory = memtop.tmpdir / f"memtop-{os.geteuid()}"
+    directory.mkdir()
+    directory.chmod(0o755)
+    check_refusal(memtop.run("run", "--", "true"), 1, "must be yours alone")
+
+
+def test_a_static_program_runs_with_a_warning(memtop):
+    result = memtop.run("run", "-q", "--", BUILD / "tests/e2e/static_job")
+    check_refusal(result, 3, "static_job is statically linked")
+
+
+def test_a_setuid_program_runs_with_a_warning(memtop):
+    if os.geteuid() != 0 or os.statvfs(memtop.directory).f_flag & os.ST_NOSUID:
+        pytest.skip("making a setuid program needs root, and a file system that honours it")
+    program = shutil.copy("/bin/true", memtop.directory / "guarded")
+    os.chown(program, 65534, -1)
+    os.chmod(program, 0o4755)
+    check_refusal(memtop.run("run", "-q", "--", program), 0, "guarded is setuid")
+
+
+def test_help_and_version(memtop):
+    assert "memtop run [OPTIONS] -- CMD" in memtop.output("--help")
+    assert memtop.output("report", "--help") == memtop.output("run", "-h") == memtop.output("help")
+    assert memtop.output("--version").startswith("memtop ")

@@ -1,0 +1,205 @@
+"""`memtop report` and `memtop ls`, on running jobs and on recordings."""
+
+import json
+import os
+import re
+import stat
+import sys
+import unicodedata
+
+import pytest
+from harness import ROOT, GiB, MiB, device, line_of, stacks, wait_for
+
+# A peak on each device, a failure that is cured, one that is not, and something left at the end.
+STORY = """
+    weights = hal.alloc(2 * GiB, 1, module="GE")
+    spike = hal.alloc(7 * GiB, 1, module="HCCL")
+    hal.free(spike)
+    fail("huge_pages")
+    cache = acl.malloc_as("RUNTIME", GiB, 0)
+    scores = hal.alloc(4 * GiB, 0, module="GE")
+    hal.free(scores)
+    staging = pinned(4 * MiB)
+    del staging
+    hal.free(cache)
+    try:
+        hal.alloc(99 * GiB, 0)
+    except OutOfMemoryError:
+        left = hal.alloc(3 * GiB, 0, module="HCCL")
+"""
+
+
+def held(report):
+    """GiB on npu:0 and npu:1."""
+    return tuple(device(report, f"npu:{i}")["driver"]["live"] / GiB for i in (0, 1))
+
+
+@pytest.mark.parametrize(
+    ("when", "expected", "heading"),
+    [
+        ("peak", (0, 9), "at the peak of npu:1"),
+        ("peak:npu:0", (5, 2), "at the peak of npu:0"),
+        ("peak:0", (5, 2), "at the peak of npu:0"),
+        ("peak:host", (1, 2), "at the peak of host"),
+        ("oom", (0, 2), "at OOM 2"),
+        ("oom:1", (0, 2), "at OOM 1"),
+        ("exit", (3, 2), "at exit"),
+        ("now", (0, 0), "Memory now"),
+        ("0s", (0, 0), "at that time"),
+    ],
+)
+def test_each_instant(memtop, when, expected, heading):
+    job = memtop.record(STORY)
+    report = job.at(when)
+    assert held(report) == expected
+    assert [device(report, f"npu:{i}")["driver"]["peak"] for i in (0, 1)] == [5 * GiB, 9 * GiB]
+    assert heading in job.text("--at", when)
+
+
+def test_a_recording_opens_at_its_last_failure_or_else_its_peak(memtop):
+    failed = memtop.record(STORY)
+    assert failed.report() == failed.report("--at", "oom:2")
+    cured = memtop.record(STORY.replace("99 * GiB", "MiB"))
+    assert cured.report() == cured.report("--at", "peak")
+
+
+def test_an_instant_that_there_is_not_is_refused(memtop):
+    job = memtop.record(STORY)
+    for args, reason in [
+        (["--at", "oom:3"], "the last is oom:2"),
+        (["--at", "peak:npu:5"], "never used npu:5"),
+        (["--at", "2h"], "has not been reached"),
+        (["--process", "1"], "no process 1"),
+    ]:
+        result = memtop.run("report", job.path, *args)
+        assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1)
+        assert reason in result.stderr
+
+
+def test_a_running_job_is_found_by_name_pid_and_socket(memtop):
+    socket = memtop.tmpdir / "chosen.sock"
+    script = (
+        "if os.fork() == 0: hal.alloc(GiB); pause([os.getppid(), os.getpid()])\nelse: os.wait()"
+    )
+    job = memtop.start(script, "--name", "my server", "--socket", socket)
+    pids = job.hear()
+    for name in ("my server", socket, *pids):
+        assert device(memtop.report(name))["driver"]["live"] == GiB
+    assert memtop.output("report", "my server").startswith("my server running for ")
+    (listed,) = memtop.jobs()
+    assert (listed["name"], listed["socket"]) == ("my server", str(socket))
+    assert listed["pid"] == pids[0] and sorted(listed["pids"]) == sorted(pids)
+    assert re.search(rf"\nmy server +{pids[0]} +2 ", memtop.output("ls"))
+    assert stat.S_IMODE(socket.stat().st_mode) == 0o600
+    assert job.finish() == 0
+    assert memtop.output("ls").startswith("No job is running.") and not socket.exists()
+
+
+def test_two_jobs_of_one_name_need_a_pid(memtop):
+    pids = [memtop.start("pause(os.getpid())").hear() for _ in range(2)]
+    assert [job["pid"] for job in memtop.jobs()] == pids
+    result = memtop.run("report", "job.py")
+    assert result.returncode == 1 and "2 running jobs are called 'job.py'" in result.stderr
+
+
+@pytest.mark.parametrize("records", [True, False])
+def test_an_earlier_time_of_a_running_job_needs_a_recording(memtop, records):
+    script = "hal.alloc(GiB); pause(); hal.alloc(GiB); pause()"
+    job = memtop.start(script, *(["-o", "job.memtop"] if records else []))
+    job.hear()
+    first_s = memtop.report("job.py")["at_s"]
+    then = wait_for(lambda: (now := memtop.report("job.py")["at_s"]) > first_s and now)
+    job.resume()
+    job.hear()
+    result = memtop.run("report", "--json", "--at", f"{(first_s + then) / 2:.6f}s", "job.py")
+    if records:
+        assert device(json.loads(result.stdout))["driver"]["live"] == GiB
+    else:
+        assert result.returncode == 1 and "Record with -o" in result.stderr
+
+
+def test_top_limits_the_stacks_and_text_folds_the_small(memtop):
+    large = "".join(f"hal.alloc({size} * MiB)\n" for size in range(101, 113))
+    job = memtop.record("hal.free(hal.alloc(7))\nhal.alloc(24)\n" + large)
+    sizes = [size * MiB for size in range(112, 100, -1)]
+    for args, expected in [
+        ([], sizes[:10]),
+        (["--top", 2], sizes[:2]),
+        (["--top", 0], sizes + [24, 0]),
+    ]:
+        assert [stack["live"] for stack in job.report(*args)["stacks"]] == expected
+    assert "in 11 more" in job.text("--top", 2) and "hal.alloc(24)" in job.text("--top", 0)
+
+    job = memtop.record("hal.alloc(24)\nhal.alloc(GiB)")
+    assert "24 B in 1 more" in job.text() and "24 B" not in job.stderr
+    assert "hal.alloc(24)" in job.text("--top", 5)
+
+
+def test_text_at_an_oom_gives_each_device_once(memtop):
+    job = memtop.record(STORY)
+    text = job.text()
+    assert re.findall(r"^  (\S+), .* held +peak$", text, re.MULTILINE) == ["npu:0", "npu:1", "host"]
+    line = line_of(memtop.directory / "job.py", "99 * GiB")
+    assert re.search(rf"oom:2 .* 99.0 GiB +failed +job.py:{line} ", text)
+    assert "1 OOM, 1 more cured by a retry" in text
+    pid = job.report()["job"]["pid"]
+    assert f"Process {pid} at OOM 2" in job.text("--process", pid)
+
+
+def test_a_mapped_file_is_listed_beside_rss(memtop):
+    path = memtop.directory / "weights.bin"
+    path.write_bytes(bytes(8 * MiB))
+    job = memtop.start(f"""
+        import mmap
+        with open({str(path)!r}, "rb") as file:
+            weights = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+        private = weights.read() * 8
+        pause()
+    """)
+    job.hear()
+
+    def host():
+        found = [each for each in memtop.report("job.py")["devices"] if each["id"] == "host"]
+        return found[0] if found else {"mapped_files": [], "rss": None}
+
+    expected = {"path": str(path), "mapped": 8 * MiB, "resident": 8 * MiB}
+    wait_for(lambda: expected in host()["mapped_files"] and (host()["rss"] or 0) > 72 * MiB)
+    assert re.search(
+        rf"weights.bin \(mapped\)\n +{re.escape(str(path))}\n", memtop.output("report", "job.py")
+    )
+    assert job.finish() == 0 and str(path) not in job.stderr
+
+
+def test_the_jobs_own_bytes_stay_text(memtop):
+    nasty = os.fsdecode(b"\x1b[2J\x07\xc2\x9b\xe2\x80\xae\xff\x7f")
+    source = (
+        "kept = empty(GiB)  # \x1b[2J\x9b\npause()\ntry: empty(99 * GiB)\nexcept Error: sys.exit(1)"
+    )
+    script = memtop.script(source, name=f"a{nasty}.py")
+    job = memtop.start([sys.executable, script, nasty + "\n"])
+    job.hear()
+    outputs = [memtop.output("ls"), memtop.output("ls", "--json")]
+    assert job.finish() == 1
+    (kept,) = memtop.kept.iterdir()
+    outputs += [job.stderr, memtop.output("report", kept), memtop.output("report", "--json", kept)]
+    outputs.append(memtop.run("run", "--", nasty).stderr)
+    for output in outputs:  # each was decoded as strict UTF-8
+        assert "[2J" in output
+        assert {c for c in output if unicodedata.category(c) in ("Cc", "Cf")} == {"\n"}
+    valid = os.fsencode(script).decode(errors="replace")
+    assert stacks(memtop.report(kept))[0]["site"]["file"] == valid
+
+
+def keys_in(value, parent=""):
+    if isinstance(value, list):
+        return {key for item in value for key in keys_in(item, parent)}
+    if not isinstance(value, dict):
+        return set()
+    own = set() if parent in ("modules", "spaces", "pages", "pools") else set(value)
+    return own.union(*(keys_in(item, key) for key, item in value.items()))
+
+
+def test_the_reference_has_every_field(memtop):
+    report = memtop.record(STORY + "    atb.execute(empty(MiB), [[(0, 512)]])").at("exit")
+    documented = set(re.findall(r"`(\w+)`", (ROOT / "docs/report.md").read_text()))
+    assert not keys_in(report) - documented
