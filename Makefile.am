@@ -20,7 +20,7 @@ check_PROGRAMS =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md docs examples pyproject.toml scripts \
-	tests/project tests/requirements-torch.txt tests/requirements.txt
+	tests/project tests/recordings tests/requirements-torch.txt tests/requirements.txt
 
 dist_man_MANS = man/memtop.1
 

@@ -276,5 +276,5 @@ int64_t job_held(const struct moment *moment, uint32_t stack, enum source source
 
 struct span job_curve(uint32_t name)
 {
-	return curve_between(device_curve(job_device(), name), 0, job.time_ns + 1);
+	return curve_between(device_curve(job_device(), name), 0, job.model->time_ns + 1);
 }

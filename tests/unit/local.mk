@@ -12,6 +12,7 @@ UNIT_TESTS = \
 	tests/unit/model_segment_test \
 	tests/unit/store_chunk_test \
 	tests/unit/store_codec_test \
+	tests/unit/store_format_test \
 	tests/unit/store_mutation_test \
 	tests/unit/store_recorder_test \
 	tests/unit/store_stream_test \
@@ -46,6 +47,7 @@ tests_unit_model_request_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_segment_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_chunk_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_codec_test_LDADD = $(UNIT_LIBS)
+tests_unit_store_format_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_mutation_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_recorder_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_stream_test_LDADD = $(UNIT_LIBS)
