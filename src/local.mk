@@ -163,11 +163,57 @@ COLLECTOR_FILES = \
 	src/collector/viewers.c \
 	src/collector/viewers.h
 
-TUI_FILES =
+TUI_FILES = \
+	src/tui/canvas.c \
+	src/tui/canvas.h \
+	src/tui/chart.c \
+	src/tui/chart.h \
+	src/tui/chrome.c \
+	src/tui/columns.c \
+	src/tui/columns.h \
+	src/tui/dialogs.c \
+	src/tui/filter.c \
+	src/tui/filter.h \
+	src/tui/input.h \
+	src/tui/keys.c \
+	src/tui/layout.c \
+	src/tui/layout.h \
+	src/tui/list.c \
+	src/tui/list.h \
+	src/tui/log.c \
+	src/tui/log.h \
+	src/tui/loop.c \
+	src/tui/loop.h \
+	src/tui/meters.c \
+	src/tui/oom_panel.c \
+	src/tui/palette.c \
+	src/tui/palette.h \
+	src/tui/pen.c \
+	src/tui/picker.c \
+	src/tui/screen.c \
+	src/tui/screen.h \
+	src/tui/table.c \
+	src/tui/terminal.c \
+	src/tui/terminal.h \
+	src/tui/ui.c \
+	src/tui/ui.h \
+	src/tui/view_blocks.c \
+	src/tui/view_flame.c \
+	src/tui/view_frames.c \
+	src/tui/view_log.c \
+	src/tui/view_ooms.c \
+	src/tui/view_overview.c \
+	src/tui/view_pools.c \
+	src/tui/view_sites.c \
+	src/tui/view_tree.c \
+	src/tui/views.h \
+	src/tui/widgets.c \
+	src/tui/widgets.h
 
 CLI_FILES = \
 	src/cli/cli.c \
 	src/cli/cli.h \
+	src/cli/command_attach.c \
 	src/cli/command_demo.c \
 	src/cli/command_ls.c \
 	src/cli/command_report.c \

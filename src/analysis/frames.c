@@ -5,6 +5,8 @@
 #include "util/cxxname.h"
 #include "util/text.h"
 
+#define OPERATOR_PREFIX "at::_ops::"
+
 static const char *const library_paths[] = {
 	"site-packages/", "dist-packages/",  "/lib/python3",
 	"/lib64/python3", "/torchinductor_", "/transformers_modules/",
@@ -135,6 +137,21 @@ void frame_put_function(struct buf *out, const struct defs *defs, const struct f
 		buf_printf(out, "%s%s0x%" PRIx64, path_base(defs_string(defs, frame->module)),
 			   frame->module ? "+" : "", frame->offset);
 	}
+}
+
+bool frame_is_operator(const struct defs *defs, const struct frame *frame)
+{
+	return text_starts_with(defs_string(defs, frame->function), OPERATOR_PREFIX);
+}
+
+void frame_put_operator(struct buf *out, const struct defs *defs, const struct frame *frame)
+{
+	const char *name = defs_string(defs, frame->function);
+
+	if (!frame_is_operator(defs, frame))
+		return;
+	name += strlen(OPERATOR_PREFIX);
+	buf_printf(out, "aten::%.*s", (int)strcspn(name, ":"), name);
 }
 
 void frame_put_place(struct buf *out, const struct defs *defs, const struct frame *frame,

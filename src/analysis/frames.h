@@ -21,6 +21,10 @@ bool frame_is_interpreter(const struct defs *defs, const struct frame *frame);
 /* "grow_cache" or "at::empty"; with no name, "libfoo.so+0x1a2b". */
 void frame_put_function(struct buf *out, const struct defs *defs, const struct frame *frame);
 
+/* "aten::cat" for at::_ops::cat::call, and nothing for any other frame. */
+bool frame_is_operator(const struct defs *defs, const struct frame *frame);
+void frame_put_operator(struct buf *out, const struct defs *defs, const struct frame *frame);
+
 /* "infer.py:88", or the module where there is no line. `whole` keeps the directories. */
 void frame_put_place(struct buf *out, const struct defs *defs, const struct frame *frame,
 		     bool whole);

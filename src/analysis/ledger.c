@@ -86,11 +86,13 @@ static void conclude(struct ledger *ledger, int64_t job_driver)
 		ledger->pools.used += ledger->sources[source].used;
 		ledger->pools.reserved += ledger->sources[source].reserved;
 	}
-	ledger->unbacked = ledger->device == DEVICE_HOST ? 0 : ledger->unbacked + ledger->pools.reserved;
+	ledger->unbacked =
+		ledger->device == DEVICE_HOST ? 0 : ledger->unbacked + ledger->pools.reserved;
 	ledger->rest_of_job = job_driver - ledger->sources[SOURCE_DRIVER].used;
 	if (ledger->capacity != UNKNOWN && ledger->unexplained != UNKNOWN)
 		ledger->free = ledger->capacity - job_driver - ledger->unexplained;
-	/* The remainder has shrunk since the driver was last asked, and by how much is not known. */
+	/* The remainder has shrunk since the driver was last asked, and by how much is not known.
+	 */
 	if (ledger->free != UNKNOWN && ledger->free < 0)
 		ledger->free = ledger->unexplained = UNKNOWN;
 	vec_sort(&ledger->files, compare_files);
@@ -115,7 +117,8 @@ void ledger_compute(struct ledger *ledger, const struct model *model, const stru
 	conclude(ledger, job_driver);
 }
 
-void ledgers_compute(struct ledger *ledgers, const uint16_t *devices, size_t count, const struct model *model, const struct moment *moment)
+void ledgers_compute(struct ledger *ledgers, const uint16_t *devices, size_t count,
+		     const struct model *model, const struct moment *moment)
 {
 	struct ledger *by_index[MAX_DEVICES] = { 0 };
 

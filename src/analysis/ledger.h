@@ -45,7 +45,8 @@ void ledger_compute(struct ledger *ledger, const struct model *model, const stru
 		    struct scope scope);
 
 /* Several devices' ledgers, for the price of one pass. */
-void ledgers_compute(struct ledger *ledgers, const uint16_t *devices, size_t count, const struct model *model, const struct moment *moment);
+void ledgers_compute(struct ledger *ledgers, const uint16_t *devices, size_t count,
+		     const struct model *model, const struct moment *moment);
 void ledger_free(struct ledger *ledger);
 
 /* Accelerators by number, then the host. Returns how many. */

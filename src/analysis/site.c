@@ -1,9 +1,6 @@
 #include "analysis/site.h"
 
 #include "analysis/frames.h"
-#include "util/text.h"
-
-#define OPERATOR_PREFIX "at::_ops::"
 
 static enum frame_role role_at(const struct defs *defs, struct trace trace, size_t index)
 {
@@ -51,7 +48,7 @@ static uint32_t find_operator(const struct defs *defs, struct trace native)
 
 		if (frame_is_interpreter(defs, frame))
 			break;
-		if (text_starts_with(defs_string(defs, frame->function), OPERATOR_PREFIX))
+		if (frame_is_operator(defs, frame))
 			found = native.frames[i];
 	}
 	return found;
@@ -141,14 +138,11 @@ static void put_call(struct buf *out, const struct defs *defs, uint32_t id, cons
 void site_put_calls(struct buf *out, const struct defs *defs, struct site site,
 		    const char *separator)
 {
-	const char *name = defs_string(defs, defs_frame(defs, site.aten_op)->function);
-
 	put_call(out, defs, site.call, separator);
 	if (site.by_thread)
 		buf_printf(out, "%s(worker thread)", separator);
 	put_call(out, defs, site.inner, separator);
-	if (text_starts_with(name, OPERATOR_PREFIX)) {
-		name += strlen(OPERATOR_PREFIX);
-		buf_printf(out, "%saten::%.*s", separator, (int)strcspn(name, ":"), name);
-	}
+	if (site.aten_op)
+		buf_puts(out, separator);
+	frame_put_operator(out, defs, defs_frame(defs, site.aten_op));
 }

@@ -1,18 +1,116 @@
 #include "cli/show.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "export/report.h"
+#include "store/source.h"
+#include "tui/log.h"
+#include "tui/screen.h"
+#include "tui/terminal.h"
+#include "util/text.h"
+
+#define KEYFRAME_PATIENCE_MS 10000
+#define LOG_TAIL_LINES 20
+
 bool show_check_terminal(void)
 {
+	const char *name = getenv("TERM");
+
+	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
+		return complain(false, "the screen needs a terminal. Use 'memtop report' without "
+				       "one, or 'ssh -t'.");
+	if (!terminal_is_usable())
+		return complain(false,
+				"the screen cannot be shown with TERM=%s. Try TERM=xterm-256color, "
+				"or 'memtop run'.",
+				name ? name : "");
 	return true;
 }
-int show_job(int fd, bool a, bool b)
+
+int status_of_ending(int ending)
 {
-	return fd + a + b;
+	if (ending < 0)
+		return complain(EXIT_FAILURE,
+				"the terminal could not be set up. Try TERM=xterm-256color.");
+	return ending ? 128 + ending : GO_ON;
 }
-#include "cli/cli.h"
-int command_attach(int argc, char **argv)
+
+static bool await_keyframe(int fd, struct stream *stream)
 {
-	return argc + !argv;
+	struct pollfd wait = { .fd = fd, .events = POLLIN };
+
+	while (!stream->model && poll(&wait, 1, KEYFRAME_PATIENCE_MS) != 0 &&
+	       source_pump(fd, stream) == PUMP_OPEN)
+		continue;
+	return stream->model;
 }
-int command_replay(int argc, char **argv)
+
+static void put_line(struct buf *out, const char *before, const char *text)
 {
-	return argc + !argv;
+	buf_puts(out, before);
+	text_put_printable(out, text);
+	buf_puts(out, "\n");
+}
+
+/* The end of the job's output, where its traceback is. An empty log of an ended job is removed. */
+static void put_log_tail(struct buf *out, const struct model *model, bool is_own)
+{
+	const char *path = model_string(model, model->job.log_path);
+	struct log log = { 0 };
+
+	if (model->job.log_path && !log_read(&log, path) && is_own && model->ended)
+		unlink(path);
+	for (size_t i = log_count(&log) - MIN(log_count(&log), LOG_TAIL_LINES); i < log_count(&log);
+	     i++)
+		put_line(out, "", log.lines.items[i]);
+	if (model->job.log_path && (log_count(&log) || !model->ended))
+		put_line(out, "memtop: the job's output is in ", path);
+	log_free(&log);
+}
+
+static void say_farewell(const struct model *model, bool is_own)
+{
+	struct buf text = { 0 };
+
+	put_log_tail(&text, model, is_own);
+	if (model->ended)
+		report_put_summary(&text, model);
+	else
+		buf_printf(&text, "memtop: the job goes on. To come back: memtop attach %u\n",
+			   model->job.pid);
+	if (model->ended && model->job.recording_path)
+		put_line(&text, "memtop: to see it again: memtop replay ",
+			 model_string(model, model->job.recording_path));
+	print_output(&text);
+}
+
+int show_job(int fd, bool shows_recovered, bool is_own)
+{
+	struct screen_config config = { stream_new(), fd, shows_recovered };
+	const struct model *model;
+	int ending, status;
+
+	signal(SIGPIPE, SIG_IGN);
+	if (!await_keyframe(fd, config.stream)) {
+		status = complain(EXIT_FAILURE,
+				  "the job's collector does not answer: it is stopped, has just "
+				  "ended, or is of another version.");
+	} else {
+		ending = screen_run(&config);
+		model = config.stream->model;
+		status = status_of_ending(ending);
+		if (ending != SIGHUP)
+			say_farewell(model, is_own);
+		if (status == GO_ON)
+			status = !is_own || !model->exited ? EXIT_SUCCESS
+				 : model->exit.signal	   ? 128 + model->exit.signal
+				 : model->exit.code < 0	   ? EXIT_FAILURE
+							   : model->exit.code;
+	}
+	close(fd);
+	stream_free(config.stream);
+	return status;
 }

@@ -10,4 +10,7 @@ bool show_check_terminal(void);
 /* Takes over a viewer's socket. With is_own, a job that has ended gives its exit status. */
 int show_job(int fd, bool shows_recovered, bool is_own);
 
+/* The exit status for what a screen or the picker returned, or GO_ON if the user ended it. */
+int status_of_ending(int ending);
+
 #endif

@@ -299,8 +299,11 @@ static void step(struct collector *collector, uint64_t now_ns)
 {
 	struct drained drained;
 	bool is_tick = now_ns - collector->tick_ns >= TICK_GAP_NS;
+	int wanted_signal = viewers_take_signal(collector->journal.viewers);
 
 	door_admit(collector->door);
+	if (wanted_signal)
+		members_signal(&collector->members, wanted_signal);
 	drained = drain(&collector->members, now_ns);
 	/* Polled figures and ticks take the time of the stream, so it must be up to date. */
 	if (drained.is_caught_up && (is_tick || collector->exited_ns > collector->tick_ns))

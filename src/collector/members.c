@@ -1,5 +1,8 @@
 #include "collector/members.h"
 
+#include <signal.h>
+#include <unistd.h>
+
 #include "collector/procfs.h"
 
 struct member *members_by_pid(const struct members *members, pid_t pid)
@@ -156,6 +159,25 @@ void members_greet(struct members *members, pid_t pid, const struct hello *hello
 	open_ring(members, member, hello, ring_fd);
 	if (replaced)
 		replaced->end_ns = MIN(replaced->end_ns, ring_made_ns(member));
+}
+
+void members_signal(const struct members *members, int signal_number)
+{
+	const struct member *command =
+		members_by_pid(members, (pid_t)members->journal->model->job.pid);
+
+	vec_each(each, &members->all) {
+		const struct member *member = *each;
+
+		/* The start time shows that the pid is still that process's. */
+		if (member->is_gone || (command && member != command && signal_number != SIGKILL) ||
+		    !member->start_time || procfs_start_time(member->pid) != member->start_time)
+			continue;
+		/* Under the screen it leads a group, all of which Ctrl-C would have reached. */
+		kill(member == command && getpgid(member->pid) == member->pid ? -member->pid
+									      : member->pid,
+		     signal_number);
+	}
 }
 
 static void member_free(struct member *member)

@@ -58,6 +58,9 @@ void member_follow_exit(struct member *member, uint64_t now_ns);
 /* Whether any that is gone still has events to be read. */
 bool members_are_leaving(const struct members *members);
 
+/* Stops the job as its user would: through the command, which may have its own way to end. */
+void members_signal(const struct members *members, int signal_number);
+
 /* Tells the journal, and frees it. */
 void members_end(struct members *members, struct member *member);
 void members_free(struct members *members);

@@ -2,6 +2,7 @@
 
 #include <event2/buffer.h>
 #include <event2/bufferevent.h>
+#include <signal.h>
 
 #include "store/batch.h"
 #include "store/keyframe.h"
@@ -20,6 +21,7 @@ struct viewer {
 	struct bufferevent *socket;
 	enum viewer_state state;
 	size_t allowance_bytes;
+	int *wanted_signal;
 };
 
 struct viewers {
@@ -27,6 +29,7 @@ struct viewers {
 	struct model *model;
 	VEC(struct viewer *) all;
 	size_t following;
+	int wanted_signal;
 	struct batch batch;
 	struct compressor compressor;
 };
@@ -43,10 +46,15 @@ static void hang_up(struct viewer *viewer)
 	viewer->state = VIEWER_GONE;
 }
 
-static void on_input(struct bufferevent *socket, void *viewer)
+/* All that a viewer ever says, after its hello, is a signal's number. */
+static void on_input(struct bufferevent *socket, void *argument)
 {
-	(void)viewer;
-	evbuffer_drain(bufferevent_get_input(socket), SIZE_MAX / 2);
+	struct viewer *viewer = argument;
+	unsigned char byte;
+
+	while (bufferevent_read(socket, &byte, 1) == 1)
+		if (byte == SIGTERM || byte == SIGKILL)
+			*viewer->wanted_signal = byte;
 }
 
 static void on_written(struct bufferevent *socket, void *argument)
@@ -97,6 +105,7 @@ static struct viewer *open_viewer(struct viewers *viewers, int fd, const struct 
 	viewer = *vec_add(&viewers->all) = xcalloc(1, sizeof(*viewer));
 	viewer->socket = xcheck(bufferevent_socket_new(viewers->base, fd, BEV_OPT_CLOSE_ON_FREE));
 	viewer->state = VIEWER_LEAVING;
+	viewer->wanted_signal = &viewers->wanted_signal;
 	bufferevent_setcb(viewer->socket, on_input, on_written, on_trouble, viewer);
 	bufferevent_set_max_single_write(viewer->socket, MIB);
 	bufferevent_enable(viewer->socket, EV_READ | EV_WRITE);
@@ -187,6 +196,14 @@ void viewers_record(struct viewers *viewers, const struct record *record, uint64
 {
 	if (viewers->following && batch_add(&viewers->batch, record, before_ns))
 		viewers_flush(viewers);
+}
+
+int viewers_take_signal(struct viewers *viewers)
+{
+	int wanted = viewers->wanted_signal;
+
+	viewers->wanted_signal = 0;
+	return wanted;
 }
 
 bool viewers_are_served(const struct viewers *viewers)

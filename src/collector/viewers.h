@@ -20,6 +20,9 @@ void viewers_answer(struct viewers *viewers, int fd, const struct buf *answer);
 void viewers_record(struct viewers *viewers, const struct record *record, uint64_t before_ns);
 void viewers_flush(struct viewers *viewers);
 
+/* The signal that a viewer has asked to have sent to the job since the last call, or 0. */
+int viewers_take_signal(struct viewers *viewers);
+
 /* Whether all that was flushed has been written to the sockets. */
 bool viewers_are_served(const struct viewers *viewers);
 

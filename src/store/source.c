@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -158,6 +159,11 @@ struct stream *source_glance(const char *socket_path, char **why)
 				   "has just ended.",
 			 socket_path);
 	return NULL;
+}
+
+bool source_ask_to_signal(int fd, int signal_number)
+{
+	return send(fd, &(unsigned char){ signal_number }, 1, MSG_NOSIGNAL) == 1;
 }
 
 enum pump_result source_pump(int fd, struct stream *stream)

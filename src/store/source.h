@@ -17,6 +17,9 @@ int source_read_answer(int fd, struct buf *answer, int patience_ms);
 /* A running job as it is now. NULL on failure. */
 struct stream *source_glance(const char *socket_path, char **why);
 
+/* Asks the collector, which alone knows the job's pids to be good, to signal the job. */
+bool source_ask_to_signal(int fd, int signal_number);
+
 enum pump_result {
 	PUMP_OPEN,
 	PUMP_CLOSED

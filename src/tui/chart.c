@@ -1,0 +1,353 @@
+#include "tui/chart.h"
+
+#include <stdio.h>
+
+#include "model/names.h"
+
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+#define DAY (24 * HOUR)
+#define AXIS_WIDTH 6
+#define BRAILLE_BLANK 0x2800
+
+static const uint64_t spans_ns[] = {
+	SECOND,	    2 * SECOND, 5 * SECOND,  10 * SECOND, 20 * SECOND, 40 * SECOND, MINUTE,
+	2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 20 * MINUTE, 40 * MINUTE, HOUR,	    2 * HOUR,
+	4 * HOUR,   8 * HOUR,	12 * HOUR,   DAY,	  2 * DAY,     4 * DAY,	    8 * DAY,
+	16 * DAY,   32 * DAY,	64 * DAY,    128 * DAY,	  240 * DAY,
+};
+
+/* The area inside the axes, as dots. */
+struct field {
+	struct canvas *canvas;
+	struct rect rect;
+	int across, down; /* dots in a cell */
+	int64_t top;	  /* the value at its upper edge */
+	int64_t start_ns; /* of its first column; before the job began if negative */
+	uint64_t step_ns; /* for one column of dots */
+	uint64_t end_ns;
+};
+
+uint64_t zoom_span_ns(int level)
+{
+	return spans_ns[CLAMP(level, 0, (int)ARRAY_LEN(spans_ns) - 1)];
+}
+
+int zoom_level_for(uint64_t duration_ns)
+{
+	int level = 0;
+
+	while (level + 1 < (int)ARRAY_LEN(spans_ns) && spans_ns[level] < duration_ns)
+		level++;
+	return level;
+}
+
+struct chart chart_of_device(const struct model *model, const struct device *device,
+			     struct window window)
+{
+	bool is_host = device->usage.device == DEVICE_HOST;
+	const struct tally *capacity =
+		tallies_find(&model->tallies, &(struct tally_key){ .device = device->usage.device,
+								   .kind = TALLY_CAPACITY });
+	struct chart chart = {
+		.window = window,
+		.capacity = capacity ? capacity->value.bytes : UNKNOWN,
+		.model = model,
+		.device = device->usage.device,
+	};
+	const struct plot plots[] = {
+		{ is_host ? "tensors" : "used", device_curve(device, SERIES_USED), INK_USED,
+		  STROKE_AREA },
+		{ is_host ? "pinned" : "reserved", device_curve(device, SERIES_RESERVED),
+		  INK_RESERVED, STROKE_DOTTED },
+		{ is_host ? "RSS" : "driver", device_curve(device, SERIES_DRIVER), INK_DRIVER,
+		  STROKE_LINE },
+	};
+
+	for (size_t i = 0; i < ARRAY_LEN(plots); i++)
+		if (i == SERIES_DRIVER || curve_between(plots[i].curve, 0, UINT64_MAX).high)
+			chart.plots[chart.plot_count++] = plots[i];
+	return chart;
+}
+
+/* Columns start at multiples of their length, or the curve would shimmer as it scrolls. */
+static void divide_time(struct field *field, struct window window, int columns)
+{
+	field->end_ns = window.end_ns;
+	field->step_ns = MAX((window.span_ns + columns - 1) / columns, 1);
+	field->start_ns =
+		((int64_t)(window.end_ns / field->step_ns) + 1 - columns) * (int64_t)field->step_ns;
+	if (!window.is_live || window.end_ns < window.span_ns)
+		field->start_ns = MAX(field->start_ns, 0);
+}
+
+static bool span_of_column(const struct field *field, const struct curve *curve, int column,
+			   struct span *span)
+{
+	int64_t from_ns = field->start_ns + column * (int64_t)field->step_ns;
+
+	if (from_ns < 0 || (uint64_t)from_ns > field->end_ns)
+		return false;
+	*span = curve_between(curve, from_ns, MIN(from_ns + field->step_ns, field->end_ns + 1));
+	return true;
+}
+
+/* The capacity while that leaves something to see, else a round figure above the curves. */
+static int64_t choose_top(const struct chart *chart)
+{
+	uint64_t from_ns = chart->window.end_ns - MIN(chart->window.end_ns, chart->window.span_ns);
+	int64_t highest = 1, top = 4 * KIB;
+
+	for (int i = 0; i < chart->plot_count; i++)
+		highest = MAX(highest, curve_between(chart->plots[i].curve, from_ns,
+						     chart->window.end_ns + 1)
+					       .high);
+	if (chart->capacity >= highest && chart->capacity / 8 < highest)
+		return chart->capacity;
+	while (top < highest && top < INT64_MAX / 4)
+		top *= 2;
+	return top / 4 * 3 >= highest ? top / 4 * 3 : top;
+}
+
+/* From 0 at the bottom. */
+static int dot_row(const struct field *field, int64_t value)
+{
+	int rows = field->rect.height * field->down;
+
+	return (int)CLAMP((double)value / (double)field->top * (rows - 1) + 0.5, 0, rows - 1);
+}
+
+static void put_dot(const struct field *field, int column, int row, unsigned ink, char ascii)
+{
+	static const uint8_t bits[4][2] = {
+		{ 0x40, 0x80 }, { 0x04, 0x20 }, { 0x02, 0x10 }, { 0x01, 0x08 }
+	};
+	int x = field->rect.x + column / field->across,
+	    y = field->rect.y + field->rect.height - 1 - row / field->down;
+	const struct cell *cell = canvas_cell(field->canvas, x, y);
+	uint32_t before;
+
+	if (!cell)
+		return;
+	before = (cell->character & ~0xffu) == BRAILLE_BLANK ? cell->character : BRAILLE_BLANK;
+	/* A cell has one colour. A line that only skims an area leaves it the area's. */
+	if (before != BRAILLE_BLANK && __builtin_popcount(before & 0xff) > 4 && ink != INK_USED)
+		ink = cell->ink;
+	canvas_set(field->canvas, x, y,
+		   field->canvas->is_ascii ? (uint32_t)ascii : before | bits[row % 4][column % 2],
+		   ink);
+}
+
+static void draw_plot(const struct field *field, const struct plot *plot)
+{
+	int before = -1;
+	struct span span;
+
+	for (int column = 0; column < field->rect.width * field->across; column++) {
+		int high, low;
+
+		if (!span_of_column(field, plot->curve, column, &span))
+			continue;
+		high = dot_row(field, span.high);
+		low = dot_row(field, span.low);
+		if (plot->stroke == STROKE_AREA) {
+			/* Darker up to the minimum, and bright for what came and went above it. */
+			for (int row = 0; row <= high && span.high > 0; row++)
+				put_dot(field, column, row,
+					row / field->down < low / field->down &&
+							plot->ink == INK_USED
+						? INK_USED_FILL
+						: plot->ink,
+					':');
+		} else if (span.high > 0 &&
+			   (plot->stroke == STROKE_LINE || column % 2 == 0 || high != before)) {
+			/* Joined to the column before, and down to any dip between the two. */
+			int from = before < 0 ? high : MIN(MIN(before + 1, high), MAX(low, 0) + 1);
+
+			for (int row = MIN(from, high); row <= MAX(high, before - 1); row++)
+				put_dot(field, column, row, plot->ink,
+					plot->stroke == STROKE_LINE ? '*' : '+');
+		}
+		before = high;
+	}
+}
+
+static int x_of_time(const struct field *field, uint64_t time_ns)
+{
+	int64_t since_ns = (int64_t)time_ns - field->start_ns;
+	int64_t cell = since_ns / (int64_t)field->step_ns / field->across;
+
+	return since_ns < 0 || cell >= field->rect.width ? -1 : field->rect.x + (int)cell;
+}
+
+static void draw_upright(const struct field *field, int x, unsigned ink)
+{
+	for (int y = field->rect.y; y < field->rect.y + field->rect.height; y++) {
+		const struct cell *cell = canvas_cell(field->canvas, x, y);
+
+		if (cell && (cell->character == ' ' || cell->ink == INK_FAINT))
+			canvas_set(field->canvas, x, y, U'┊', ink);
+	}
+}
+
+/* On the upper border, where they hide no curve. Failed ones come last, to win a shared column. */
+static void draw_markers(const struct field *field, const struct chart *chart)
+{
+	int x = chart->cursor_ns ? x_of_time(field, chart->cursor_ns) : -1;
+
+	if (x >= 0)
+		draw_upright(field, x, INK_ACCENT);
+	for (int failed = 0; failed < 2; failed++) {
+		vec_each(incident, &chart->model->incidents) {
+			x = x_of_time(field, incident->first.time_ns);
+			if (x < 0 || incident->first.device != chart->device ||
+			    (incident->verdict == VERDICT_FAILED) != failed)
+				continue;
+			draw_upright(field, x, failed ? INK_ALERT : INK_WARNING);
+			canvas_set(field->canvas, x, field->rect.y, failed ? U'▼' : U'○',
+				   (failed ? INK_ALERT : INK_WARNING) | BOLD);
+		}
+	}
+}
+
+static void draw_value_axis(const struct field *field, struct rect axis, const struct chart *chart)
+{
+	int parts = axis.height >= 12 ? 4 : axis.height >= 5 ? 2 : 1;
+
+	if (chart->capacity > 0 && chart->capacity <= field->top)
+		canvas_fill(field->canvas,
+			    rect_row(field->rect,
+				     field->rect.height - 1 -
+					     dot_row(field, chart->capacity) / field->down),
+			    U'╌', INK_FAINT);
+	if (rect_is_empty(axis))
+		return;
+	canvas_fill(field->canvas, (struct rect){ axis.x + axis.width - 1, axis.y, 1, axis.height },
+		    U'│', INK_FAINT);
+	for (int i = 0; i <= parts; i++) {
+		int64_t value = field->top / parts * i;
+		struct pen pen = pen_at(field->canvas, axis,
+					axis.height - 1 - dot_row(field, value) / field->down);
+
+		pen_put_right(&pen, INK_FAINT, "┤");
+		pen_put_right(&pen, INK_DIM, format_bytes_short(value).text);
+	}
+}
+
+static struct figure short_time(uint64_t ns)
+{
+	static const struct {
+		uint64_t ns;
+		const char *name;
+	} units[] = { { DAY, "d" }, { HOUR, "h" }, { MINUTE, "m" }, { SECOND, "s" } };
+	struct figure text = { "0" };
+	size_t unit = 0;
+
+	while (unit + 1 < ARRAY_LEN(units) && ns < units[unit].ns)
+		unit++;
+	if (ns && ns < MINUTE)
+		snprintf(text.text, sizeof(text.text), "%gs", (double)ns / SECOND);
+	else if (ns % units[unit].ns)
+		snprintf(text.text, sizeof(text.text), "%d%s%02d", (int)(ns / units[unit].ns),
+			 units[unit].name, (int)(ns % units[unit].ns / units[unit + 1].ns));
+	else if (ns)
+		snprintf(text.text, sizeof(text.text), "%d%s", (int)(ns / units[unit].ns),
+			 units[unit].name);
+	return text;
+}
+
+/* Times since the job began, as reports and --at have them, set into the lower border. */
+static void draw_time_axis(const struct field *field, int y, struct window window)
+{
+	uint64_t gap_ns = window.span_ns * 10 / MAX(field->rect.width, 1);
+	uint64_t tick_ns = gap_ns <= SECOND / 4	  ? SECOND / 4
+			   : gap_ns <= SECOND / 2 ? SECOND / 2
+						  : zoom_span_ns(zoom_level_for(gap_ns));
+	uint64_t at_ns = (MAX(field->start_ns, 0) + tick_ns - 1) / tick_ns * tick_ns;
+
+	if (tick_ns == 40 * SECOND || tick_ns == 40 * MINUTE) {
+		tick_ns = tick_ns / 2 * 3;
+		at_ns = (at_ns + tick_ns - 1) / tick_ns * tick_ns;
+	}
+	for (int x; (x = x_of_time(field, at_ns)) >= 0; at_ns += tick_ns) {
+		struct pen pen = { field->canvas, x, y, field->rect.x + field->rect.width };
+		struct figure label = short_time(at_ns);
+
+		if ((int)strlen(label.text) + 1 > pen_room(&pen))
+			break;
+		pen_put(&pen, INK_FAINT, "┴");
+		pen_put(&pen, INK_DIM, label.text);
+	}
+}
+
+static void draw_legend(struct pen *pen, const struct chart *chart)
+{
+	static const char *const samples[2][3] = { { "⣿⣿", "⠂⠂", "⠒⠒" }, { "::", "++", "**" } };
+	struct buf span = { 0 };
+	int needed = 0;
+
+	pen_printf(pen, (chart->is_selected ? INK_ACCENT : INK_TEXT) | BOLD, " %s ", chart->title);
+	for (int i = 0; i < chart->plot_count; i++)
+		needed += chart->plots[i].name ? (int)strlen(chart->plots[i].name) + 4 : 0;
+	for (int i = 0; i < chart->plot_count && needed && (i || needed <= pen_room(pen)); i++) {
+		pen_put(pen, chart->plots[i].ink,
+			samples[pen->canvas->is_ascii][chart->plots[i].stroke]);
+		pen_printf(pen, INK_DIM, " %s ", chart->plots[i].name);
+	}
+	if (chart->window.span_ns < chart->window.end_ns)
+		buf_printf(&span, " last %s ", short_time(chart->window.span_ns).text);
+	pen_put_right(pen, INK_DIM, buf_text(&span));
+	buf_free(&span);
+}
+
+void chart_draw(struct canvas *canvas, struct rect rect, const struct chart *chart)
+{
+	struct field field = {
+		.canvas = canvas,
+		.rect = canvas_box(canvas, rect, chart->is_selected ? INK_ACCENT : INK_FAINT,
+				   false),
+		.across = canvas->is_ascii ? 1 : 2,
+		.down = canvas->is_ascii ? 1 : 4,
+		.top = choose_top(chart),
+	};
+	struct rect axis = rect_take_left(&field.rect, field.rect.width >= 24 ? AXIS_WIDTH : 0);
+	struct pen title = pen_at(canvas, rect_inset(rect, 1, 0), 0);
+
+	draw_legend(&title, chart);
+	if (rect_is_empty(field.rect))
+		return;
+	divide_time(&field, chart->window, field.rect.width * field.across);
+	draw_value_axis(&field, axis, chart);
+	for (int i = 0; i < chart->plot_count; i++)
+		draw_plot(&field, &chart->plots[i]);
+	draw_markers(&field, chart);
+	draw_time_axis(&field, rect.y + rect.height - 1, chart->window);
+}
+
+void sparkline(struct pen *pen, unsigned ink, const float *values, int count)
+{
+	float highest = 0;
+
+	for (int i = 0; i < count; i++)
+		highest = MAX(highest, values[i]);
+	/* The full block is left out: rows of it would merge into one another. */
+	for (int i = 0; i < count && pen_room(pen) > 0; i++, pen->x++)
+		if (values[i] > 0)
+			canvas_set(pen->canvas, pen->x, pen->y,
+				   U'▁' + (uint32_t)(values[i] / highest * 6.0f + 0.4f), ink);
+}
+
+void sparkline_of_curve(struct pen *pen, unsigned ink, const struct curve *curve,
+			struct window window)
+{
+	int count = MAX(pen_room(pen), 1);
+	float *values = xcalloc(count, sizeof(*values));
+	struct field field = { 0 };
+	struct span span;
+
+	divide_time(&field, window, count);
+	for (int i = 0; i < count; i++)
+		values[i] = span_of_column(&field, curve, i, &span) ? (float)span.high : 0;
+	sparkline(pen, ink, values, count);
+	free(values);
+}

@@ -1,0 +1,192 @@
+/* What stands around every view: the header, the tabs, a notice and the footer. */
+#include <stdio.h>
+
+#include "model/names.h"
+#include "tui/views.h"
+
+static void put_badge_right(struct pen *pen, enum paper paper, int key, const char *text)
+{
+	int end = pen->end;
+
+	if (!pen_put_right(pen, INK_TEXT | BOLD, text))
+		return;
+	canvas_paper(pen->canvas, (struct rect){ pen->end, pen->y, end - pen->end, 1 }, paper);
+	canvas_hotspot(pen->canvas, (struct rect){ pen->end, pen->y, end - pen->end, 1 }, key, 0);
+	pen_put_right(pen, INK_TEXT, " ");
+}
+
+/* A part that does not fit is left out whole, and so is all after it. */
+static void put_part(struct pen *pen, unsigned ink, const char *text)
+{
+	if (text_width(pen->canvas, text) + 2 <= pen_room(pen))
+		pen_printf(pen, ink, "  %s", text);
+	else
+		pen->end = pen->x;
+}
+
+static void put_state(const struct ui *ui, struct pen *pen)
+{
+	const struct model *model = ui->model;
+	bool has_failed = model->exit.signal || model->exit.code > 0;
+	struct buf state = { 0 };
+
+	if (ui->feed == FEED_BROKEN && !model->exited)
+		buf_puts(&state, "collector lost");
+	else if (ui->feed == FEED_RECORDING && !model->exited)
+		buf_puts(&state, "recording ends");
+	else
+		prose_job_state(&state, model);
+	put_part(pen,
+		 (has_failed || ui->feed == FEED_BROKEN ? INK_ALERT
+		  : model->exited			? INK_TEXT
+							: INK_GOOD) |
+			 BOLD,
+		 buf_text(&state));
+	put_part(pen, INK_TEXT, format_clock(model_duration_ns(model)).text);
+	buf_free(&state);
+}
+
+static void draw_header(const struct ui *ui, struct canvas *canvas, struct rect rect)
+{
+	const struct model *model = ui->model;
+	struct pen pen = pen_at(canvas, rect, 0), name;
+	unsigned living = 0;
+	char text[64];
+
+	canvas_paper(canvas, rect, PAPER_BAR);
+	pen_put(&pen, INK_ACCENT | BOLD, " memtop");
+	snprintf(text, sizeof(text), " %u OOM ", model->verdicts[VERDICT_FAILED]);
+	if (model->verdicts[VERDICT_FAILED])
+		put_badge_right(&pen, PAPER_ALERT, '1' + TAB_OOM, text);
+	snprintf(text, sizeof(text), "%u retried%s ", model->verdicts[VERDICT_RECOVERED],
+		 model->verdicts[VERDICT_FAILED] ? "" : " OOM");
+	if (model->verdicts[VERDICT_RECOVERED] && pen_room(&pen) > 56)
+		pen_put_right(&pen, INK_WARNING, text);
+
+	name = pen_take(&pen, MIN(text_width(canvas, model_string(model, model->job.name)) + 2,
+				  MAX(rect.width / 4, 12)));
+	pen_printf(&name, INK_TEXT | BOLD, "  %s", model_string(model, model->job.name));
+	if (model->job.label)
+		put_part(&pen, INK_WARNING, model_string(model, model->job.label));
+	put_state(ui, &pen);
+	for (uint32_t id = 1; id < model->processes.count; id++)
+		living += !model->processes.items[id].ended;
+	snprintf(text, sizeof(text), "pid %u", model->job.pid);
+	if (living > 1)
+		snprintf(text, sizeof(text), "pid %u +%u", model->job.pid, living - 1);
+	if (model->job.pid)
+		put_part(&pen, INK_DIM, text);
+	snprintf(text, sizeof(text), "%4s events%s",
+		 format_count_short(ui_job_runs(ui) ? ui->event_rate : model->events).text,
+		 ui_job_runs(ui) ? "/s" : "");
+	put_part(&pen, INK_DIM, text);
+}
+
+static void draw_tabs(const struct ui *ui, struct canvas *canvas, struct rect rect)
+{
+	static const char *const names[TAB_COUNT] = { "Overview", "Stacks", "Pools", "OOM", "Log" };
+	struct pen pen = pen_at(canvas, rect, 0);
+	char *when = when_describe(ui->when), text[80];
+
+	if (ui->paused)
+		put_badge_right(&pen, PAPER_WARNING, ' ', " PAUSED ");
+	snprintf(text, sizeof(text), " %s, %s ", when, format_duration(ui->moment.time_ns).text);
+	if (ui->when.kind != WHEN_NOW)
+		put_badge_right(&pen, PAPER_WARNING, PRESS_ESCAPE, text);
+	free(when);
+	for (int tab = 0; tab < TAB_COUNT; tab++) {
+		struct rect place = { pen.x, pen.y, 0, rect.height };
+
+		pen_printf(&pen, INK_ACCENT, " %d ", tab + 1);
+		if (pen.end - rect.x >= 46 || tab == (int)ui->tab)
+			pen_printf(&pen, tab == (int)ui->tab ? INK_TEXT | BOLD : INK_DIM, "%s ",
+				   names[tab]);
+		place.width = pen.x - place.x;
+		canvas_hotspot(canvas, place, '1' + tab, 0);
+		if (tab == (int)ui->tab)
+			canvas_paper(canvas, place, PAPER_ACTIVE);
+	}
+	snprintf(text, sizeof(text), "baseline at %s ", format_duration(ui->baseline.time_ns).text);
+	if (ui->has_baseline)
+		pen_put_right(&pen, INK_WARNING, text);
+}
+
+static void draw_notice(const struct ui *ui, struct canvas *canvas, struct rect rect)
+{
+	struct pen pen = pen_at(canvas, rect, 0);
+	const char *first = ui->caveats.all.count ? ui->caveats.all.items[0] : ui->shortfall;
+
+	if (!first)
+		return;
+	if (ui->caveats.all.count + !!ui->shortfall > 1 ||
+	    text_width(canvas, first) + 3 > rect.width)
+		pen_put_right(&pen, INK_DIM, " ? for more");
+	pen_printf(&pen, INK_WARNING, " ! %s", first);
+}
+
+static int hint_width(const struct canvas *canvas, const struct binding *binding)
+{
+	return text_width(canvas, binding->label) + text_width(canvas, binding->hint) + 3;
+}
+
+static void put_hint(struct pen *pen, const struct binding *binding)
+{
+	int width = hint_width(pen->canvas, binding);
+
+	if (width - 1 > pen_room(pen))
+		return;
+	canvas_hotspot(pen->canvas, (struct rect){ pen->x, pen->y, width, 1 }, binding->keys[0], 0);
+	pen_printf(pen, INK_ACCENT | BOLD, " %s", binding->label);
+	pen_printf(pen, INK_DIM, " %s ", binding->hint);
+}
+
+/* Help and quit are kept at the right, and the rest is shown as far as it fits. */
+static void draw_hints(const struct ui *ui, struct pen *pen)
+{
+	const struct view *view = ui->dialog ? ui->dialog : ui_page(ui)->view;
+	const struct binding *tables[ARRAY_LEN(view->bindings) + 1] = { 0 };
+	VEC(const struct binding *) hints = { 0 };
+	size_t kept = ui->dialog ? 0 : 2;
+	struct pen right = *pen;
+
+	memcpy(tables, view->bindings, sizeof(view->bindings));
+	tables[ARRAY_LEN(view->bindings)] = ui->dialog ? NULL : global_bindings;
+	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
+		for (const struct binding *binding = tables[i]; binding && binding->act; binding++)
+			if (binding->hint && (!binding->applies || binding->applies(ui)))
+				*vec_add(&hints) = binding;
+	kept = MIN(kept, hints.count);
+	for (size_t i = hints.count - kept; i < hints.count; i++)
+		pen->end = MAX(pen->end - hint_width(pen->canvas, hints.items[i]), pen->x);
+	right.x = pen->end;
+	for (size_t i = 0; i < hints.count; i++)
+		put_hint(i < hints.count - kept ? pen : &right, hints.items[i]);
+	vec_free(&hints);
+}
+
+static void draw_footer(struct ui *ui, struct canvas *canvas, struct rect rect)
+{
+	struct pen pen = pen_at(canvas, rect, 0);
+
+	canvas_paper(canvas, rect, PAPER_BAR);
+	if (ui->is_typing && !ui->dialog) {
+		pen_put(&pen, INK_ACCENT | BOLD, ui->tab == TAB_LOG ? " Search: " : " Filter: ");
+		if (rect.width >= 60)
+			pen_put_right(&pen, INK_DIM, " enter keeps it, esc clears it ");
+		pen_put_tail(&pen, INK_TEXT | BOLD,
+			     buf_text(ui->tab == TAB_LOG ? &ui->log.search : &ui->filter.text));
+		pen_put(&pen, INK_ACCENT | BOLD, "_");
+	} else if (ui->message.len && ui->now_ns < ui->message_until_ns) {
+		pen_printf(&pen, INK_WARNING | BOLD, " %s", buf_text(&ui->message));
+	} else {
+		draw_hints(ui, &pen);
+	}
+}
+
+void chrome_draw(struct ui *ui, struct canvas *canvas, const struct screen_layout *layout)
+{
+	draw_header(ui, canvas, layout->header);
+	draw_tabs(ui, canvas, layout->tabs);
+	draw_notice(ui, canvas, layout->notice);
+	draw_footer(ui, canvas, layout->footer);
+}

@@ -1,0 +1,155 @@
+/* The columns of lists whose rows are holders. */
+#include "tui/columns.h"
+
+#include <stdio.h>
+
+#include "model/names.h"
+#include "tui/widgets.h"
+
+static int64_t live_value(const struct cell_of *of)
+{
+	return of->row->holder.amount.bytes;
+}
+
+static void draw_live(const struct cell_of *of, struct pen *pen)
+{
+	put_bytes(pen, INK_TEXT | BOLD, live_value(of));
+}
+
+const struct column live_column = { "LIVE", BYTES_WIDTH, 0, false, draw_live, live_value };
+const struct column total_column = { "TOTAL", BYTES_WIDTH, 0, false, draw_live, live_value };
+
+static void draw_share(const struct cell_of *of, struct pen *pen)
+{
+	put_bar(pen, ink_of_key(&of->row->holder.key), live_value(of), of->page->total.bytes);
+}
+
+const struct column share_column = { "SHARE", 10, 110, true, draw_share };
+
+static void put_difference(struct pen *pen, int64_t bytes, const char *suffix)
+{
+	char text[48];
+
+	snprintf(text, sizeof(text), "%s%s", format_change(bytes).text, suffix);
+	pen_put_right(pen,
+		      bytes > 0 ? INK_WARNING
+		      : bytes	? INK_GOOD
+				: INK_FAINT,
+		      bytes ? text : "·");
+}
+
+static int64_t change_value(const struct cell_of *of)
+{
+	return of->row->holder.amount.change;
+}
+
+void draw_change(const struct cell_of *of, struct pen *pen)
+{
+	put_difference(pen, change_value(of), "");
+}
+
+bool has_baseline(const struct cell_of *of)
+{
+	return of->ui->has_baseline;
+}
+
+const struct column change_column = {
+	"CHANGE", 10, 0, false, draw_change, change_value, .applies = has_baseline
+};
+
+static int64_t growth_value(const struct cell_of *of)
+{
+	return of->row->holder.amount.growth;
+}
+
+static void draw_growth(const struct cell_of *of, struct pen *pen)
+{
+	put_difference(pen, growth_value(of), "/s");
+}
+
+static bool has_trends(const struct cell_of *of)
+{
+	return of->ui->moment.has_trends;
+}
+
+const struct column growth_column = {
+	"GROWTH", 11, 64, false, draw_growth, growth_value, .applies = has_trends
+};
+
+static int64_t blocks_value(const struct cell_of *of)
+{
+	return of->row->holder.amount.blocks;
+}
+
+static void put_count(struct pen *pen, int64_t count)
+{
+	if (!pen_put_right(pen, INK_DIM, format_count(count).text))
+		pen_put_right(pen, INK_DIM, format_count_short(count).text);
+}
+
+static void draw_blocks(const struct cell_of *of, struct pen *pen)
+{
+	put_count(pen, blocks_value(of));
+}
+
+const struct column blocks_column = { "BLOCKS", 7, 76, false, draw_blocks, blocks_value };
+
+/* How far the last step's maximum is above the first's. */
+static int64_t trend_value(const struct cell_of *of)
+{
+	const float *highs = of->row->holder.amount.highs;
+
+	return (int64_t)CLAMP(highs[TREND_STEPS - 1] - highs[0], -1e18f, 1e18f);
+}
+
+static void draw_trend(const struct cell_of *of, struct pen *pen)
+{
+	sparkline(pen, growth_value(of) > 0 ? INK_WARNING : INK_FAINT, of->row->holder.amount.highs,
+		  TREND_STEPS);
+}
+
+const struct column trend_column = { "TREND",	  TREND_STEPS,		80, true, draw_trend,
+				     trend_value, .applies = has_trends };
+
+static int64_t device_value(const struct cell_of *of)
+{
+	return -(int64_t)(uint16_t)(of->row->holder.key.device - 1);
+}
+
+static void draw_device(const struct cell_of *of, struct pen *pen)
+{
+	pen_put(pen, INK_TEXT, device_name(of->row->holder.key.device).text);
+}
+
+static bool spans_devices(const struct cell_of *of)
+{
+	return of->page->scope.device == ANY_DEVICE;
+}
+
+const struct column device_column = {
+	"DEVICE", 7, 0, true, draw_device, device_value, .applies = spans_devices
+};
+
+static void pool_text(const struct cell_of *of, struct buf *out)
+{
+	buf_puts(out, holder_pool(&of->row->holder).text);
+}
+
+static void draw_pool(const struct cell_of *of, struct pen *pen)
+{
+	pen_put(pen, ink_of_key(&of->row->holder.key), holder_pool(&of->row->holder).text);
+}
+
+const struct column pool_column = { "POOL", 7, 48, true, draw_pool, .text = pool_text };
+
+static void where_text(const struct cell_of *of, struct buf *out)
+{
+	holder_put_line(out, of->ui->model, &of->row->holder);
+}
+
+static void draw_where(const struct cell_of *of, struct pen *pen)
+{
+	put_holder(of->ui, pen, &of->row->holder);
+}
+
+const struct column where_column = { "WHERE", 0, 0, true, draw_where, .text = where_text };

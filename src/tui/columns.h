@@ -1,0 +1,44 @@
+/* Lists with columns. A view names its columns, and sorting, headings and clicks follow from them.
+ */
+#ifndef MEMTOP_TUI_COLUMNS_H
+#define MEMTOP_TUI_COLUMNS_H
+
+#include "tui/ui.h"
+
+struct cell_of {
+	struct ui *ui;
+	const struct page *page;
+	const struct row *row;
+};
+
+struct column {
+	const char *title;
+	int width;	/* 0 takes what is left */
+	int from_width; /* the narrowest list that shows it */
+	bool is_left_aligned;
+	void (*draw)(const struct cell_of *of, struct pen *pen);
+	/* What it sorts by: a figure, largest first, or a text. Neither if it does not sort. */
+	int64_t (*value)(const struct cell_of *of);
+	void (*text)(const struct cell_of *of, struct buf *out);
+	bool (*applies)(const struct cell_of *of); /* given no row; NULL for always */
+};
+
+/* For rows that are holders. */
+extern const struct column live_column, total_column, share_column, change_column, growth_column,
+	blocks_column, trend_column, device_column, pool_column, where_column;
+
+void draw_change(const struct cell_of *of, struct pen *pen);
+bool has_baseline(const struct cell_of *of);
+
+/* The user's choice if it still applies, else the first that sorts. NULL if none does. */
+const struct column *sorting_column(struct ui *ui, const struct page *page);
+
+/* Sorts the page's rows from index `from` on. */
+void sort_rows(struct ui *ui, struct page *page, size_t from);
+
+void draw_table(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect);
+
+/* The trail, and then the table or why there is none. */
+void draw_table_page(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect);
+
+#endif

@@ -1,0 +1,206 @@
+/* The help, and the question on quitting. */
+#include <signal.h>
+
+#include "tui/views.h"
+#include "tui/widgets.h"
+
+#define HELP_WIDTH 78
+#define LABEL_WIDTH 8
+
+/* Lines are laid out from a negative row when the help is scrolled. */
+struct sheet {
+	struct canvas *canvas;
+	struct rect rect;
+	int row;
+};
+
+static struct pen next_line(struct sheet *sheet)
+{
+	return pen_at(sheet->canvas, sheet->rect, sheet->row++);
+}
+
+static void put_title(struct sheet *sheet, const char *title)
+{
+	struct pen pen = next_line(sheet);
+
+	pen_put(&pen, INK_TEXT | BOLD, title);
+}
+
+static void put_bindings(struct sheet *sheet, const struct binding *table)
+{
+	for (const struct binding *binding = table; binding && binding->act; binding++) {
+		struct pen pen, label;
+
+		if (!binding->help)
+			continue;
+		pen = next_line(sheet);
+		label = pen_take(&pen, LABEL_WIDTH);
+		pen_printf(&label, INK_ACCENT | BOLD, " %s", binding->label);
+		pen_put(&pen, INK_TEXT, binding->help);
+	}
+}
+
+static void put_view(struct sheet *sheet, const struct view *view)
+{
+	put_title(sheet, view->title);
+	for (size_t i = 0; i < ARRAY_LEN(view->bindings); i++)
+		put_bindings(sheet, view->bindings[i]);
+	sheet->row++;
+}
+
+static void put_paragraph(struct sheet *sheet, unsigned ink, const char *text)
+{
+	struct rect rest = sheet->rect;
+	int rows = canvas_paragraph(sheet->canvas, (struct rect){ .width = rest.width }, ink, text);
+
+	rect_take_top(&rest, sheet->row);
+	if (sheet->row >= 0)
+		canvas_paragraph(sheet->canvas, rest, ink, text);
+	sheet->row += rows + 1;
+}
+
+static void put_words(struct sheet *sheet)
+{
+	static const struct {
+		const char *word;
+		enum ink ink;
+		const char *meaning;
+	} words[] = {
+		{ "used", INK_USED, "in a pool's live blocks" },
+		{ "reserved", INK_RESERVED, "held by a pool, used or cached" },
+		{ "driver", INK_DRIVER, "held from the driver by this job, pools included" },
+		{ "unexplained", INK_UNEXPLAINED,
+		  "in use on the device, but by no call of this job" },
+		{ "growth", INK_WARNING, "how fast the low-water mark rose over the last 6 s" },
+		{ "▼", INK_ALERT, "an OOM that no retry cured" },
+		{ "○", INK_WARNING, "an OOM that a retry cured" },
+	};
+
+	put_title(sheet, "Words");
+	for (size_t i = 0; i < ARRAY_LEN(words); i++) {
+		struct pen pen = next_line(sheet), word = pen_take(&pen, 14);
+
+		pen_printf(&word, words[i].ink, " %s", words[i].word);
+		pen_put(&pen, INK_TEXT, words[i].meaning);
+	}
+	sheet->row++;
+}
+
+/* The keys of the present view come first, and those of every other after. */
+static void put_help(const struct ui *ui, struct sheet *sheet)
+{
+	static const struct view *const views[] = { &overview_view, &sites_view,  &tree_view,
+						    &flame_view,    &stacks_view, &frames_view,
+						    &blocks_view,   &pools_view,  &ooms_view,
+						    &oom_panel,	    &log_view };
+
+	if (ui->shortfall)
+		put_paragraph(sheet, INK_WARNING, ui->shortfall);
+	vec_each(caveat, &ui->caveats.all)
+		put_paragraph(sheet, INK_WARNING, *caveat);
+	put_view(sheet, ui_page(ui)->view);
+	put_title(sheet, "Everywhere");
+	put_bindings(sheet, global_bindings);
+	sheet->row++;
+	put_words(sheet);
+	for (size_t i = 0; i < ARRAY_LEN(views); i++)
+		if (views[i] != ui_page(ui)->view)
+			put_view(sheet, views[i]);
+}
+
+static struct rect open_box(struct canvas *canvas, struct rect rect, const char *title)
+{
+	struct pen pen = pen_at(canvas, rect_inset(rect, 1, 0), 0);
+	struct rect inside;
+
+	canvas_clear(canvas, rect);
+	inside = canvas_box(canvas, rect, INK_ACCENT, false);
+	pen_printf(&pen, INK_TEXT | BOLD, " %s ", title);
+	return inside;
+}
+
+static void draw_help(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	struct rect inside = open_box(canvas, rect_centre(rect, HELP_WIDTH, rect.height), "Keys");
+	struct sheet sheet = { canvas, rect_inset(inside, 1, 0), -(int)ui->help.cursor };
+	int lines;
+
+	(void)page;
+	put_help(ui, &sheet);
+	lines = sheet.row + (int)ui->help.cursor - 1;
+	/* The cursor is the top line. */
+	ui->help.count = MAX(lines - inside.height, 0) + 1;
+	ui->help.height = inside.height;
+	list_scrollbar(&(struct list){ lines, .top = MIN(ui->help.cursor, ui->help.count - 1) },
+		       canvas, inside);
+}
+
+static void scroll_help(struct ui *ui, int key)
+{
+	list_move(&ui->help, key, 0);
+}
+
+static const struct binding help_bindings[] = {
+	{ { MOVE_KEYS }, "↑↓", "scroll", NULL, scroll_help },
+	{ { PRESS_ESCAPE, '?', 'q', PRESS_ENTER, PRESS_F1, PRESS_BACKSPACE, PRESS_INTERRUPT },
+	  "esc",
+	  "close",
+	  NULL,
+	  act_close_dialog },
+	{ { 0 } },
+};
+
+const struct view help_dialog = { "Keys", NULL, draw_help, NULL, { help_bindings } };
+
+static void detach(struct ui *ui, int key)
+{
+	(void)key;
+	ui->wishes.leave = true;
+}
+
+static void stop(struct ui *ui, int key)
+{
+	ui->wishes.signal = key == 'k' ? SIGKILL : SIGTERM;
+	ui->was_told_to_stop = true;
+	ui->dialog = NULL;
+	ui_say(ui, "Waiting for the job to end. q offers to kill it.");
+}
+
+static bool was_told_to_stop(const struct ui *ui)
+{
+	return ui->was_told_to_stop;
+}
+
+static const struct binding quit_bindings[] = {
+	{ { PRESS_ENTER, 'd', 'q', PRESS_INTERRUPT },
+	  "enter",
+	  "detach",
+	  "detach: the job goes on, and 'memtop' comes back to it",
+	  detach },
+	{ { 's' }, "s", "stop", "stop the job, with SIGTERM", stop },
+	{ { 'k' }, "k", "kill", "kill the job, with SIGKILL", stop, was_told_to_stop },
+	{ { PRESS_ESCAPE, PRESS_BACKSPACE }, "esc", "stay", "stay", act_close_dialog },
+	{ { 0 } },
+};
+
+static void draw_quit(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	struct rect inside =
+		open_box(canvas, rect_centre(rect, 68, 7 + ui->was_told_to_stop),
+			 ui_job_runs(ui) ? "The job is still running" : "The job has ended");
+	int row = 0;
+
+	(void)page;
+	inside = rect_inset(inside, 1, inside.height > 4);
+	for (const struct binding *binding = quit_bindings; binding->act; binding++) {
+		struct pen pen = pen_at(canvas, inside, row), label = pen_take(&pen, LABEL_WIDTH);
+
+		if (binding->applies && !binding->applies(ui))
+			continue;
+		canvas_hotspot(canvas, rect_row(inside, row++), binding->keys[0], 0);
+		pen_printf(&label, INK_ACCENT | BOLD, " %s", binding->label);
+		pen_put(&pen, INK_TEXT | (binding == quit_bindings ? BOLD : 0), binding->help);
+	}
+}
+
+const struct view quit_dialog = { "Quit", NULL, draw_quit, NULL, { quit_bindings } };

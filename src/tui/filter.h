@@ -1,0 +1,23 @@
+/* Keeps the stacks in which some frame has the typed text in its function or its file. */
+#ifndef MEMTOP_TUI_FILTER_H
+#define MEMTOP_TUI_FILTER_H
+
+#include "model/model.h"
+#include "util/buf.h"
+
+/* All zero keeps everything. */
+struct filter {
+	struct buf text;
+	VEC(uint8_t) frames, stacks; /* verdicts so far */
+	uint64_t renamings;
+};
+
+/* Call when the text or the model is another. */
+void filter_forget(struct filter *filter);
+bool filter_keeps(struct filter *filter, const struct model *model, const struct tally_key *key);
+void filter_free(struct filter *filter);
+
+/* Applies a key to a line that is being typed. False if it is no key for that. */
+bool edit_line(struct buf *line, int key);
+
+#endif

@@ -1,0 +1,294 @@
+/* The keys that work everywhere, and finding the binding for a key. */
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "export/report.h"
+#include "model/names.h"
+#include "tui/views.h"
+
+#define MAX_SAVED_REPORTS 1000
+
+void act_move(struct ui *ui, int key)
+{
+	struct page *page = ui_page(ui);
+
+	/* A click on the row that is selected already opens it. */
+	if (key == CLICK_ROW && ui->clicked == page->list.cursor && page->selected) {
+		ui_handle(ui, (struct input){ PRESS_ENTER }, NULL);
+		return;
+	}
+	list_move(&page->list, key, ui->clicked);
+	if (ui_row(ui))
+		page->selected = ui_row(ui)->holder.identity;
+}
+
+void act_step_device(struct ui *ui, int key)
+{
+	/* In the Stacks tab, all devices together come after the last. */
+	bool has_all = ui->tab == TAB_STACKS && ui->device_count > 1;
+	int count = ui->device_count + has_all;
+	int at = has_all && ui->all_devices ? ui->device_count : ui_device_index(ui);
+	bool is_back = key == PRESS_BACK_TAB || key == PRESS_LEFT || key == 'h';
+
+	if (!count)
+		return;
+	at = key == CLICK_DEVICE ? (int)ui->clicked % count
+				 : (at + (is_back ? count - 1 : 1)) % count;
+	ui->all_devices = at == ui->device_count;
+	ui->device = ui->devices[at % ui->device_count];
+	ui->device_was_chosen = ui->is_stale = true;
+	ui->tabs[TAB_STACKS].scope.by = 0; /* the next device may not have that pool */
+	if (ui->when.kind == WHEN_PEAK && !ui->is_resting)
+		ui->when.device = ui->device;
+}
+
+void act_zoom(struct ui *ui, int key)
+{
+	int zoom = ui->zoom, level = zoom_level_for(ui_window(ui).span_ns), whole;
+
+	ui->zoom = 0;
+	whole = zoom_level_for(ui_window(ui).span_ns);
+	if (key == '0')
+		return;
+	level += key == '-' || key == '_' ? 1 : -1;
+	if (level < whole)
+		ui->zoom = level < 0 ? zoom : level + 1;
+}
+
+void act_filter(struct ui *ui, int key)
+{
+	(void)key;
+	ui->is_typing = true;
+}
+
+static int create_report_file(const struct ui *ui, uint32_t incident, char **path)
+{
+	int fd = -1;
+
+	errno = EEXIST;
+	for (int attempt = 1; fd < 0 && errno == EEXIST && attempt <= MAX_SAVED_REPORTS;
+	     attempt++) {
+		struct buf name = { 0 };
+
+		buf_printf(&name, "memtop-%u", ui->model->job.pid);
+		if (incident)
+			buf_printf(&name, "-oom%u", incident);
+		if (attempt > 1)
+			buf_printf(&name, "-%d", attempt);
+		buf_puts(&name, ".txt");
+		free(*path);
+		*path = buf_text(&name);
+		fd = open(*path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	}
+	return fd < 0 ? -errno : fd;
+}
+
+/* Of the OOM that is in front of the user, if there is one, else of the moment that is shown. */
+void act_save_report(struct ui *ui, int key)
+{
+	struct report report = { ui->model, .when = ui->when, .top = REPORT_DEFAULT_TOP,
+				 .shortfall = ui->shortfall, .is_live = ui_job_runs(ui) };
+	struct moment moment = { 0 };
+	struct buf text = { 0 };
+	char *path = NULL;
+	int fd, err;
+
+	(void)key;
+	if (ui->dialog == &oom_panel)
+		report.when = (struct when){ WHEN_OOM, .number = ui->incident };
+	else if (ui_page(ui)->view == &ooms_view && ui_row(ui))
+		report.when = (struct when){ WHEN_OOM, .number = ui_row(ui)->index };
+	free(when_resolve(&report.when, ui->model, &moment));
+	report.moment = &moment;
+	report_put_text(&text, &report);
+	fd = create_report_file(ui, report.when.number, &path);
+	err = fd < 0 ? fd : write_all(fd, text.data, text.len);
+	if (fd >= 0 && close(fd) < 0 && !err)
+		err = -errno;
+	if (err && fd >= 0)
+		unlink(path);
+	if (err)
+		ui_say(ui, "Cannot save %s: %s. Use 'memtop report' in another directory.", path,
+		       strerror(-err));
+	else
+		ui_say(ui, "Saved ./%s", path);
+	free(path);
+	buf_free(&text);
+	moment_free(&moment);
+}
+
+void act_close_dialog(struct ui *ui, int key)
+{
+	(void)key;
+	ui->dialog = NULL;
+}
+
+void act_quit(struct ui *ui, int key)
+{
+	(void)key;
+	ui->wishes.leave = !ui_job_runs(ui);
+	ui->dialog = &quit_dialog;
+}
+
+static void switch_tab(struct ui *ui, int key)
+{
+	ui_switch(ui, key - '1');
+}
+
+static bool is_in_the_past(const struct ui *ui)
+{
+	return ui->when.kind != WHEN_NOW && !ui->is_resting;
+}
+
+static struct buf *typed_line(const struct ui *ui)
+{
+	return (struct buf *)(ui->tab == TAB_LOG ? &ui->log.search : &ui->filter.text);
+}
+
+static bool can_go_back(const struct ui *ui)
+{
+	return ui->trail.count || typed_line(ui)->len || is_in_the_past(ui) ||
+	       ui->tab != TAB_OVERVIEW;
+}
+
+static void go_back(struct ui *ui, int key)
+{
+	(void)key;
+	if (ui->trail.count) {
+		ui_close(ui);
+	} else if (typed_line(ui)->len) {
+		typed_line(ui)->len = 0;
+		ui->is_stale = true;
+	} else if (is_in_the_past(ui)) {
+		if (ui->when.kind == WHEN_OOM)
+			ui_switch(ui, TAB_OOM);
+		ui_look_at(ui, (struct when){ WHEN_NOW });
+	} else {
+		ui_switch(ui, TAB_OVERVIEW);
+	}
+}
+
+static void toggle_baseline(struct ui *ui, int key)
+{
+	ui->has_baseline = key == 'b';
+	ui->is_stale = true;
+	if (ui->has_baseline)
+		moment_copy(&ui->baseline, &ui->moment);
+	ui_say(ui, ui->has_baseline ? "Lists now show the change since this moment. B clears it."
+				    : "The baseline is cleared.");
+}
+
+static bool can_pause(const struct ui *ui)
+{
+	return ui_job_runs(ui) || ui->paused;
+}
+
+static void toggle_pause(struct ui *ui, int key)
+{
+	(void)key;
+	ui_set_paused(ui, !ui->paused);
+}
+
+static void toggle_peak(struct ui *ui, int key)
+{
+	bool is_there = ui->when.kind == WHEN_PEAK && !ui->is_resting;
+
+	(void)key;
+	ui->device_was_chosen = true;
+	ui_look_at(ui, (struct when){ is_there ? WHEN_NOW : WHEN_PEAK,
+				      ui->device_count ? ui->device : -1 });
+}
+
+static void show_help(struct ui *ui, int key)
+{
+	(void)key;
+	ui->help = (struct list){ 0 };
+	ui->dialog = &help_dialog;
+}
+
+const struct binding list_bindings[] = {
+	{ { MOVE_KEYS, CLICK_ROW },
+	  "↑↓",
+	  NULL,
+	  "move; also j k, page keys, home, end and the mouse",
+	  act_move },
+	{ { 0 } },
+};
+
+const struct binding global_bindings[] = {
+	{ { '1', '2', '3', '4', '5' }, "1-5", NULL, "go to a view", switch_tab },
+	{ { PRESS_ESCAPE, PRESS_BACKSPACE }, "esc", "back", "go back", go_back, can_go_back },
+	{ { 'b', 'B' },
+	  "b",
+	  "baseline",
+	  "show the change since this moment; B clears it",
+	  toggle_baseline },
+	{ { ' ' },
+	  "space",
+	  "pause",
+	  "freeze the picture; the collection goes on",
+	  toggle_pause,
+	  can_pause },
+	{ { 'p' }, "p", "peak", "go to the device's peak, and back", toggle_peak },
+	{ { 'w' }, "w", NULL, "save a text report in the current directory", act_save_report },
+	{ { '?', PRESS_F1 }, "?", "help", "show these keys", show_help },
+	{ { 'q', PRESS_INTERRUPT, PRESS_F10 },
+	  "q",
+	  "quit",
+	  "leave; a job that is running goes on unless you stop it",
+	  act_quit },
+	{ { 0 } },
+};
+
+static bool dispatch(struct ui *ui, const struct binding *table, int key)
+{
+	for (const struct binding *binding = table; binding && binding->act; binding++) {
+		for (size_t i = 0; i < ARRAY_LEN(binding->keys) && binding->keys[i]; i++) {
+			if (binding->keys[i] == key &&
+			    (!binding->applies || binding->applies(ui))) {
+				binding->act(ui, key);
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+/* False for a key that is not for the line, such as an arrow. */
+static bool type(struct ui *ui, int key)
+{
+	if (key == PRESS_ESCAPE || key == PRESS_INTERRUPT)
+		typed_line(ui)->len = 0;
+	if (key == PRESS_ESCAPE || key == PRESS_INTERRUPT || key == PRESS_ENTER)
+		ui->is_typing = false;
+	else if (!edit_line(typed_line(ui), key))
+		return false;
+	filter_forget(&ui->filter);
+	ui->log.match = key == PRESS_ENTER ? ui->log.match : 0;
+	ui->is_stale = true;
+	return true;
+}
+
+void ui_handle(struct ui *ui, struct input input, const struct canvas *canvas)
+{
+	const struct hotspot *hotspot =
+		input.key == CLICK ? canvas_hotspot_at(canvas, input.x, input.y) : NULL;
+	const struct view *view;
+
+	ui_update(ui);
+	ui->message.len = 0;
+	if (hotspot) {
+		input.key = hotspot->key;
+		ui->clicked = hotspot->value;
+		ui->is_typing = false;
+	}
+	if (!input.key || (ui->is_typing && !ui->dialog && type(ui, input.key)))
+		return;
+	view = ui->dialog ? ui->dialog : ui_page(ui)->view;
+	for (size_t i = 0; i < ARRAY_LEN(view->bindings); i++)
+		if (dispatch(ui, view->bindings[i], input.key))
+			return;
+	if (!ui->dialog)
+		dispatch(ui, global_bindings, input.key);
+}

@@ -1,0 +1,316 @@
+/* The panel that comes up by itself when memory runs out. */
+#include "analysis/frames.h"
+#include "model/names.h"
+#include "tui/views.h"
+#include "tui/widgets.h"
+
+#define FLASH_NS (3 * SECOND)
+#define FLASH_PHASE_NS (500 * MILLISECOND)
+#define MAX_FRAME_ROWS 16
+#define QUIET_NS (5 * SECOND) /* after it is closed */
+
+static bool was_announced(const struct ui *ui, uint32_t number)
+{
+	vec_each(known, &ui->announced)
+		if (*known == number)
+			return true;
+	return false;
+}
+
+void oom_panel_show(struct ui *ui, const struct incident *incident)
+{
+	ui->incident = incident->number;
+	ui->dialog = &oom_panel;
+}
+
+void oom_panel_announce(struct ui *ui)
+{
+	const struct incident *first = NULL;
+
+	vec_each(incident, &ui->source->incidents) {
+		if (!incident_is_alarming(incident, ui->shows_recovered) ||
+		    was_announced(ui, incident->number))
+			continue;
+		if (ui->announced.count >= 2 * MAX_INCIDENTS)
+			vec_remove(&ui->announced, 0);
+		*vec_add(&ui->announced) = incident->number;
+		first = incident;
+	}
+	if (!first || ui->was_told_to_stop)
+		return;
+	/* A job that fails again and again must not take the screen from the user each time. */
+	if (ui->dialog == &oom_panel ||
+	    (ui->flash_until_ns && ui->now_ns < ui->dismissed_ns + QUIET_NS))
+		return;
+	if (ui->paused)
+		ui_set_paused(ui, false);
+	oom_panel_show(ui, first);
+	ui->flash_until_ns = ui_job_runs(ui) || ui->feed == FEED_ENDED ? ui->now_ns + FLASH_NS : 0;
+	ui->wishes.ring = ui->flash_until_ns;
+}
+
+static void find_path(struct ui *ui, struct call_path *path, const struct incident *incident,
+		      enum languages languages)
+{
+	struct path_style style = { languages, false };
+
+	call_path_find(path, &ui->roles, &ui->model->defs, incident->first.stack, style);
+	style.unfolded = true;
+	if (!path->frames.count)
+		call_path_find(path, &ui->roles, &ui->model->defs, incident->first.stack, style);
+}
+
+/* Innermost first. The user's own line is never the one that does not fit. */
+static void draw_frames(struct ui *ui, struct canvas *canvas, struct rect rect,
+			const struct call_path *path, uint32_t site)
+{
+	const struct defs *defs = &ui->model->defs;
+	const char *source = frame_source(defs, defs_frame(defs, site));
+	size_t at = path->frames.count, site_at = at;
+	int y = 0;
+
+	while (site_at && path->frames.items[site_at - 1] != site)
+		site_at--;
+	for (; at > 0 && y < rect.height; y++) {
+		struct pen pen = pen_at(canvas, rect, y);
+
+		if (site_at && at > site_at + 1 && rect.height - y == MIN(3, rect.height) &&
+		    (int)(at - site_at) + 2 > rect.height - y) {
+			pen_printf(&pen, INK_DIM, "  … %zu more", at - site_at);
+			at = site_at;
+			continue;
+		}
+		if (y + 1 == rect.height && at > 1 && at != site_at) {
+			pen_printf(&pen, INK_DIM, "  … %zu more", at);
+			break;
+		}
+		pen_put(&pen, INK_ACCENT | BOLD, at == site_at ? "▸ " : "  ");
+		put_frame(ui, &pen, path->frames.items[at - 1]);
+		if (at-- == site_at && source) {
+			pen = pen_at(canvas, rect, ++y);
+			pen_printf(&pen, INK_TEXT, "    %s", source);
+		}
+	}
+}
+
+static void put_heading(struct canvas *canvas, struct rect *rect, const char *left,
+			const char *right)
+{
+	struct pen pen = pen_at(canvas, rect_take_top(rect, 1), 0);
+
+	pen_put_right(&pen, INK_DIM | BOLD, right);
+	pen_put(&pen, INK_DIM | BOLD, left);
+}
+
+static void draw_stacks(struct ui *ui, struct canvas *canvas, struct panel_layout *layout,
+			const struct incident *incident, const struct call_path paths[2])
+{
+	uint32_t site = site_of(&ui->sites, &ui->model->defs, incident->first.stack).frame;
+	const struct vendor_info *vendor = vendor_info(incident->first.device);
+	struct pen pen;
+
+	put_heading(canvas, &layout->python, "PYTHON, INNERMOST FIRST", "");
+	draw_frames(ui, canvas, layout->python, &paths[0], site);
+	pen = pen_at(canvas, layout->python, 0);
+	if (!paths[0].frames.count)
+		pen_put(&pen, INK_DIM, "  no Python frame on this thread");
+	put_heading(canvas, &layout->native, "C", "");
+	pen = pen_at(canvas, rect_take_top(&layout->native, 1), 0);
+	pen_printf(&pen, INK_NATIVE, "  %s",
+		   incident->first.flags & ALLOC_HANDLE ? vendor->handle_call : vendor->alloc_call);
+	draw_frames(ui, canvas, layout->native, &paths[1], site);
+}
+
+static void draw_holders(struct ui *ui, struct canvas *canvas, struct rect rect,
+			 const struct incident *incident)
+{
+	struct holders holders = { 0 };
+	int y = 0;
+
+	if (rect_is_empty(rect))
+		return;
+	holders_find(&holders, &ui->sites, ui->model, &incident->moment,
+		     (struct scope){ incident->first.device });
+	put_heading(canvas, &rect, "HELD AT THAT MOMENT", "");
+	for (size_t i = 0; i < holders.all.count && y < rect.height; i++) {
+		const struct holder *holder = &holders.all.items[i];
+		struct pen pen = pen_at(canvas, rect, y++), cell = pen_take(&pen, BYTES_WIDTH - 1);
+		char *growth = xasprintf(" %s/s", format_change(holder->amount.growth).text);
+		bool grows = holder->amount.growth > holder->amount.bytes / 200;
+
+		put_bytes(&cell, INK_TEXT | BOLD, holder->amount.bytes);
+		pen_take(&pen, 1);
+		if (pen_room(&pen) >= 50) {
+			cell = pen_take(&pen, 8);
+			pen_put(&cell, ink_of_key(&holder->key), holder_pool(holder).text);
+		}
+		if (grows && pen_room(&pen) >= 42)
+			pen_put_right(&pen, INK_WARNING | BOLD, growth);
+		put_holder(ui, &pen, holder);
+		if (grows && rect.width < 51) {
+			pen = pen_at(canvas, rect, y++);
+			pen_printf(&pen, INK_WARNING, "%*s growing by%s", BYTES_WIDTH - 1, "",
+				   growth);
+		}
+		free(growth);
+	}
+	vec_free(&holders.all);
+}
+
+static void draw_words(struct ui *ui, struct canvas *canvas, const struct panel_layout *layout,
+		       const struct incident *incident, const struct ledger *ledger, bool is_lit)
+{
+	struct rect top = rect_row(layout->frame, 0);
+	struct pen pen = pen_at(canvas, rect_inset(top, 1, 0), 0);
+	bool has_failed = incident->verdict == VERDICT_FAILED;
+	struct buf text = { 0 };
+
+	pen_put(&pen, INK_TEXT | BOLD, has_failed ? " OUT OF MEMORY " : " OUT OF MEMORY, RETRIED ");
+	canvas_paper(canvas,
+		     is_lit ? top
+			    : (struct rect){ top.x + 1, top.y, pen.x - top.x - 1, top.height },
+		     has_failed ? PAPER_ALERT : PAPER_WARNING);
+	prose_process(&text, ui->model, incident->first.process);
+	pen_printf(&pen, INK_TEXT | BOLD, " %s ", device_name(incident->first.device).text);
+	pen_printf(&pen, INK_TEXT, " %s  after %s ", buf_text(&text),
+		   format_duration(incident->first.time_ns).text);
+	text.len = 0;
+	buf_printf(&text, " OOM %u ", incident->number);
+	pen_put_right(&pen, INK_DIM, buf_text(&text));
+
+	text.len = 0;
+	prose_request(&text, incident, ledger);
+	pen = pen_at(canvas, layout->words, 0);
+	pen_put(&pen, INK_TEXT | BOLD, buf_text(&text));
+	text.len = 0;
+	prose_outcome(&text, incident);
+	pen = pen_at(canvas, layout->words, 1);
+	pen_put(&pen, INK_TEXT, buf_text(&text));
+	text.len = 0;
+	buf_puts(&text, " ");
+	prose_failure(&text, incident);
+	buf_puts(&text, " ");
+	pen = pen_at(canvas, rect_inset(layout->frame, 1, 0),
+		     layout->frame.height > 1 ? layout->frame.height - 1 : -1);
+	pen_put_right(&pen, INK_DIM, buf_text(&text));
+	buf_free(&text);
+}
+
+void draw_incident(struct ui *ui, struct canvas *canvas, struct rect rect,
+		   const struct incident *incident, bool is_panel)
+{
+	bool is_lit = is_panel && ui->now_ns < ui->flash_until_ns &&
+		      (ui->flash_until_ns - ui->now_ns) / FLASH_PHASE_NS % 2;
+	unsigned ink = incident->verdict == VERDICT_FAILED ? INK_ALERT : INK_WARNING;
+	struct call_path paths[2] = { 0 };
+	struct ledger_rows rows = { 0 };
+	struct panel_layout layout;
+	struct ledger ledger;
+
+	find_path(ui, &paths[0], incident, LANGUAGES_PYTHON);
+	find_path(ui, &paths[1], incident, LANGUAGES_NATIVE);
+	ledger_compute(&ledger, ui->model, &incident->moment,
+		       (struct scope){ incident->first.device });
+	ledger_rows(&rows, ui->model, &ledger, &incident->usage);
+	layout = layout_oom_panel(
+		rect,
+		(int)MIN(MAX(paths[0].frames.count, paths[1].frames.count) + 2, MAX_FRAME_ROWS),
+		(int)MAX(rows.all.count, 6) + 1);
+	canvas_clear(canvas, layout.frame);
+	canvas_box(canvas, layout.frame, is_panel ? ink : INK_FAINT, is_panel);
+	draw_words(ui, canvas, &layout, incident, &ledger, is_lit);
+	draw_stacks(ui, canvas, &layout, incident, paths);
+	put_heading(canvas, &layout.ledger, "WHERE IT WAS",
+		    layout.ledger.width >= LEDGER_WIDTH_FOR_PEAKS ? "HELD     PEAK" : "HELD");
+	draw_ledger(ui, canvas, layout.ledger, &rows, true);
+	draw_holders(ui, canvas, layout.holders, incident);
+	vec_free(&paths[0].frames);
+	vec_free(&paths[1].frames);
+	vec_free(&rows.all);
+	ledger_free(&ledger);
+}
+
+static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	const struct incident *incident = model_incident(ui->model, ui->incident);
+
+	(void)page;
+	if (incident)
+		draw_incident(ui, canvas, rect, incident, true);
+	else
+		ui->dialog = NULL; /* newer ones have pushed it off the list */
+}
+
+static void dismiss(struct ui *ui, int key)
+{
+	ui->dialog = NULL;
+	ui->dismissed_ns = ui->now_ns;
+	if (key >= '1' && key < '1' + TAB_COUNT)
+		ui_switch(ui, key - '1');
+}
+
+void explore_incident(struct ui *ui, uint32_t number)
+{
+	const struct incident *incident = model_incident(ui->model, number);
+
+	dismiss(ui, 0);
+	if (!incident)
+		return;
+	ui->device = incident->first.device;
+	ui->device_was_chosen = true;
+	ui->all_devices = false;
+	ui->tabs[TAB_STACKS].scope.by = 0;
+	ui_switch(ui, TAB_STACKS);
+	ui_look_at(ui, (struct when){ WHEN_OOM, .number = number });
+}
+
+static void explore(struct ui *ui, int key)
+{
+	const struct incident *incident = model_incident(ui->model, ui->incident);
+
+	explore_incident(ui, ui->incident);
+	if (key != 's' || !incident)
+		return;
+	ui_update(ui);
+	ui_open(ui, &frames_view, "the request")->stack_id = incident->first.stack;
+}
+
+static bool has_others(const struct ui *ui)
+{
+	return ui->model->incidents.count > 1;
+}
+
+static void step(struct ui *ui, int key)
+{
+	const struct incident *all = ui->model->incidents.items,
+			      *shown = model_incident(ui->model, ui->incident);
+	size_t count = ui->model->incidents.count, at = shown ? (size_t)(shown - all) : 0;
+
+	ui->flash_until_ns = MIN(ui->flash_until_ns, ui->now_ns);
+	oom_panel_show(ui, &all[(at + (key == 'n' || key == PRESS_RIGHT ? 1 : count - 1)) % count]);
+}
+
+static const struct binding bindings[] = {
+	{ { PRESS_ENTER },
+	  "enter",
+	  "explore this moment",
+	  "see Stacks and Pools as they were then",
+	  explore },
+	{ { 's' }, "s", "whole stack", "open the request's whole stack", explore },
+	{ { 'w' }, "w", "save", "save its report in the current directory", act_save_report },
+	{ { 'n', 'N', PRESS_RIGHT, PRESS_LEFT },
+	  "n",
+	  "next",
+	  "go to the next incident; N goes back",
+	  step,
+	  has_others },
+	{ { PRESS_ESCAPE, PRESS_BACKSPACE, '1', '2', '3', '4', '5' },
+	  "esc",
+	  "close",
+	  "close the panel",
+	  dismiss },
+	{ { 'q', PRESS_INTERRUPT }, "q", "quit", NULL, act_quit },
+	{ { 0 } },
+};
+
+const struct view oom_panel = { "OOM panel", NULL, draw, NULL, { bindings } };

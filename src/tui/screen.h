@@ -1,0 +1,19 @@
+/* The screen on a stream, and the list from which to pick a job. */
+#ifndef MEMTOP_TUI_SCREEN_H
+#define MEMTOP_TUI_SCREEN_H
+
+#include "store/stream.h"
+
+struct screen_config {
+	struct stream *stream; /* has a model already */
+	int fd;		       /* the viewer's socket, or -1 for a recording */
+	bool shows_recovered;
+};
+
+/* Each returns as loop_run() does. */
+int screen_run(const struct screen_config *config);
+
+/* *picked becomes an index into lines, or -1 if the user wants none. */
+int picker_run(const char *headings, char *const *lines, size_t count, int *picked);
+
+#endif

@@ -1,0 +1,194 @@
+/* Drawing and sorting any list that has columns. */
+#include "tui/columns.h"
+#include "tui/views.h"
+#include "tui/widgets.h"
+
+#define COLUMN_GAP 2
+
+static bool applies(struct ui *ui, const struct page *page, const struct column *column)
+{
+	return !column->applies || column->applies(&(struct cell_of){ ui, page });
+}
+
+static bool sorts(struct ui *ui, const struct page *page, const struct column *column)
+{
+	return (column->value || column->text) && applies(ui, page, column);
+}
+
+const struct column *sorting_column(struct ui *ui, const struct page *page)
+{
+	const struct column *first = NULL;
+
+	for (const struct column *const *column = page->view->columns; column && *column;
+	     column++) {
+		if (!sorts(ui, page, *column))
+			continue;
+		/* With a baseline, what changed is what the user is after. */
+		if (*column == (page->sorted_by ? page->sorted_by : &change_column))
+			return *column;
+		first = first ? first : *column;
+	}
+	return first;
+}
+
+static int compare_rows(const void *left, const void *right, void *is_reversed)
+{
+	const struct row *a = left, *b = right;
+	int order = a->sort_text ? strverscmp(a->sort_text, b->sort_text)
+				 : COMPARE(b->sort_value, a->sort_value);
+
+	if (order)
+		return *(bool *)is_reversed ? -order : order;
+	if (a->holder.amount.bytes != b->holder.amount.bytes)
+		return COMPARE(b->holder.amount.bytes, a->holder.amount.bytes);
+	return COMPARE(a->holder.identity, b->holder.identity);
+}
+
+void sort_rows(struct ui *ui, struct page *page, size_t from)
+{
+	const struct column *column = sorting_column(ui, page);
+	size_t count = page->rows.count - from;
+	struct row *rows;
+
+	if (!column || count < 2)
+		return;
+	rows = page->rows.items + from;
+	/* Holders come largest first. */
+	if (column == &live_column && !page->is_reversed)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		struct cell_of of = { ui, page, &rows[i] };
+		struct buf text = { 0 };
+
+		if (column->value) {
+			rows[i].sort_value = column->value(&of);
+			continue;
+		}
+		column->text(&of, &text);
+		rows[i].sort_text = buf_text(&text);
+	}
+	qsort_r(rows, count, sizeof(*rows), compare_rows, &page->is_reversed);
+	for (size_t i = 0; i < count; i++) {
+		free(rows[i].sort_text);
+		rows[i].sort_text = NULL;
+	}
+}
+
+/* The one that it is sorted by is shown at any width. */
+static bool is_shown(struct ui *ui, const struct page *page, const struct column *column, int width)
+{
+	/* These two come and go, and others make way for them. */
+	width -= applies(ui, page, &change_column) ? change_column.width + COLUMN_GAP : 0;
+	width -= applies(ui, page, &device_column) ? device_column.width + COLUMN_GAP : 0;
+	return applies(ui, page, column) &&
+	       (MAX(width, 0) >= column->from_width || column == sorting_column(ui, page));
+}
+
+static struct pen take_cell(struct pen *line, const struct column *column)
+{
+	struct pen cell = pen_take(line, column->width ? column->width : pen_room(line));
+
+	pen_take(line, COLUMN_GAP);
+	return cell;
+}
+
+static void put_heading(struct ui *ui, const struct page *page, struct pen *line, size_t index)
+{
+	const struct column *column = page->view->columns[index];
+	struct pen cell = take_cell(line, column);
+	bool is_sorting = column == sorting_column(ui, page);
+	const char *arrow = !is_sorting ? "" : page->is_reversed == !column->value ? "▼" : "▲";
+	unsigned ink = (is_sorting ? INK_ACCENT : INK_DIM) | BOLD;
+
+	if (sorts(ui, page, column))
+		canvas_hotspot(cell.canvas, (struct rect){ cell.x, cell.y, pen_room(&cell), 1 },
+			       CLICK_COLUMN, index);
+	if (!column->is_left_aligned) {
+		pen_put_right(&cell, ink, column->title);
+		pen_put_right(&cell, ink, arrow);
+	} else {
+		pen_printf(&cell, ink, "%s%s", column->title, arrow);
+	}
+}
+
+void draw_table(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	const struct column *const *columns = page->view->columns;
+	struct pen line =
+		pen_at(canvas, rect_inset(rect_take_top(&rect, rect.height > 1), 1, 0), 0);
+	uint32_t shown = 0;
+
+	for (size_t i = 0; columns[i]; i++) {
+		if (!is_shown(ui, page, columns[i], rect.width))
+			continue;
+		shown |= 1u << i;
+		put_heading(ui, page, &line, i);
+	}
+	list_fit(&page->list, page->rows.count, rect.height);
+	for (size_t index = page->list.top; LIST_SHOWS(&page->list, index); index++) {
+		line = list_row(&page->list, canvas, rect, index);
+		for (size_t i = 0; columns[i]; i++) {
+			struct pen cell;
+
+			if (!(shown & 1u << i))
+				continue;
+			cell = take_cell(&line, columns[i]);
+			columns[i]->draw(&(struct cell_of){ ui, page, &page->rows.items[index] },
+					 &cell);
+		}
+	}
+	list_scrollbar(&page->list, canvas, rect);
+}
+
+void draw_table_page(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	char *summary = xasprintf("%s in %s block%s", format_bytes(page->total.bytes).text,
+				  format_count(page->total.blocks).text,
+				  page->total.blocks == 1 ? "" : "s");
+
+	draw_trail(ui, page, canvas, rect_take_top(&rect, 1), summary);
+	free(summary);
+	if (page->rows.count)
+		draw_table(ui, page, canvas, rect);
+	else
+		draw_explanation(canvas, rect, why_no_stacks(ui));
+}
+
+static void sort(struct ui *ui, int key)
+{
+	struct page *page = ui_page(ui);
+	const struct column *const *columns = page->view->columns,
+				   *before = sorting_column(ui, page);
+	size_t at = 0;
+
+	if (!before)
+		return;
+	while (columns[at] != before)
+		at++;
+	do
+		at = key == CLICK_COLUMN ? ui->clicked
+		     : key != 's'	 ? at
+		     : columns[at + 1]	 ? at + 1
+					 : 0;
+	while (key == 's' && !sorts(ui, page, columns[at]));
+	page->is_reversed = columns[at] == before && !page->is_reversed;
+	page->sorted_by = columns[at];
+	page->selected = page->list.cursor = 0;
+	ui->is_stale = true;
+}
+
+const struct binding table_bindings[] = {
+	{ { MOVE_KEYS, CLICK_ROW },
+	  "↑↓",
+	  NULL,
+	  "move; also j k, page keys, home, end and the mouse",
+	  act_move },
+	{ { '/' },
+	  "/",
+	  "filter",
+	  "keep the stacks with some text in a function or file name",
+	  act_filter },
+	{ { 's', CLICK_COLUMN }, "s", "sort", "sort by the next column; or click a heading", sort },
+	{ { 'r', 'S' }, "r", NULL, "reverse the order", sort },
+	{ { 0 } },
+};

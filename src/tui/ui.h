@@ -1,0 +1,185 @@
+/*
+ * The screen's state. Keys change it and drawing reads it; neither touches a terminal, so tests can
+ * do both at any size. A view is a table row: how to fill its rows, how to draw them, and its keys.
+ */
+#ifndef MEMTOP_TUI_UI_H
+#define MEMTOP_TUI_UI_H
+
+#include "analysis/call_tree.h"
+#include "analysis/prose.h"
+#include "analysis/when.h"
+#include "tui/chart.h"
+#include "tui/filter.h"
+#include "tui/input.h"
+#include "tui/list.h"
+#include "tui/log.h"
+
+struct ui;
+struct page;
+struct column;
+
+/* The footer, the help and the dispatch all read these. A table of them ends with an empty one. */
+struct binding {
+	int keys[12];
+	const char *label;
+	const char *hint; /* for the footer; NULL keeps it out of there */
+	const char *help; /* NULL keeps it out of the help */
+	void (*act)(struct ui *ui, int key);
+	bool (*applies)(const struct ui *ui); /* NULL for always */
+};
+
+struct view {
+	const char *title;
+	/* Rebuilds the page's rows. Not called for a key that only moves the cursor. */
+	void (*update)(struct ui *ui, struct page *page);
+	void (*draw)(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect);
+	const struct column *const *columns; /* up to a NULL; or NULL */
+	const struct binding *bindings[4];
+};
+
+/* One line of any list. Each view uses the fields that its columns show. */
+struct row {
+	struct holder holder; /* its identity keeps the cursor on it */
+	int64_t own;
+	uint32_t frame;
+	uint32_t index; /* of a tree node, a ledger row or an incident */
+	uint16_t depth;
+	bool has_children, is_open;
+	struct block block;
+	int64_t sort_value;
+	char *sort_text;
+};
+
+/* A view and what it is looking at. Enter makes a new one from the row under the cursor. */
+struct page {
+	const struct view *view;
+	char *crumb; /* what led here */
+	struct scope scope;
+	uint64_t site, stack;	/* identities to keep to, or 0 */
+	struct table stack_ids; /* plus one: stacks to keep to, if there are any */
+
+	VEC(struct row) rows;
+	struct amount total;
+	size_t left_out; /* rows past the limit */
+	struct list list;
+	uint64_t selected; /* the row that the user has moved to, or 0 */
+	const struct column *sorted_by;
+	bool is_reversed;
+	uint32_t stack_id;    /* whose frames are shown */
+	size_t common_frames; /* outer ones that all its stacks share */
+	bool is_apart;	      /* of a stack's frames */
+	size_t folded;
+};
+
+struct bar {
+	uint32_t node;
+	double left, width; /* in columns */
+};
+
+enum tab {
+	TAB_OVERVIEW,
+	TAB_STACKS,
+	TAB_POOLS,
+	TAB_OOM,
+	TAB_LOG,
+	TAB_COUNT
+};
+
+/* What the screen asks of whoever runs it. */
+struct wishes {
+	bool leave, ring;
+	int signal; /* for the job */
+};
+
+enum feed {
+	FEED_LIVE,
+	FEED_ENDED,
+	FEED_BROKEN,
+	FEED_RECORDING
+};
+
+struct ui {
+	const struct model *source; /* the stream's */
+	struct model *paused;	    /* a copy, or NULL */
+	const struct model *model;  /* the one of those that is shown */
+	enum feed feed;
+	const char *shortfall; /* or NULL */
+	uint64_t now_ns;       /* on the monotonic clock */
+	struct wishes wishes;
+	bool is_stale; /* the rows need an update */
+
+	/* What is looked at. */
+	struct when when;
+	bool is_resting; /* on the end of a job, and not by the user's choice */
+	struct moment moment, baseline;
+	bool has_baseline;
+	uint16_t devices[MAX_DEVICES];
+	struct ledger *ledgers; /* of those devices, at the moment */
+	int device_count;
+	uint16_t device;
+	bool device_was_chosen, all_devices;
+	int zoom; /* a level plus one, or 0 for the whole run */
+	bool shows_grid;
+	int grid_columns; /* as last drawn */
+	struct path_style style;
+
+	enum tab tab;
+	struct page tabs[TAB_COUNT];
+	VEC(struct page) trail; /* opened from the tab's page */
+	const struct view *dialog;
+	struct list help;
+	uint64_t clicked; /* the hotspot's value */
+	struct filter filter;
+	bool is_typing;
+	struct buf message;
+	uint64_t message_until_ns;
+	bool was_told_to_stop;
+
+	/* The OOM panel. */
+	bool shows_recovered;
+	uint32_t incident;
+	VEC(uint32_t) announced;
+	uint64_t flash_until_ns, dismissed_ns;
+
+	struct site_cache sites;
+	struct role_cache roles;
+	struct shares shares;
+	struct holders holders;
+	struct ledger_rows ledger_rows;
+	struct call_tree tree;
+	struct table toggled; /* tree nodes that the user has opened or closed */
+	uint64_t flame_root;
+	VEC(struct bar) bars; /* of the flame graph, as last drawn */
+	struct caveats caveats;
+	struct log log;
+	int64_t event_rate, counted_events;
+	uint64_t counted_ns;
+};
+
+struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovered);
+void ui_free(struct ui *ui);
+
+/* The model has moved on, or been replaced by a keyframe. */
+void ui_follow(struct ui *ui, const struct model *model, enum feed feed, uint64_t now_ns);
+
+void ui_draw(struct ui *ui, struct canvas *canvas);
+void ui_handle(struct ui *ui, struct input input, const struct canvas *canvas);
+
+/* For views. */
+void ui_update(struct ui *ui);
+struct page *ui_page(const struct ui *ui);
+const struct row *ui_row(const struct ui *ui); /* under the cursor, or NULL */
+int ui_device_index(const struct ui *ui);      /* -1 if there is no device */
+struct window ui_window(const struct ui *ui);
+const struct usage *ui_usage(const struct ui *ui); /* the device's, for its peaks */
+bool ui_job_runs(const struct ui *ui);
+
+/* The new page starts with the present one's narrowing. Earlier page pointers may go stale. */
+struct page *ui_open(struct ui *ui, const struct view *view, const char *crumb);
+void ui_close(struct ui *ui);
+void ui_switch(struct ui *ui, enum tab tab);
+void ui_look_at(struct ui *ui, struct when when);
+void ui_set_paused(struct ui *ui, bool paused);
+void ui_say(struct ui *ui, const char *format, ...) PRINTF_LIKE(2, 3);
+
+#endif

@@ -1,0 +1,168 @@
+/* The live blocks of one stack. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "tui/columns.h"
+#include "tui/views.h"
+#include "tui/widgets.h"
+
+/* A million blocks cannot be sorted four times a second, and nobody scrolls past this many. */
+#define MAX_ROWS 5000
+
+struct gathering {
+	struct ui *ui;
+	struct page *page;
+	const struct column *column;
+	struct table tallies; /* ids plus one */
+	bool is_full;
+	int64_t worst; /* of the rows that are kept, once it is */
+};
+
+static void keep_best(struct gathering *gathering)
+{
+	struct page *page = gathering->page;
+
+	sort_rows(gathering->ui, page, 0);
+	if (page->rows.count <= MAX_ROWS)
+		return;
+	page->left_out += page->rows.count - MAX_ROWS;
+	page->rows.count = MAX_ROWS;
+	gathering->worst = page->rows.items[MAX_ROWS - 1].sort_value;
+	gathering->is_full = true;
+}
+
+static void gather(const struct block *block, void *context)
+{
+	struct gathering *gathering = context;
+	struct page *page = gathering->page;
+	struct row row;
+	int64_t value;
+
+	if (!table_find(&gathering->tallies, block->tally + UINT64_C(1)))
+		return;
+	row.block = *block;
+	value = gathering->column->value(&(struct cell_of){ gathering->ui, page, &row });
+	if (gathering->is_full &&
+	    (page->is_reversed ? value >= gathering->worst : value <= gathering->worst)) {
+		page->left_out++;
+		return;
+	}
+	*vec_add(&page->rows) =
+		(struct row){ .holder.identity = block->addr ^ (uint64_t)block->tally << 48,
+			      .block = *block };
+	if (page->rows.count == 2 * MAX_ROWS)
+		keep_best(gathering);
+}
+
+static void update(struct ui *ui, struct page *page)
+{
+	struct gathering gathering = { ui, page, sorting_column(ui, page), TABLE_OF(uint64_t) };
+
+	page_find_shares(ui, page);
+	vec_each(share, &ui->shares.all)
+		table_add(&gathering.tallies, share->tally + UINT64_C(1), NULL);
+	vec_each(block, &ui->moment.blocks)
+		gather(block, &gathering);
+	for (uint32_t id = 1; ui->when.kind == WHEN_NOW && id < ui->model->processes.count; id++)
+		process_each_block(model_process(ui->model, id), gather, &gathering);
+	keep_best(&gathering);
+	table_clear(&gathering.tallies);
+}
+
+static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	struct pen note =
+		pen_at(canvas, rect_inset(rect_take_bottom(&rect, page->left_out > 0), 1, 0), 0);
+
+	pen_printf(&note, INK_DIM, "%s more are left out. Sort another way to see them.",
+		   format_count((int64_t)page->left_out).text);
+	if (page->rows.count || !page->total.blocks) {
+		draw_table_page(ui, page, canvas, rect);
+		return;
+	}
+	draw_trail(ui, page, canvas, rect_take_top(&rect, 1), "");
+	draw_explanation(canvas, rect,
+			 "Only totals were kept of this moment. Single blocks are known while a "
+			 "job runs, and at an "
+			 "OOM that no retry cured, on its device, if there were at most 20,000.");
+}
+
+static int64_t size_value(const struct cell_of *of)
+{
+	return of->row->block.size;
+}
+
+static void draw_size(const struct cell_of *of, struct pen *pen)
+{
+	put_bytes(pen, INK_TEXT | BOLD, size_value(of));
+}
+
+static void draw_exact_size(const struct cell_of *of, struct pen *pen)
+{
+	pen_put_right(pen, INK_DIM, format_count(size_value(of)).text);
+}
+
+static int64_t age_value(const struct cell_of *of)
+{
+	return (int64_t)(of->ui->moment.time_ns -
+			 MIN(of->row->block.time_ns, of->ui->moment.time_ns));
+}
+
+static void draw_age(const struct cell_of *of, struct pen *pen)
+{
+	pen_put_right(pen, INK_TEXT, format_duration(age_value(of)).text);
+}
+
+static int64_t pid_value(const struct cell_of *of)
+{
+	const struct model *model = of->ui->model;
+	const struct process *process =
+		model_process(model, model->tallies.all.items[of->row->block.tally].key.process);
+
+	return process ? process->info.pid : 0;
+}
+
+static int64_t thread_value(const struct cell_of *of)
+{
+	return of->row->block.tid;
+}
+
+static void put_id(struct pen *pen, int64_t id)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%" PRId64, id);
+	pen_put_right(pen, INK_TEXT, text);
+}
+
+static void draw_pid(const struct cell_of *of, struct pen *pen)
+{
+	put_id(pen, pid_value(of));
+}
+
+static void draw_thread(const struct cell_of *of, struct pen *pen)
+{
+	put_id(pen, thread_value(of));
+}
+
+static int64_t address_value(const struct cell_of *of)
+{
+	return (int64_t)of->row->block.addr;
+}
+
+static void draw_address(const struct cell_of *of, struct pen *pen)
+{
+	pen_printf(pen, INK_DIM, "0x%012" PRIx64, of->row->block.addr);
+}
+
+static const struct column *const columns[] = {
+	&(const struct column){ "SIZE", BYTES_WIDTH, 0, false, draw_size, size_value },
+	&(const struct column){ "BYTES", 15, 76, false, draw_exact_size },
+	&(const struct column){ "AGE", 9, 0, false, draw_age, age_value },
+	&(const struct column){ "PID", 8, 58, false, draw_pid, pid_value },
+	&(const struct column){ "THREAD", 8, 0, false, draw_thread, thread_value },
+	&(const struct column){ "ADDRESS", 0, 0, true, draw_address, address_value },
+	NULL,
+};
+
+const struct view blocks_view = { "Blocks", update, draw, columns, { table_bindings } };

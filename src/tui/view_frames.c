@@ -1,0 +1,111 @@
+/* One stack: Python and C frames in call order, and the source around the selected one. */
+#include "analysis/frames.h"
+#include "tui/views.h"
+#include "tui/widgets.h"
+
+static void update(struct ui *ui, struct page *page)
+{
+	uint32_t site = site_of(&ui->sites, &ui->model->defs, page->stack_id).frame;
+	struct call_path path = { 0 };
+
+	if (page->stack)
+		page_find_shares(ui, page);
+	call_path_find(&path, &ui->roles, &ui->model->defs, page->stack_id, ui->style);
+	vec_each(frame, &path.frames) {
+		struct row *row = vec_add(&page->rows);
+
+		row->frame = *frame;
+		/* Recursion repeats a frame, so its occurrence is part of what it is. */
+		row->holder.identity = (uint64_t)*frame << 32 | 1;
+		for (const uint32_t *before = path.frames.items; before < frame; before++)
+			row->holder.identity += *before == *frame;
+		if (!page->selected && *frame == site)
+			page->list.cursor = page->rows.count - 1;
+	}
+	page->folded = path.folded;
+	page->is_apart = path.is_apart;
+	vec_free(&path.frames);
+}
+
+static void draw_row(struct ui *ui, struct pen *pen, uint32_t id)
+{
+	const struct frame *frame = defs_frame(&ui->model->defs, id);
+	const char *source = frame_source(&ui->model->defs, frame);
+
+	pen_put(pen, frame->kind == FRAME_PYTHON ? INK_PYTHON : INK_NATIVE,
+		frame->kind == FRAME_PYTHON   ? "py  "
+		: frame->kind == FRAME_NATIVE ? "C   "
+					      : "    ");
+	put_frame(ui, pen, id);
+	if (frame->inlined_into)
+		pen_put(pen, INK_FAINT, " inlined");
+	if (source && pen_room(pen) > 20)
+		pen_printf(pen, INK_FAINT, "   %s", source);
+}
+
+static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	struct buf text = { 0 };
+	struct pen heading;
+
+	if (page->stack)
+		buf_printf(&text, "%s in %s of %s allocated", format_bytes(page->total.bytes).text,
+			   format_count(page->total.blocks).text,
+			   format_count(page->total.allocs).text);
+	draw_trail(ui, page, canvas, rect_take_top(&rect, 1), buf_text(&text));
+	if (!page->rows.count) {
+		draw_explanation(canvas, rect,
+				 "This stack has no frame of that kind. c shows the other kinds, "
+				 "and f what is folded.");
+		buf_free(&text);
+		return;
+	}
+	draw_source(ui, canvas,
+		    rect_take_bottom(&rect, rect.height >= 26	? 9
+					    : rect.height >= 14 ? 7
+								: 0),
+		    ui_row(ui)->frame);
+	heading = pen_at(canvas, rect_inset(rect_take_top(&rect, rect.height > 2), 1, 0), 0);
+	text.len = 0;
+	if (page->folded)
+		buf_printf(&text, "%zu folded", page->folded);
+	pen_put_right(&heading, INK_DIM, buf_text(&text));
+	pen_put(&heading, INK_DIM | BOLD,
+		page->is_apart
+			? "OUTERMOST FIRST; PYTHON AND C DID NOT LINE UP, SO THEY STAND APART"
+			: "OUTERMOST FIRST");
+	list_fit(&page->list, page->rows.count, rect.height);
+	for (size_t index = page->list.top; LIST_SHOWS(&page->list, index); index++) {
+		struct pen pen = list_row(&page->list, canvas, rect, index);
+
+		draw_row(ui, &pen, page->rows.items[index].frame);
+	}
+	list_scrollbar(&page->list, canvas, rect);
+	buf_free(&text);
+}
+
+/* The stack of a request that failed has no blocks. */
+static bool has_blocks(const struct ui *ui)
+{
+	return ui_page(ui)->stack;
+}
+
+static void open_blocks(struct ui *ui, int key)
+{
+	(void)key;
+	ui_open(ui, &blocks_view, "");
+}
+
+static const struct binding bindings[] = {
+	{ { PRESS_ENTER },
+	  "enter",
+	  "blocks",
+	  "list the stack's live blocks",
+	  open_blocks,
+	  has_blocks },
+	{ { 0 } },
+};
+
+const struct view frames_view = {
+	"Stack", update, draw, NULL, { bindings, style_bindings, list_bindings }
+};

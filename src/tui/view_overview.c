@@ -1,0 +1,145 @@
+/* How full is each device, which way is it going, and who holds it? */
+#include "model/names.h"
+#include "tui/columns.h"
+#include "tui/views.h"
+#include "tui/widgets.h"
+
+static void update(struct ui *ui, struct page *page)
+{
+	int index = ui_device_index(ui);
+
+	page->scope = (struct scope){ ui->device };
+	ui->ledger_rows.all.count = 0;
+	if (index >= 0)
+		ledger_rows(&ui->ledger_rows, ui->model, &ui->ledgers[index], ui_usage(ui));
+	sites_update(ui, page);
+}
+
+static void draw_device_chart(const struct ui *ui, struct canvas *canvas, struct rect rect,
+			      int index)
+{
+	const struct ledger *ledger = &ui->ledgers[index];
+	struct chart chart =
+		chart_of_device(ui->model, model_device(ui->model, ledger->device), ui_window(ui));
+	int64_t bytes =
+		ledger->device == DEVICE_HOST ? ledger->rss : ledger->sources[SOURCE_DRIVER].used;
+	struct buf title = { 0 };
+
+	chart.is_selected = ui->shows_grid && ledger->device == ui->device;
+	chart.cursor_ns = ui->when.kind == WHEN_NOW ? 0 : ui->moment.time_ns;
+	buf_printf(&title, "%s%s", chart.is_selected ? "▸" : "", device_name(ledger->device).text);
+	if (ui->shows_grid)
+		buf_printf(&title, " %8s", format_bytes(bytes).text);
+	chart.title = buf_text(&title);
+	chart_draw(canvas, rect, &chart);
+	buf_free(&title);
+}
+
+static void draw_grid(struct ui *ui, struct canvas *canvas, struct rect rect)
+{
+	struct grid grid = layout_charts(rect, ui->device_count);
+	int room = grid.columns * grid.rows, first = MAX(ui_device_index(ui), 0) / room * room;
+
+	ui->grid_columns = grid.columns;
+	for (int i = first; i < MIN(ui->device_count, first + room); i++) {
+		struct rect cell =
+			grid_cell(grid, (i - first) % grid.columns, (i - first) / grid.columns);
+
+		draw_device_chart(ui, canvas, cell, i);
+		canvas_hotspot(canvas, cell, CLICK_DEVICE, i);
+	}
+}
+
+static void draw_ledger_box(const struct ui *ui, struct canvas *canvas, struct rect rect)
+{
+	struct rect inside = rect_inset(canvas_box(canvas, rect, INK_FAINT, false), 1, 0);
+	struct pen title = pen_at(canvas, rect_inset(rect, 1, 0), 0);
+
+	if (inside.width >= LEDGER_WIDTH_FOR_PEAKS)
+		pen_put_right(&title, INK_DIM, " peak ");
+	pen_put(&title, INK_TEXT | BOLD, " Where it is ");
+	draw_ledger(ui, canvas, inside, &ui->ledger_rows, false);
+}
+
+static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	struct overview_layout layout =
+		layout_overview(rect, ui->device_count, (int)ui->ledger_rows.all.count,
+				(int)MIN(page->rows.count, 99));
+	struct pen headings = pen_at(canvas, rect_inset(layout.sites, 1, 0), 0);
+
+	if (ui_device_index(ui) < 0) {
+		draw_explanation(canvas, rect, why_no_stacks(ui));
+	} else if (ui->shows_grid) {
+		draw_grid(ui, canvas, rect);
+	} else {
+		draw_meters(ui, canvas, layout.meters);
+		draw_device_chart(ui, canvas, layout.chart, ui_device_index(ui));
+		draw_ledger_box(ui, canvas, layout.ledger);
+		if (page->rows.count)
+			draw_table(ui, page, canvas, layout.sites);
+		else
+			draw_explanation(canvas, layout.sites, why_no_stacks(ui));
+		put_filter_mark(ui, &headings);
+	}
+}
+
+static bool shows_grid(const struct ui *ui)
+{
+	return ui->shows_grid;
+}
+
+static bool has_list(const struct ui *ui)
+{
+	return !ui->shows_grid && ui_row(ui);
+}
+
+static void toggle_grid(struct ui *ui, int key)
+{
+	(void)key;
+	ui->shows_grid = !ui->shows_grid;
+}
+
+static void step_row_of_grid(struct ui *ui, int key)
+{
+	int at = ui_device_index(ui) +
+		 (key == PRESS_UP || key == 'k' || key == WHEEL_UP ? -1 : 1) * ui->grid_columns;
+
+	ui->clicked = at;
+	if (at >= 0 && at < ui->device_count)
+		act_step_device(ui, CLICK_DEVICE);
+}
+
+static const struct binding bindings[] = {
+	{ { PRESS_ENTER },
+	  "enter",
+	  "open",
+	  "open the site's stacks, or enlarge the device",
+	  act_open_site,
+	  has_list },
+	{ { PRESS_ENTER }, "enter", "enlarge", NULL, toggle_grid, shows_grid },
+	{ { PRESS_ESCAPE }, "esc", NULL, NULL, toggle_grid, shows_grid },
+	{ { PRESS_UP, PRESS_DOWN, 'k', 'j', WHEEL_UP, WHEEL_DOWN },
+	  "↑↓",
+	  NULL,
+	  NULL,
+	  step_row_of_grid,
+	  shows_grid },
+	{ { PRESS_TAB, PRESS_BACK_TAB, CLICK_DEVICE },
+	  "tab",
+	  "device",
+	  "go to the next device; shift-tab goes back",
+	  act_step_device },
+	{ { PRESS_LEFT, PRESS_RIGHT, 'h', 'l' }, "←→", NULL, NULL, act_step_device, shows_grid },
+	{ { 'g' }, "g", "grid", "show every device's curves, or one large", toggle_grid },
+	{ { '+', '=', '-', '_', '0' },
+	  "+-",
+	  "zoom",
+	  "zoom in and out in time; 0 shows the whole run",
+	  act_zoom },
+	{ { 0 } },
+};
+
+const struct view overview_view = {
+	"Overview", update, draw, site_columns, { bindings, table_bindings }
+};

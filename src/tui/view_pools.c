@@ -1,0 +1,186 @@
+/* The driver by module and page type, against each framework's pool. */
+#include "model/names.h"
+#include "tui/columns.h"
+#include "tui/views.h"
+#include "tui/widgets.h"
+
+#define LABEL_WIDTH 26
+#define MIN_CHART_ROWS 6
+
+static const struct ledger_row *entry_of(const struct ui *ui, const struct row *row)
+{
+	return &ui->ledger_rows.all.items[row->index];
+}
+
+/* "huge pages" stands under several modules, and the curve's name tells those apart. */
+static uint64_t identify(const struct ledger_row *entry)
+{
+	return (hash_bytes(entry->label, strlen(entry->label)) + 2 * (uint64_t)entry->series) | 1;
+}
+
+static void subtract_baseline(struct ui *ui, struct page *page)
+{
+	struct ledger_rows before = { 0 };
+	struct ledger ledger;
+
+	ledger_compute(&ledger, ui->model, &ui->baseline, page->scope);
+	ledger_pool_rows(&before, ui->model, &ledger, ui_usage(ui));
+	vec_each(row, &page->rows) {
+		int64_t now = entry_of(ui, row)->bytes, then = 0;
+
+		vec_each(entry, &before.all)
+			if (identify(entry) == row->holder.identity)
+				then = entry->bytes;
+		row->holder.amount.change =
+			now == UNKNOWN || then == UNKNOWN ? UNKNOWN : now - then;
+	}
+	vec_free(&before.all);
+	ledger_free(&ledger);
+}
+
+static void update(struct ui *ui, struct page *page)
+{
+	int index = ui_device_index(ui);
+
+	page->scope = (struct scope){ ui->device };
+	if (index < 0)
+		return;
+	ledger_pool_rows(&ui->ledger_rows, ui->model, &ui->ledgers[index], ui_usage(ui));
+	vec_each(entry, &ui->ledger_rows.all) {
+		struct row *row = vec_add(&page->rows);
+
+		row->holder.identity = identify(entry);
+		row->holder.amount.bytes = ledger_row_bytes(ui, entry);
+		row->index = entry - ui->ledger_rows.all.items;
+		/* The host is mostly not the job's, and bars against its capacity would all be
+		 * empty. */
+		if (ui->device != DEVICE_HOST ||
+		    entry + 1 < ui->ledger_rows.all.items + ui->ledger_rows.all.count)
+			page->total.bytes = MAX(page->total.bytes, entry->bytes);
+	}
+	if (ui->device != DEVICE_HOST)
+		page->total.bytes = MAX(page->total.bytes, ui->ledgers[index].capacity);
+	if (ui->has_baseline)
+		subtract_baseline(ui, page);
+}
+
+static const struct curve *curve_of(const struct ui *ui, const struct ledger_row *entry)
+{
+	return device_curve(model_device(ui->model, ui->device), entry->series);
+}
+
+static void draw_selected(const struct ui *ui, struct canvas *canvas, struct rect rect,
+			  const struct ledger_row *entry)
+{
+	struct chart chart =
+		chart_of_device(ui->model, model_device(ui->model, ui->device), ui_window(ui));
+	struct figure name = device_name(ui->device);
+
+	chart.title = name.text;
+	chart.cursor_ns = ui->when.kind == WHEN_NOW ? 0 : ui->moment.time_ns;
+	if (entry->series != NO_SERIES) {
+		chart.title = entry->label;
+		chart.plots[0] = (struct plot){ NULL, curve_of(ui, entry), ink_of_part(entry->part),
+						STROKE_AREA };
+		chart.plot_count = 1;
+	}
+	chart_draw(canvas, rect, &chart);
+}
+
+static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	const struct ledger_row *entry = ui_row(ui) ? entry_of(ui, ui_row(ui)) : NULL;
+	int spare;
+	struct pen note;
+
+	if (!entry) {
+		draw_explanation(canvas, rect, why_no_stacks(ui));
+		return;
+	}
+	draw_meters(ui, canvas, layout_meters(&rect, ui->device_count));
+	spare = rect.height - (int)page->rows.count - 2;
+	if (spare >= MIN_CHART_ROWS)
+		draw_selected(ui, canvas, rect_take_bottom(&rect, spare), entry);
+	note = pen_at(canvas, rect_inset(rect_take_bottom(&rect, rect.height > 4), 1, 0), 0);
+	if (entry->is_fleeting && ui->when.kind == WHEN_NOW)
+		pen_put(&note, INK_DIM,
+			"These blocks last for one kernel, so this is their most in the last half "
+			"second.");
+	else if (entry->meaning)
+		pen_put(&note, INK_DIM, entry->meaning);
+	draw_table(ui, page, canvas, rect);
+}
+
+static void draw_label(const struct cell_of *of, struct pen *pen)
+{
+	put_ledger_label(pen, entry_of(of->ui, of->row));
+}
+
+static void draw_held(const struct cell_of *of, struct pen *pen)
+{
+	put_bytes(pen, INK_TEXT | BOLD, of->row->holder.amount.bytes);
+}
+
+static void draw_peak(const struct cell_of *of, struct pen *pen)
+{
+	if (entry_of(of->ui, of->row)->peak != UNKNOWN)
+		put_bytes(pen, INK_DIM, entry_of(of->ui, of->row)->peak);
+}
+
+static void draw_share(const struct cell_of *of, struct pen *pen)
+{
+	put_bar(pen, ink_of_part(entry_of(of->ui, of->row)->part), of->row->holder.amount.bytes,
+		of->page->total.bytes);
+}
+
+static void draw_curve(const struct cell_of *of, struct pen *pen)
+{
+	const struct ledger_row *entry = entry_of(of->ui, of->row);
+
+	if (entry->series != NO_SERIES)
+		sparkline_of_curve(pen, ink_of_part(entry->part), curve_of(of->ui, entry),
+				   ui_window(of->ui));
+}
+
+static void open_row(struct ui *ui, int key)
+{
+	struct ledger_row entry;
+
+	(void)key;
+	if (!ui_row(ui))
+		return;
+	entry = *entry_of(ui, ui_row(ui));
+	if (entry.scope.by)
+		ui_open(ui, &pool_sites_view, entry.label)->scope = entry.scope;
+	else
+		ui_say(ui, "No stack is behind \"%s\": no call that memtop saw asked for it.",
+		       entry.label);
+}
+
+static const struct binding bindings[] = {
+	{ { PRESS_ENTER }, "enter", "stacks", "list the sites behind the row", open_row },
+	{ { PRESS_TAB, PRESS_BACK_TAB, CLICK_DEVICE },
+	  "tab",
+	  "device",
+	  "go to the next device; shift-tab goes back",
+	  act_step_device },
+	{ { '+', '=', '-', '_', '0' },
+	  "+-",
+	  "zoom",
+	  "zoom in and out in time; 0 shows the whole run",
+	  act_zoom },
+	{ { 0 } },
+};
+
+/* None sorts: the order is the tree's. */
+static const struct column *const columns[] = {
+	&(const struct column){ "", LABEL_WIDTH, 0, true, draw_label },
+	&(const struct column){ "HELD", BYTES_WIDTH, 0, false, draw_held },
+	&(const struct column){ "CHANGE", 10, 0, false, draw_change, .applies = has_baseline },
+	&(const struct column){ "PEAK", BYTES_WIDTH, 52, false, draw_peak },
+	&(const struct column){ "SHARE", 12, 64, true, draw_share },
+	&(const struct column){ "OVER TIME", 0, 72, true, draw_curve },
+	NULL,
+};
+
+const struct view pools_view = { "Pools", update, draw, columns, { bindings, list_bindings } };

@@ -1,0 +1,226 @@
+/* The call tree, from the outermost frame down or from the innermost up. */
+#include "tui/columns.h"
+#include "tui/views.h"
+#include "tui/widgets.h"
+
+#define MIN_NAME_WIDTH 32
+
+void tree_sum(struct ui *ui, struct page *page, bool from_innermost)
+{
+	page_find_shares(ui, page);
+	call_tree_sum(&ui->tree, &ui->roles, &ui->model->defs, &ui->shares, ui->style,
+		      from_innermost);
+}
+
+static bool node_is_listed(const struct call_node *node)
+{
+	return node->total.allocs || node->total.bytes;
+}
+
+/* It opens as far as the user's own lines. */
+static bool is_open(const struct ui *ui, const struct call_node *node)
+{
+	bool usually = node->leads_to_user && !(ui->tree.from_innermost && node->is_user);
+
+	return usually != !!table_find(&ui->toggled, node->identity);
+}
+
+static bool has_listed_child(const struct call_tree *tree, const struct call_node *node)
+{
+	for (uint32_t child = node->first_child; child;
+	     child = tree->nodes.items[child].next_sibling)
+		if (node_is_listed(&tree->nodes.items[child]))
+			return true;
+	return false;
+}
+
+/* The rows that wait are kept as a stack, since a call path may be thousands of frames deep. */
+static void update(struct ui *ui, struct page *page)
+{
+	const struct call_tree *tree = &ui->tree;
+	VEC(struct row) waiting = { 0 };
+	uint32_t parent = 0;
+
+	tree_sum(ui, page, page->view == &callers_view);
+	for (bool descends = true;;) {
+		size_t first = page->rows.count;
+
+		for (uint32_t child = descends ? tree->nodes.items[parent].first_child : 0; child;
+		     child = tree->nodes.items[child].next_sibling) {
+			const struct call_node *node = &tree->nodes.items[child];
+
+			if (node_is_listed(node))
+				*vec_add(&page->rows) = (struct row){
+					{ node->identity, .key.source = SOURCE_PTA,
+					  .amount = node->total },
+					node->own,
+					node->frame,
+					child,
+					node->depth,
+					has_listed_child(tree, node),
+					is_open(ui, node),
+				};
+		}
+		sort_rows(ui, page, first);
+		while (page->rows.count > first)
+			*vec_add(&waiting) = page->rows.items[--page->rows.count];
+		if (!waiting.count)
+			break;
+		*vec_add(&page->rows) = waiting.items[--waiting.count];
+		parent = waiting.items[waiting.count].index;
+		descends = waiting.items[waiting.count].is_open;
+	}
+	vec_free(&waiting);
+}
+
+static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	if (ui_row(ui))
+		draw_source_below(ui, canvas, &rect, page->rows.count + 2, ui_row(ui)->frame);
+	draw_table_page(ui, page, canvas, rect);
+}
+
+/* A deep tree slides left under the cursor, so that its names stay on the screen. */
+static void draw_call(const struct cell_of *of, struct pen *pen)
+{
+	const struct row *row = of->row;
+	int levels = MAX(pen_room(pen) - MIN_NAME_WIDTH, 4);
+	int indent = row->depth - 1 - MAX(ui_row(of->ui)->depth - levels * 2 / 3, 0);
+
+	pen_put(pen, INK_FAINT, indent < 0 ? "…" : "");
+	pen_take(pen, MIN(indent, levels));
+	pen_put(pen, INK_DIM,
+		!row->has_children	? "  "
+		: row->is_open		? "▾ "
+		: pen->canvas->is_ascii ? "+ "
+					: "▸ ");
+	put_frame(of->ui, pen, row->frame);
+}
+
+static void call_text(const struct cell_of *of, struct buf *out)
+{
+	frame_put_label(out, &of->ui->model->defs, of->row->frame);
+}
+
+static int64_t own_value(const struct cell_of *of)
+{
+	return of->row->own;
+}
+
+static void draw_own(const struct cell_of *of, struct pen *pen)
+{
+	if (of->row->own)
+		put_bytes(pen, INK_TEXT, of->row->own);
+	else
+		pen_put_right(pen, INK_FAINT, "·");
+}
+
+static void toggle(struct ui *ui, uint64_t identity)
+{
+	bool added;
+	void *entry = table_add(&ui->toggled, identity, &added);
+
+	if (!added)
+		table_remove(&ui->toggled, entry);
+	ui->is_stale = true;
+}
+
+static void open_or_close(struct ui *ui, int key)
+{
+	bool opens = key == PRESS_RIGHT || key == 'l';
+	struct page *page = ui_page(ui);
+	const struct row *row = ui_row(ui);
+
+	if (!row)
+		return;
+	if (row->has_children && row->is_open != opens)
+		toggle(ui, row->holder.identity);
+	else if (opens)
+		page->list.cursor += row->has_children;
+	else
+		while (row->depth > 1 && page->rows.items[page->list.cursor].depth >= row->depth)
+			page->list.cursor--;
+	page->selected = ui_row(ui)->holder.identity;
+}
+
+/* Along the largest child each time, which is where most of the bytes went. */
+static void open_to_the_end(struct ui *ui, int key)
+{
+	const struct call_node *nodes = ui->tree.nodes.items;
+
+	(void)key;
+	for (uint32_t at = ui_row(ui) ? ui_row(ui)->index : 0; at;
+	     at = largest_child(&ui->tree, at))
+		if (!is_open(ui, &nodes[at]))
+			toggle(ui, nodes[at].identity);
+}
+
+uint32_t largest_child(const struct call_tree *tree, uint32_t parent)
+{
+	const struct call_node *nodes = tree->nodes.items;
+	uint32_t largest = 0;
+
+	for (uint32_t child = nodes[parent].first_child; child; child = nodes[child].next_sibling)
+		if (node_is_listed(&nodes[child]) &&
+		    (!largest || nodes[child].total.bytes > nodes[largest].total.bytes))
+			largest = child;
+	return largest;
+}
+
+void open_node(struct ui *ui, uint32_t node)
+{
+	struct buf crumb = { 0 };
+	struct page *page;
+
+	if (node)
+		frame_put_label(&crumb, &ui->model->defs, ui->tree.nodes.items[node].frame);
+	page = ui_open(ui, &stacks_view, buf_text(&crumb));
+	buf_free(&crumb);
+	for (uint32_t stack = 0; stack < ui->tree.leaves.count; stack++)
+		if (call_tree_passes(&ui->tree, stack, node))
+			table_add(&page->stack_ids, stack + UINT64_C(1), NULL);
+}
+
+static void open_row(struct ui *ui, int key)
+{
+	(void)key;
+	if (ui_row(ui))
+		open_node(ui, ui_row(ui)->index);
+}
+
+static const struct binding bindings[] = {
+	{ { PRESS_ENTER },
+	  "enter",
+	  "stacks",
+	  "list the stacks that pass through the frame",
+	  open_row },
+	{ { PRESS_RIGHT, PRESS_LEFT, 'l', 'h' },
+	  "←→",
+	  "open",
+	  "close and open a branch; also h l",
+	  open_or_close },
+	{ { 'e' }, "e", NULL, "open the heaviest path to its end", open_to_the_end },
+	{ { 0 } },
+};
+
+static const struct column *const columns[] = {
+	&total_column,
+	&(const struct column){ "OWN", BYTES_WIDTH, 50, false, draw_own, own_value },
+	&share_column,
+	&change_column,
+	&growth_column,
+	&(const struct column){ "CALLS", 0, 0, true, draw_call, .text = call_text },
+	NULL,
+};
+
+const struct view tree_view = { "Call tree",
+				update,
+				draw,
+				columns,
+				{ bindings, stacks_tab_bindings, style_bindings, table_bindings } };
+const struct view callers_view = { "Callers",
+				   update,
+				   draw,
+				   columns,
+				   { bindings, stacks_tab_bindings, style_bindings,
+				     table_bindings } };

@@ -1,0 +1,300 @@
+#include "tui/widgets.h"
+
+#include <stdio.h>
+
+#include "analysis/frames.h"
+#include "model/names.h"
+#include "tui/views.h"
+
+#define SEPARATOR " › "
+#define FLEETING_NS (500 * MILLISECOND)
+
+void put_bytes(struct pen *pen, unsigned ink, int64_t bytes)
+{
+	struct figure figure = format_bytes(bytes);
+	char *unit = strchr(figure.text, ' '), padded[8];
+
+	/* Bare bytes are padded, so that the digits of every row end in one column. */
+	snprintf(padded, sizeof(padded), "%-4s", unit ? unit : "");
+	if (unit)
+		*unit = '\0';
+	if ((int)strlen(figure.text) + 4 > pen_room(pen))
+		return;
+	pen_put_right(pen, INK_DIM, padded);
+	pen_put_right(pen, bytes && bytes != UNKNOWN ? ink : INK_DIM, figure.text);
+}
+
+void put_bar(struct pen *pen, unsigned ink, int64_t part, int64_t whole)
+{
+	int width = pen_room(pen), halves = 0;
+
+	if (part > 0 && whole > 0)
+		halves = (int)CLAMP((double)part / (double)whole * width * 2 + 0.5, 1, width * 2);
+	for (int i = 0; i < width; i++, halves -= 2)
+		if (halves > 0)
+			canvas_set(pen->canvas, pen->x + i, pen->y,
+				   halves > 1 || pen->canvas->is_ascii ? U'━' : U'╸', ink);
+	pen->x = pen->end;
+}
+
+static const char *name_of_marker(uint32_t frame)
+{
+	if (frame == THREAD_START)
+		return "(in a thread that this started)";
+	return frame == NO_FRAMES ? "(no frames)" : frame ? NULL : "(frames cut here)";
+}
+
+void frame_put_label(struct buf *out, const struct defs *defs, uint32_t id)
+{
+	const struct frame *frame = defs_frame(defs, id);
+
+	if (name_of_marker(id)) {
+		buf_puts(out, name_of_marker(id));
+		return;
+	}
+	frame_put_function(out, defs, frame);
+	if (frame->kind == FRAME_PYTHON) {
+		buf_puts(out, " ");
+		frame_put_place(out, defs, frame, false);
+	}
+}
+
+void put_frame(struct ui *ui, struct pen *pen, uint32_t id)
+{
+	const struct defs *defs = &ui->model->defs;
+	const struct frame *frame = defs_frame(defs, id);
+	unsigned role = role_of(&ui->roles, defs, id), bold = role == FRAME_USER ? BOLD : 0;
+	struct buf function = { 0 }, place = { 0 };
+
+	frame_put_function(&function, defs, frame);
+	frame_put_place(&place, defs, frame, false);
+	if (name_of_marker(id)) {
+		pen_put(pen, INK_WARNING, name_of_marker(id));
+	} else if (frame->kind == FRAME_PYTHON) {
+		pen_printf(pen, bold ? INK_ACCENT | BOLD : INK_DIM, "%s ", buf_text(&place));
+		pen_put(pen,
+			bold			 ? INK_TEXT | BOLD
+			: role == FRAME_PLUMBING ? INK_DIM
+						 : INK_PYTHON,
+			buf_text(&function));
+	} else {
+		pen_put(pen, role == FRAME_PLUMBING ? INK_DIM : INK_NATIVE | bold,
+			buf_text(&function));
+		if (frame->function && pen_room(pen) > 8)
+			pen_printf(pen, INK_DIM, " %s", buf_text(&place));
+	}
+	buf_free(&function);
+	buf_free(&place);
+}
+
+void put_holder(struct ui *ui, struct pen *pen, const struct holder *holder)
+{
+	const struct defs *defs = &ui->model->defs;
+	const char *source = frame_source(defs, defs_frame(defs, holder->site.frame)), *calls,
+		   *next;
+	struct buf text = { 0 };
+
+	if (holder->site.frame) {
+		put_frame(ui, pen, holder->site.frame);
+	} else {
+		holder_put_line(&text, ui->model, holder);
+		pen_put(pen, INK_TEXT | BOLD, buf_text(&text));
+		text.len = 0;
+	}
+	/* The innermost calls say most, so the outer ones go first. */
+	holder_put_calls(&text, ui->model, holder, SEPARATOR);
+	calls = buf_text(&text);
+	while (*calls && text_width(pen->canvas, calls) > pen_room(pen) &&
+	       (next = strstr(calls + 1, SEPARATOR)))
+		calls = next;
+	if (pen_room(pen) > 6)
+		pen_put(pen, INK_DIM, calls);
+	if (source && pen_room(pen) > 30)
+		pen_printf(pen, INK_FAINT, "   %s", source);
+	buf_free(&text);
+}
+
+unsigned ink_of_part(enum ledger_part part)
+{
+	static const unsigned inks[] = { INK_USED, INK_RESERVED, INK_DRIVER, INK_UNEXPLAINED,
+					 INK_DIM };
+
+	return inks[part];
+}
+
+unsigned ink_of_key(const struct tally_key *key)
+{
+	if (key->kind != TALLY_BLOCKS)
+		return INK_DIM;
+	return key->source == SOURCE_DRIVER   ? INK_DRIVER
+	       : key->source == SOURCE_PINNED ? INK_RESERVED
+					      : INK_USED;
+}
+
+void put_ledger_label(struct pen *pen, const struct ledger_row *row)
+{
+	for (const char *branch = row->branches; *branch; branch++)
+		pen_put(pen, INK_FAINT,
+			*branch == '|'	 ? "│ "
+			: *branch == '+' ? "├ "
+			: *branch == '`' ? "└ "
+					 : "  ");
+	pen_put(pen,
+		(row->part == LEDGER_OTHER ? INK_TEXT : ink_of_part(row->part)) |
+			(*row->branches ? 0 : BOLD),
+		row->label);
+}
+
+int64_t ledger_row_bytes(const struct ui *ui, const struct ledger_row *row)
+{
+	const struct device *device = model_device(ui->model, row->scope.device);
+	uint64_t now_ns = ui->moment.time_ns;
+
+	if (!row->is_fleeting || ui->when.kind != WHEN_NOW || !device)
+		return row->bytes;
+	return curve_between(device_curve(device, row->series), now_ns - MIN(now_ns, FLEETING_NS),
+			     now_ns + 1)
+		.high;
+}
+
+/* Rows at the top of the tree add up to the capacity, so they are the last to go. */
+static bool outranks(const struct ledger_row *a, const struct ledger_row *b)
+{
+	if (!*a->branches != !*b->branches)
+		return !*a->branches;
+	if (a->is_fleeting != b->is_fleeting)
+		return b->is_fleeting;
+	return a->bytes != b->bytes ? a->bytes > b->bytes : a < b;
+}
+
+void draw_ledger(const struct ui *ui, struct canvas *canvas, struct rect rect,
+		 const struct ledger_rows *rows, bool is_frozen)
+{
+	int y = 0;
+
+	vec_each(row, &rows->all) {
+		struct pen pen = pen_at(canvas, rect, y), label, figure;
+		int rank = 0;
+
+		vec_each(other, &rows->all)
+			rank += outranks(other, row);
+		if (rank >= rect.height)
+			continue;
+		label = pen_take(
+			&pen,
+			rect.width - BYTES_WIDTH * (rect.width >= LEDGER_WIDTH_FOR_PEAKS ? 2 : 1));
+		figure = pen_take(&pen, BYTES_WIDTH);
+		put_ledger_label(&label, row);
+		put_bytes(&figure, INK_TEXT | (*row->branches ? 0 : BOLD),
+			  is_frozen ? row->bytes : ledger_row_bytes(ui, row));
+		if (row->peak != UNKNOWN)
+			put_bytes(&pen, INK_DIM, row->peak);
+		y++;
+	}
+}
+
+void put_filter_mark(struct ui *ui, struct pen *pen)
+{
+	char *mark = xasprintf("  filter: %s", buf_text(&ui->filter.text));
+
+	if (ui->filter.text.len && !pen_put_right(pen, INK_WARNING | BOLD, mark))
+		pen_put_right(pen, INK_WARNING | BOLD, "  filtered");
+	free(mark);
+}
+
+void draw_trail(struct ui *ui, const struct page *page, struct canvas *canvas, struct rect rect,
+		const char *summary)
+{
+	struct pen pen = pen_at(canvas, rect_inset(rect, 1, 0), 0);
+	struct buf path = { 0 };
+
+	put_filter_mark(ui, &pen);
+	if (pen_room(&pen) - text_width(canvas, summary) > 30)
+		pen_put_right(&pen, INK_DIM, summary);
+	pen.end -= pen_room(&pen) > 0;
+	buf_puts(&path, page->scope.device == ANY_DEVICE ? "all devices"
+							 : device_name(page->scope.device).text);
+	if (!ui->trail.count && (page->scope.by & SCOPE_SOURCE))
+		buf_printf(&path, SEPARATOR "%s", source_info(page->scope.source)->id);
+	vec_each(opened, &ui->trail)
+		if (*opened->crumb)
+			buf_printf(&path, SEPARATOR "%s", opened->crumb);
+	pen_printf(&pen, INK_TEXT | BOLD, "%s  ", page->view->title);
+	pen_put_tail(&pen, INK_ACCENT, buf_text(&path));
+	buf_free(&path);
+}
+
+void draw_explanation(struct canvas *canvas, struct rect rect, const char *text)
+{
+	struct rect place =
+		rect_centre(rect_inset(rect, 1, 0), MIN(text_width(canvas, text), 64), 0);
+
+	place = rect_centre(rect, place.width, canvas_paragraph(canvas, place, INK_DIM, text));
+	canvas_paragraph(canvas, place, INK_DIM, text);
+}
+
+const char *why_no_stacks(const struct ui *ui)
+{
+	if (ui->filter.text.len)
+		return "No stack here has that in a function or a file name. Escape clears the "
+		       "filter.";
+	if (ui->model->events)
+		return "Nothing is held here at this moment. p goes to the peak, and Tab to "
+		       "another device.";
+	if (ui_job_runs(ui))
+		return "No allocation yet. memtop sees the Ascend driver and its pools, and "
+		       "PyTorch's CPU tensors.";
+	return "The job made no allocation that memtop sees: none from the Ascend driver, and no "
+	       "PyTorch CPU tensor.";
+}
+
+void draw_source(struct ui *ui, struct canvas *canvas, struct rect rect, uint32_t id)
+{
+	const struct defs *defs = &ui->model->defs;
+	const struct frame *frame = defs_frame(defs, id);
+	struct rect inside = canvas_box(canvas, rect, INK_FAINT, false);
+	struct pen pen = pen_at(canvas, rect_inset(rect, 1, 0), 0);
+	int64_t first = MAX((int64_t)frame->line - inside.height / 2, 1);
+	struct buf place = { 0 };
+
+	buf_puts(&place, " ");
+	frame_put_place(&place, defs, frame, true);
+	buf_puts(&place, " ");
+	if (frame->kind != FRAME_GAP)
+		pen_put_tail(&pen, INK_TEXT | BOLD, buf_text(&place));
+	buf_free(&place);
+	inside = rect_inset(inside, 1, 0);
+	if (!defs_line(defs, frame->file, frame->line)) {
+		if (frame->kind == FRAME_NATIVE && frame->function)
+			canvas_paragraph(canvas, inside, INK_DIM,
+					 defs_string(defs, frame->function));
+		else if (frame->kind != FRAME_GAP)
+			draw_explanation(canvas, inside,
+					 "Source is kept for your own files, if they have not "
+					 "changed since the job began.");
+		return;
+	}
+	for (int y = 0; y < inside.height; y++) {
+		const char *text = defs_line(defs, frame->file, first + y);
+		bool is_it = first + y == frame->line;
+
+		pen = pen_at(canvas, inside, y);
+		if (text)
+			pen_printf(&pen, is_it ? INK_ACCENT | BOLD : INK_FAINT, "%s%5d  ",
+				   is_it ? "▸" : " ", (int)(first + y));
+		if (text)
+			pen_put(&pen, is_it ? INK_TEXT | BOLD : INK_DIM, text);
+	}
+}
+
+void draw_source_below(struct ui *ui, struct canvas *canvas, struct rect *rect, size_t list_rows,
+		       uint32_t frame)
+{
+	enum {
+		SOURCE_ROWS = 9,
+		AMPLE_LIST_ROWS = 24
+	};
+
+	if (rect->height >= (int)MIN(list_rows, AMPLE_LIST_ROWS) + SOURCE_ROWS)
+		draw_source(ui, canvas, rect_take_bottom(rect, SOURCE_ROWS), frame);
+}
