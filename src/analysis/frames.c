@@ -22,11 +22,17 @@ static const char *const plumbing_paths[] = {
 	"/multiprocessing/",
 };
 static const char *const plumbing_functions[] = {
-	"_call_impl",	    "_wrapped_call_impl",
-	"decorate_context", "wrapper",
-	"_wrapper",	    "wrapped",
-	"wrapped_func",	    "inner",
-	"__call__",	    "output_capturing_wrapper",
+	"_call_impl",
+	"_wrapped_call_impl",
+	"decorate_context",
+	"wrapper",
+	"_wrapper",
+	"wrapped",
+	"wrapped_func",
+	"inner",
+	"call",
+	"__call__",
+	"output_capturing_wrapper",
 };
 
 /* By the start of the file's name. */
@@ -46,6 +52,15 @@ static const char *const plumbing_symbols[] = {
 	"::redispatch(",
 	"std::_Function_handler",
 	"pybind11::",
+	"torch::autograd::VariableType::",
+	"torch::autograd::THPVariable_",
+	"at::detail::empty",
+	"at::native::empty",
+	"::set_output_",
+	"c10::DefaultCPUAllocator::",
+	"mstxMem",
+	"MstxMem",
+	"MstxMgr::",
 };
 
 static bool any_matches(const char *const *patterns, size_t count, const char *text,
@@ -137,6 +152,14 @@ void frame_put_function(struct buf *out, const struct defs *defs, const struct f
 		buf_printf(out, "%s%s0x%" PRIx64, path_base(defs_string(defs, frame->module)),
 			   frame->module ? "+" : "", frame->offset);
 	}
+}
+
+void frame_put_qualified(struct buf *out, const struct defs *defs, const struct frame *frame)
+{
+	if (frame->qualname && !strstr(defs_string(defs, frame->qualname), "<locals>"))
+		buf_puts(out, defs_string(defs, frame->qualname));
+	else
+		frame_put_function(out, defs, frame);
 }
 
 bool frame_is_operator(const struct defs *defs, const struct frame *frame)

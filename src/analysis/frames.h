@@ -21,6 +21,9 @@ bool frame_is_interpreter(const struct defs *defs, const struct frame *frame);
 /* "grow_cache" or "at::empty"; with no name, "libfoo.so+0x1a2b". */
 void frame_put_function(struct buf *out, const struct defs *defs, const struct frame *frame);
 
+/* The same, but a method with its class: "GPT2Block.forward". */
+void frame_put_qualified(struct buf *out, const struct defs *defs, const struct frame *frame);
+
 /* "aten::cat" for at::_ops::cat::call, and nothing for any other frame. */
 bool frame_is_operator(const struct defs *defs, const struct frame *frame);
 void frame_put_operator(struct buf *out, const struct defs *defs, const struct frame *frame);

@@ -291,7 +291,8 @@ static void add_host(struct builder *builder)
 		row(builder, 1, LEDGER_DRIVER, ledger->anonymous, "private")->meaning =
 			"Pages that no file backs: written tensors, the heap, stacks.";
 		row(builder, 1, LEDGER_DRIVER, ledger->rss - ledger->anonymous, "files and shared")
-			->meaning = "Pages of libraries, mapped files and shared memory.";
+			->meaning = "Libraries, mapped files and shared memory, with up to 16 MiB "
+				    "of memtop's ring.";
 	}
 	row(builder, 0, LEDGER_OTHER, ledger->free, "available")->meaning =
 		"What the kernel could still give to any process on this machine.";

@@ -124,15 +124,10 @@ void site_put_line(struct buf *out, const struct defs *defs, struct site site)
 
 static void put_call(struct buf *out, const struct defs *defs, uint32_t id, const char *separator)
 {
-	const struct frame *frame = defs_frame(defs, id);
-
 	if (!id)
 		return;
 	buf_puts(out, separator);
-	if (frame->qualname && !strstr(defs_string(defs, frame->qualname), "<locals>"))
-		buf_puts(out, defs_string(defs, frame->qualname));
-	else
-		frame_put_function(out, defs, frame);
+	frame_put_qualified(out, defs, defs_frame(defs, id));
 }
 
 void site_put_calls(struct buf *out, const struct defs *defs, struct site site,

@@ -91,12 +91,17 @@ int64_t tally_trend(const struct tally *tally, uint64_t time_ns, float highs[TRE
 {
 	struct trend trend = tally->trend;
 	uint64_t last;
+	int moves = 0;
 
 	trend_advance(&trend, time_ns / TREND_STEP_NS, trend_bytes(tally));
 	for (int i = 0; i < TREND_STEPS; i++)
 		highs[i] = (float)trend.high[(trend.step + 1 + i) % TREND_STEPS];
 	/* The step under way has not seen its low yet. */
 	last = trend.step + TREND_STEPS - 1;
+	for (uint64_t step = last - GROWTH_STEPS; step < last; step++)
+		moves += trend.low[step % TREND_STEPS] != trend.low[(step + 1) % TREND_STEPS];
+	if (moves < 2)
+		return 0; /* a single jump, such as loading weights, is no rate */
 	return (trend.low[last % TREND_STEPS] - trend.low[(last - GROWTH_STEPS) % TREND_STEPS]) /
 	       (int64_t)(GROWTH_STEPS * TREND_STEP_NS / SECOND);
 }

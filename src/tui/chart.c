@@ -1,5 +1,6 @@
 #include "tui/chart.h"
 
+#include <float.h>
 #include <stdio.h>
 
 #include "model/names.h"
@@ -131,11 +132,44 @@ static void put_dot(const struct field *field, int column, int row, unsigned ink
 		return;
 	before = (cell->character & ~0xffu) == BRAILLE_BLANK ? cell->character : BRAILLE_BLANK;
 	/* A cell has one colour. A line that only skims an area leaves it the area's. */
-	if (before != BRAILLE_BLANK && __builtin_popcount(before & 0xff) > 4 && ink != INK_USED)
+	if (ink != INK_USED && __builtin_popcount(before & 0xff) > 2 &&
+	    (cell->ink == INK_USED || cell->ink == INK_USED_FILL))
 		ink = cell->ink;
+	/* Two lines in one cell take turns. */
+	if (before != BRAILLE_BLANK && cell->ink == INK_RESERVED && x % 2)
+		ink = INK_RESERVED;
 	canvas_set(field->canvas, x, y,
 		   field->canvas->is_ascii ? (uint32_t)ascii : before | bits[row % 4][column % 2],
 		   ink);
+}
+
+/* Darker up to the minimum, and bright for what came and went above it. */
+static void draw_area(const struct field *field, const struct plot *plot, int column,
+		      struct span span)
+{
+	int solid = dot_row(field, span.low) / field->down;
+
+	for (int row = 0; row <= dot_row(field, span.high); row++)
+		put_dot(field, column, row,
+			plot->ink == INK_USED && row / field->down < solid ? INK_USED_FILL
+									   : plot->ink,
+			':');
+}
+
+/* Along the maxima, joined to the column before, and down into a dip that neither shows. */
+static void draw_line(const struct field *field, const struct plot *plot, int column,
+		      struct span span, int before)
+{
+	int high = dot_row(field, span.high), low = dot_row(field, span.low);
+	int from = MIN(before + 1, high), to = MAX(before - 1, high);
+
+	if (low + field->down < MIN(before, high))
+		from = low;
+	for (int row = from; row <= to; row++)
+		if (plot->stroke == STROKE_LINE || field->across == 1 ||
+		    (from < to ? row : column) % 2 == 0)
+			put_dot(field, column, row, plot->ink,
+				plot->stroke == STROKE_LINE ? '*' : '+');
 }
 
 static void draw_plot(const struct field *field, const struct plot *plot)
@@ -144,31 +178,17 @@ static void draw_plot(const struct field *field, const struct plot *plot)
 	struct span span;
 
 	for (int column = 0; column < field->rect.width * field->across; column++) {
-		int high, low;
-
 		if (!span_of_column(field, plot->curve, column, &span))
 			continue;
-		high = dot_row(field, span.high);
-		low = dot_row(field, span.low);
-		if (plot->stroke == STROKE_AREA) {
-			/* Darker up to the minimum, and bright for what came and went above it. */
-			for (int row = 0; row <= high && span.high > 0; row++)
-				put_dot(field, column, row,
-					row / field->down < low / field->down &&
-							plot->ink == INK_USED
-						? INK_USED_FILL
-						: plot->ink,
-					':');
-		} else if (span.high > 0 &&
-			   (plot->stroke == STROKE_LINE || column % 2 == 0 || high != before)) {
-			/* Joined to the column before, and down to any dip between the two. */
-			int from = before < 0 ? high : MIN(MIN(before + 1, high), MAX(low, 0) + 1);
-
-			for (int row = MIN(from, high); row <= MAX(high, before - 1); row++)
-				put_dot(field, column, row, plot->ink,
-					plot->stroke == STROKE_LINE ? '*' : '+');
-		}
-		before = high;
+		/* That all memory goes when the job ends is no dip. */
+		if (field->start_ns + (column + 1) * field->step_ns + CURVE_STEP_NS > field->end_ns)
+			span.low = span.high;
+		if (span.high > 0 && plot->stroke == STROKE_AREA)
+			draw_area(field, plot, column, span);
+		else if (span.high > 0)
+			draw_line(field, plot, column, span,
+				  before < 0 ? dot_row(field, span.high) : before);
+		before = dot_row(field, span.high);
 	}
 }
 
@@ -212,7 +232,11 @@ static void draw_markers(const struct field *field, const struct chart *chart)
 
 static void draw_value_axis(const struct field *field, struct rect axis, const struct chart *chart)
 {
-	int parts = axis.height >= 12 ? 4 : axis.height >= 5 ? 2 : 1;
+	int most = field->top % 3 ? 4 : 3; /* so that the labels are round */
+	int parts = axis.height >= 3 * most	    ? most
+		    : axis.height >= 5 && most == 4 ? 2
+		    : axis.height >= 7		    ? 3
+						    : 1;
 
 	if (chart->capacity > 0 && chart->capacity <= field->top)
 		canvas_fill(field->canvas,
@@ -326,15 +350,20 @@ void chart_draw(struct canvas *canvas, struct rect rect, const struct chart *cha
 
 void sparkline(struct pen *pen, unsigned ink, const float *values, int count)
 {
-	float highest = 0;
+	float highest = 0, lowest = FLT_MAX, range;
 
-	for (int i = 0; i < count; i++)
+	for (int i = 0; i < count; i++) {
 		highest = MAX(highest, values[i]);
+		lowest = values[i] > 0 ? MIN(lowest, values[i]) : lowest;
+	}
+	/* From its own minimum, so that what is steady is a thin line and what moves stands out. */
+	range = MAX(highest - lowest, highest / 16);
 	/* The full block is left out: rows of it would merge into one another. */
 	for (int i = 0; i < count && pen_room(pen) > 0; i++, pen->x++)
 		if (values[i] > 0)
 			canvas_set(pen->canvas, pen->x, pen->y,
-				   U'▁' + (uint32_t)(values[i] / highest * 6.0f + 0.4f), ink);
+				   U'▁' + (uint32_t)((values[i] - lowest) / range * 5.0f + 0.5f),
+				   ink);
 }
 
 void sparkline_of_curve(struct pen *pen, unsigned ink, const struct curve *curve,

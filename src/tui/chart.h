@@ -44,7 +44,7 @@ struct chart chart_of_device(const struct model *model, const struct device *dev
 /* In a box, with axes and a legend as far as there is room. */
 void chart_draw(struct canvas *canvas, struct rect rect, const struct chart *chart);
 
-/* One row of bars, each as high as its stretch's maximum. */
+/* One row of bars, one for the maximum of each stretch. Zero is blank. */
 void sparkline_of_curve(struct pen *pen, unsigned ink, const struct curve *curve,
 			struct window window);
 void sparkline(struct pen *pen, unsigned ink, const float *values, int count);

@@ -32,9 +32,9 @@ static void put_difference(struct pen *pen, int64_t bytes, const char *suffix)
 
 	snprintf(text, sizeof(text), "%s%s", format_change(bytes).text, suffix);
 	pen_put_right(pen,
-		      bytes > 0 ? INK_WARNING
-		      : bytes	? INK_GOOD
-				: INK_FAINT,
+		      bytes >= KIB    ? INK_WARNING
+		      : bytes <= -KIB ? INK_GOOD
+				      : INK_FAINT,
 		      bytes ? text : "·");
 }
 
@@ -104,8 +104,8 @@ static int64_t trend_value(const struct cell_of *of)
 
 static void draw_trend(const struct cell_of *of, struct pen *pen)
 {
-	sparkline(pen, growth_value(of) > 0 ? INK_WARNING : INK_FAINT, of->row->holder.amount.highs,
-		  TREND_STEPS);
+	sparkline(pen, growth_value(of) >= KIB ? INK_WARNING : INK_FAINT,
+		  of->row->holder.amount.highs, TREND_STEPS);
 }
 
 const struct column trend_column = { "TREND",	  TREND_STEPS,		80, true, draw_trend,

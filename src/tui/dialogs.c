@@ -71,7 +71,7 @@ static void put_words(struct sheet *sheet)
 		{ "driver", INK_DRIVER, "held from the driver by this job, pools included" },
 		{ "unexplained", INK_UNEXPLAINED,
 		  "in use on the device, but by no call of this job" },
-		{ "growth", INK_WARNING, "how fast the low-water mark rose over the last 6 s" },
+		{ "growth", INK_WARNING, "how fast the low-water mark is rising, over 6 s" },
 		{ "▼", INK_ALERT, "an OOM that no retry cured" },
 		{ "○", INK_WARNING, "an OOM that a retry cured" },
 	};

@@ -169,6 +169,11 @@ static void go_back(struct ui *ui, int key)
 	}
 }
 
+static bool shows_figures(const struct ui *ui)
+{
+	return ui->tab != TAB_OOM && ui->tab != TAB_LOG;
+}
+
 static void toggle_baseline(struct ui *ui, int key)
 {
 	ui->has_baseline = key == 'b';
@@ -223,14 +228,15 @@ const struct binding global_bindings[] = {
 	  "b",
 	  "baseline",
 	  "show the change since this moment; B clears it",
-	  toggle_baseline },
+	  toggle_baseline,
+	  shows_figures },
 	{ { ' ' },
 	  "space",
 	  "pause",
 	  "freeze the picture; the collection goes on",
 	  toggle_pause,
 	  can_pause },
-	{ { 'p' }, "p", "peak", "go to the device's peak, and back", toggle_peak },
+	{ { 'p' }, "p", "peak", "go to the device's peak, and back", toggle_peak, shows_figures },
 	{ { 'w' }, "w", NULL, "save a text report in the current directory", act_save_report },
 	{ { '?', PRESS_F1 }, "?", "help", "show these keys", show_help },
 	{ { 'q', PRESS_INTERRUPT, PRESS_F10 },

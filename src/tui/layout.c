@@ -116,7 +116,7 @@ struct overview_layout layout_overview(struct rect body, int devices, int ledger
 	int height = MAX(body.height - site_rows, MIN(ledger_rows + 2, body.height - 5));
 
 	layout.chart = rect_take_top(&body, height >= MIN_CHART_HEIGHT ? height : 0);
-	layout.ledger = rect_take_right(&layout.chart, body.width >= 120  ? 44
+	layout.ledger = rect_take_right(&layout.chart, body.width >= 120  ? 45
 						       : body.width >= 66 ? 32
 									  : 0);
 	layout.sites = body;
@@ -154,7 +154,6 @@ struct panel_layout layout_oom_panel(struct rect within, int frame_rows, int led
 	struct panel_layout layout;
 	struct rect inside, upper, lower;
 
-	within = rect_inset(within, within.width > 100 ? 2 : 0, 0);
 	layout.frame = rect_centre(within, MAX_PANEL_WIDTH,
 				   BORDERS + WORD_ROWS + GAPS + frame_rows + ledger_rows);
 	inside = rect_inset(layout.frame, 2, 1);
@@ -168,9 +167,9 @@ struct panel_layout layout_oom_panel(struct rect within, int frame_rows, int led
 	layout.python = rect_take_left(&upper, upper.width * 11 / 20);
 	rect_take_left(&upper, 2);
 	layout.native = upper;
-	layout.ledger =
-		rect_take_left(&lower, lower.width >= 70 ? MIN(40, lower.width / 2) : lower.width);
-	rect_take_left(&lower, 2);
+	layout.ledger = rect_take_left(&lower, lower.width >= 70 ? MIN(41, lower.width / 2 + 1)
+								 : lower.width);
+	rect_take_left(&lower, lower.width >= 60 ? 4 : 2);
 	layout.holders = lower;
 	return layout;
 }

@@ -1,4 +1,4 @@
-/* A bar for each device. Its parts differ in shade as well as in colour. */
+/* A bar for each device. Its parts differ in height as well as in colour. */
 #include <stdio.h>
 
 #include "model/names.h"
@@ -10,7 +10,8 @@
 struct reading {
 	int64_t parts[PART_COUNT]; /* used, cached, the driver's other bytes, unexplained */
 	int64_t figures[2];
-	const char *names[2];
+	const char *names[2]; /* NULL for a figure that says nothing */
+	unsigned inks[2];
 	int64_t taken;
 };
 
@@ -25,8 +26,12 @@ static struct reading read_ledger(const struct ledger *ledger)
 		return (struct reading){
 			{ used, pinned, MAX(ledger->rss, used) - used,
 			  MAX(taken, 0) - MAX(ledger->rss, used) - pinned },
-			{ used || !pinned ? used : pinned, ledger->rss },
-			{ used || !pinned ? "tensors" : "pinned", "RSS" },
+			{ used ? used : pinned, ledger->rss },
+			{ used	   ? "tensors"
+			  : pinned ? "pinned"
+				   : NULL,
+			  "RSS" },
+			{ used ? INK_USED : INK_RESERVED, INK_DRIVER },
 			taken,
 		};
 	/* A pool that sleeps has reserved more than the driver holds. */
@@ -35,35 +40,33 @@ static struct reading read_ledger(const struct ledger *ledger)
 		  driver - MIN(reserved, driver), MAX(ledger->unexplained, 0) },
 		{ reserved ? used : driver, reserved ? reserved : UNKNOWN },
 		{ reserved ? "used" : "driver", reserved ? "reserved" : NULL },
+		{ reserved ? INK_USED : INK_DRIVER, INK_RESERVED },
 		taken,
 	};
 }
 
-static void put_parts(struct pen *pen, const struct reading *reading, int64_t capacity)
+static void put_parts(struct pen *pen, const struct reading *reading, const struct ledger *ledger)
 {
-	static const uint32_t shades[PART_COUNT] = { U'█', U'▓', U'▒', U'░' };
-	static const unsigned inks[PART_COUNT] = { INK_USED, INK_RESERVED, INK_DRIVER,
-						   INK_UNEXPLAINED };
+	static const uint32_t marks[2][PART_COUNT + 1] = { { U'▆', U'▅', U'▄', U'▂', U'▁' },
+							   { '#', '=', '+', '-', '.' } };
+	/* The rest of a host is other people's, and no mystery. */
+	const unsigned inks[] = { INK_USED, INK_RESERVED, INK_DRIVER,
+				  ledger->device == DEVICE_HOST ? INK_DIM : INK_UNEXPLAINED,
+				  INK_FAINT };
 	int width = pen_room(pen), x = 0;
 	double sum = 0;
 
-	for (int i = 0; i < PART_COUNT && capacity > 0; i++) {
-		sum += (double)MAX(reading->parts[i], 0);
-		for (; x < width && x + 0.5 < sum / (double)capacity * width; x++)
-			canvas_set(pen->canvas, pen->x + x, pen->y,
-				   pen->canvas->is_ascii
-					   ? shades[i]
-					   : (uint32_t[]){ U'▆', U'▅', U'▄', U'▂' }[i],
+	for (int i = 0; i <= PART_COUNT; i++) {
+		if (i < PART_COUNT && ledger->capacity > 0)
+			sum += (double)MAX(reading->parts[i], 0) / (double)ledger->capacity;
+		for (; x < width && (i == PART_COUNT || x + 0.5 < sum * width); x++)
+			canvas_set(pen->canvas, pen->x + x, pen->y, marks[pen->canvas->is_ascii][i],
 				   inks[i]);
 	}
-	for (; x < width; x++)
-		canvas_set(pen->canvas, pen->x + x, pen->y, pen->canvas->is_ascii ? '.' : U'▁',
-			   INK_FAINT);
 }
 
 static void put_figures(struct pen *pen, const struct reading *reading, int64_t capacity)
 {
-	static const unsigned inks[2] = { INK_USED, INK_RESERVED };
 	int percent = capacity > 0 && reading->taken != UNKNOWN
 			      ? (int)CLAMP((double)reading->taken * 100 / (double)capacity, 0, 100)
 			      : -1;
@@ -87,11 +90,7 @@ static void put_figures(struct pen *pen, const struct reading *reading, int64_t 
 		if (!reading->names[i])
 			continue;
 		snprintf(text, sizeof(text), " %-*s", i ? 8 : 7, reading->names[i]);
-		pen_put_right(&figure,
-			      strcmp(reading->names[i], "RSS") == 0	 ? INK_DRIVER
-			      : strcmp(reading->names[i], "pinned") == 0 ? INK_RESERVED
-									 : inks[i],
-			      text);
+		pen_put_right(&figure, reading->inks[i], text);
 		put_bytes(&figure, INK_TEXT, reading->figures[i]);
 	}
 }
@@ -107,7 +106,7 @@ static void draw_meter(const struct ui *ui, struct canvas *canvas, struct rect r
 	pen_printf(&name, is_selected ? INK_ACCENT | BOLD : INK_TEXT, "%s%s",
 		   is_selected ? "▸" : " ", device_name(ledger->device).text);
 	put_figures(&pen, &reading, ledger->capacity);
-	put_parts(&pen, &reading, ledger->capacity);
+	put_parts(&pen, &reading, ledger);
 }
 
 void draw_meters(const struct ui *ui, struct canvas *canvas, struct grid grid)

@@ -106,7 +106,6 @@ static void draw_stacks(struct ui *ui, struct canvas *canvas, struct panel_layou
 			const struct incident *incident, const struct call_path paths[2])
 {
 	uint32_t site = site_of(&ui->sites, &ui->model->defs, incident->first.stack).frame;
-	const struct vendor_info *vendor = vendor_info(incident->first.device);
 	struct pen pen;
 
 	put_heading(canvas, &layout->python, "PYTHON, INNERMOST FIRST", "");
@@ -115,9 +114,6 @@ static void draw_stacks(struct ui *ui, struct canvas *canvas, struct panel_layou
 	if (!paths[0].frames.count)
 		pen_put(&pen, INK_DIM, "  no Python frame on this thread");
 	put_heading(canvas, &layout->native, "C", "");
-	pen = pen_at(canvas, rect_take_top(&layout->native, 1), 0);
-	pen_printf(&pen, INK_NATIVE, "  %s",
-		   incident->first.flags & ALLOC_HANDLE ? vendor->handle_call : vendor->alloc_call);
 	draw_frames(ui, canvas, layout->native, &paths[1], site);
 }
 
@@ -221,7 +217,7 @@ void draw_incident(struct ui *ui, struct canvas *canvas, struct rect rect,
 	draw_words(ui, canvas, &layout, incident, &ledger, is_lit);
 	draw_stacks(ui, canvas, &layout, incident, paths);
 	put_heading(canvas, &layout.ledger, "WHERE IT WAS",
-		    layout.ledger.width >= LEDGER_WIDTH_FOR_PEAKS ? "HELD     PEAK" : "HELD");
+		    layout.ledger.width >= LEDGER_WIDTH_FOR_PEAKS ? "HELD      PEAK" : "HELD");
 	draw_ledger(ui, canvas, layout.ledger, &rows, true);
 	draw_holders(ui, canvas, layout.holders, incident);
 	vec_free(&paths[0].frames);

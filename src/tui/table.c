@@ -3,7 +3,7 @@
 #include "tui/views.h"
 #include "tui/widgets.h"
 
-#define COLUMN_GAP 2
+#define COLUMN_GAP 2 /* less on a narrow screen */
 
 static bool applies(struct ui *ui, const struct page *page, const struct column *column)
 {
@@ -88,7 +88,9 @@ static struct pen take_cell(struct pen *line, const struct column *column)
 {
 	struct pen cell = pen_take(line, column->width ? column->width : pen_room(line));
 
-	pen_take(line, COLUMN_GAP);
+	pen_take(line, line->canvas->width < 100 && (column->is_left_aligned || column->width > 8)
+			       ? 1
+			       : COLUMN_GAP);
 	return cell;
 }
 

@@ -165,6 +165,7 @@ void ui_update(struct ui *ui)
 	if (page->view->update)
 		page->view->update(ui, page);
 	page->list.count = page->rows.count;
+	page->most_rows = MAX(page->most_rows, page->rows.count);
 	page->list.cursor = MIN(page->list.cursor, page->rows.count ? page->rows.count - 1 : 0);
 	vec_each(row, &page->rows)
 		if (row->holder.identity == page->selected)
@@ -185,9 +186,9 @@ void ui_draw(struct ui *ui, struct canvas *canvas)
 	chrome_draw(ui, canvas, &layout);
 	if (!ui->dialog)
 		return;
-	canvas_fade(canvas, layout.body);
 	layout.body.height += layout.body.y - layout.tabs.y;
 	layout.body.y = layout.tabs.y;
+	canvas_fade(canvas, layout.body);
 	ui->dialog->draw(ui, page, canvas, layout.body);
 }
 

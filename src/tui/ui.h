@@ -60,7 +60,8 @@ struct page {
 
 	VEC(struct row) rows;
 	struct amount total;
-	size_t left_out; /* rows past the limit */
+	size_t most_rows; /* ever: a layout that followed the count would jitter */
+	size_t left_out;  /* rows past the limit */
 	struct list list;
 	uint64_t selected; /* the row that the user has moved to, or 0 */
 	const struct column *sorted_by;

@@ -3,8 +3,6 @@
 #include "tui/views.h"
 #include "tui/widgets.h"
 
-#define DETAIL_ROWS 2
-
 static const struct call_node *node_at(const struct ui *ui, uint32_t index)
 {
 	return &ui->tree.nodes.items[index];
@@ -116,25 +114,23 @@ static void draw_bar(struct ui *ui, struct canvas *canvas, struct rect rect, uin
 static void draw_details(struct ui *ui, struct canvas *canvas, struct rect rect,
 			 const struct call_node *node)
 {
-	const char *source =
-		frame_source(&ui->model->defs, defs_frame(&ui->model->defs, node->frame));
-	struct pen pen = pen_at(canvas, rect, 0), second = pen_at(canvas, rect, 1);
+	struct pen pen = pen_at(canvas, rect, 0);
 
 	pen_printf(&pen, INK_TEXT | BOLD, "%8s", format_bytes(node->total.bytes).text);
 	pen_printf(&pen, INK_DIM, " %5.1f%%  ",
 		   100 * (double)node->total.bytes / (double)node_at(ui, 0)->total.bytes);
+	if (node->own)
+		pen_printf(&pen, INK_DIM, "own %s  ", format_bytes(node->own).text);
 	if (ui->has_baseline)
 		pen_printf(&pen, INK_WARNING, "%s  ", format_change(node->total.change).text);
 	if (node->depth)
 		put_frame(ui, &pen, node->frame);
-	pen_printf(&second, INK_DIM, "%8s own     ", format_bytes(node->own).text);
-	pen_put(&second, INK_DIM, source ? source : "");
 }
 
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
 	const struct call_node *selected = node_at(ui, selected_node(ui));
-	uint32_t last_depth = 0;
+	uint32_t last_depth = 0, levels;
 	bool is_second = false;
 
 	draw_trail(ui, page, canvas, rect_take_top(&rect, 1), ui->flame_root ? "zoomed in" : "");
@@ -143,16 +139,17 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 		draw_explanation(canvas, rect, why_no_stacks(ui));
 		return;
 	}
+	lay_out(ui, MAX(rect.width - 2, 0));
+	levels = node_at(ui, ui->bars.items[ui->bars.count - 1].node)->depth + 1;
+	page->most_rows = MAX(page->most_rows, levels);
+	draw_source_below(ui, canvas, &rect, page->most_rows + 2, selected->frame);
 	rect = rect_inset(rect, 1, 0);
-	draw_details(ui, canvas, rect_take_bottom(&rect, rect.height > 5 ? DETAIL_ROWS : 0),
-		     selected);
+	draw_details(ui, canvas, rect_take_bottom(&rect, rect.height > 3), selected);
 	rect_take_bottom(&rect, rect.height > 8);
-	lay_out(ui, rect.width);
 	/* The list's cursor is the depth: it scrolls the graph, and keeps a few callees in sight.
 	 */
 	page->list.cursor = selected->depth + MIN(rect.height / 3, 4);
-	list_fit(&page->list, node_at(ui, ui->bars.items[ui->bars.count - 1].node)->depth + 1,
-		 rect.height);
+	list_fit(&page->list, levels, rect.height);
 	page->list.top = MIN(page->list.top, selected->depth);
 	vec_each(bar, &ui->bars) {
 		uint32_t depth = node_at(ui, bar->node)->depth;

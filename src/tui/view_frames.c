@@ -27,7 +27,7 @@ static void update(struct ui *ui, struct page *page)
 	vec_free(&path.frames);
 }
 
-static void draw_row(struct ui *ui, struct pen *pen, uint32_t id)
+void put_stack_line(struct ui *ui, struct pen *pen, uint32_t id)
 {
 	const struct frame *frame = defs_frame(&ui->model->defs, id);
 	const char *source = frame_source(&ui->model->defs, frame);
@@ -49,7 +49,8 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	struct pen heading;
 
 	if (page->stack)
-		buf_printf(&text, "%s in %s of %s allocated", format_bytes(page->total.bytes).text,
+		buf_printf(&text, "%s in %s live blocks, of %s ever",
+			   format_bytes(page->total.bytes).text,
 			   format_count(page->total.blocks).text,
 			   format_count(page->total.allocs).text);
 	draw_trail(ui, page, canvas, rect_take_top(&rect, 1), buf_text(&text));
@@ -78,7 +79,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	for (size_t index = page->list.top; LIST_SHOWS(&page->list, index); index++) {
 		struct pen pen = list_row(&page->list, canvas, rect, index);
 
-		draw_row(ui, &pen, page->rows.items[index].frame);
+		put_stack_line(ui, &pen, page->rows.items[index].frame);
 	}
 	list_scrollbar(&page->list, canvas, rect);
 	buf_free(&text);

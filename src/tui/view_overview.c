@@ -65,7 +65,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 {
 	struct overview_layout layout =
 		layout_overview(rect, ui->device_count, (int)ui->ledger_rows.all.count,
-				(int)MIN(page->rows.count, 99));
+				(int)MIN(page->most_rows, 99));
 	struct pen headings = pen_at(canvas, rect_inset(layout.sites, 1, 0), 0);
 
 	if (ui_device_index(ui) < 0) {

@@ -63,7 +63,7 @@ static void draw_with_source(struct ui *ui, struct page *page, struct canvas *ca
 	const struct row *row = ui_row(ui);
 
 	if (row)
-		draw_source_below(ui, canvas, &rect, page->rows.count + 2, row->holder.site.frame);
+		draw_source_below(ui, canvas, &rect, page->most_rows + 2, row->holder.site.frame);
 	draw_table_page(ui, page, canvas, rect);
 }
 
@@ -83,6 +83,8 @@ void act_open_site(struct ui *ui, int key)
 	}
 	site = row->holder.identity;
 	holder_put_line(&crumb, ui->model, &row->holder);
+	site_put_calls(&crumb, &ui->model->defs, (struct site){ .inner = row->holder.site.inner },
+		       " … ");
 	ui_open(ui, &stacks_view, buf_text(&crumb))->site = site;
 	buf_free(&crumb);
 }
@@ -98,7 +100,7 @@ static void next_form(struct ui *ui, int key)
 		at++;
 	page->view = forms[(at + (key == 'V' ? ARRAY_LEN(forms) - 1 : 1)) % ARRAY_LEN(forms)];
 	page->list = (struct list){ 0 };
-	page->selected = ui->flame_root = 0;
+	page->selected = ui->flame_root = page->most_rows = 0;
 	ui->is_stale = true;
 }
 
@@ -202,6 +204,36 @@ static void draw_path(const struct cell_of *of, struct pen *pen)
 	vec_free(&path.frames);
 }
 
+/* The selected stack from its site inwards, or from further out if there is room. */
+static void draw_preview(struct ui *ui, struct canvas *canvas, struct rect rect,
+			 const struct holder *holder)
+{
+	struct rect inside = rect_inset(canvas_box(canvas, rect, INK_FAINT, false), 1, 0);
+	struct pen pen = pen_at(canvas, rect_inset(rect, 1, 0), 0);
+	struct call_path path = { 0 };
+	size_t first = 0;
+
+	pen_put(&pen, INK_TEXT | BOLD, " Outermost first ");
+	call_path_find(&path, &ui->roles, &ui->model->defs, holder->key.stack, ui->style);
+	while (first + MAX(inside.height, 1) < path.frames.count &&
+	       path.frames.items[first] != holder->site.frame)
+		first++;
+	for (size_t i = first; i < MIN(path.frames.count, first + inside.height); i++) {
+		pen = pen_at(canvas, inside, (int)(i - first));
+		put_stack_line(ui, &pen, path.frames.items[i]);
+	}
+	vec_free(&path.frames);
+}
+
+static void draw_stacks(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	int spare = rect.height - (int)MIN(page->most_rows + 2, (size_t)rect.height / 2);
+
+	if (ui_row(ui) && spare >= 6)
+		draw_preview(ui, canvas, rect_take_bottom(&rect, spare), &ui_row(ui)->holder);
+	draw_table_page(ui, page, canvas, rect);
+}
+
 static void open_stack(struct ui *ui, int key)
 {
 	const struct row *row = ui_row(ui);
@@ -250,7 +282,7 @@ static const struct binding stack_bindings[] = {
 	{ { 0 } },
 };
 
-static const struct column path_column = { "FROM WHERE THEY DIFFER", 0, 0, true, draw_path };
+static const struct column path_column = { "CALLS", 0, 0, true, draw_path };
 
 static const struct column *const stack_columns[] = {
 	&live_column,	&share_column, &change_column, &growth_column, &blocks_column,
@@ -259,6 +291,6 @@ static const struct column *const stack_columns[] = {
 
 const struct view stacks_view = { "Stacks",
 				  update_stacks,
-				  draw_with_source,
+				  draw_stacks,
 				  stack_columns,
 				  { stack_bindings, style_bindings, table_bindings } };

@@ -76,7 +76,7 @@ static void update(struct ui *ui, struct page *page)
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
 	if (ui_row(ui))
-		draw_source_below(ui, canvas, &rect, page->rows.count + 2, ui_row(ui)->frame);
+		draw_source_below(ui, canvas, &rect, page->most_rows + 2, ui_row(ui)->frame);
 	draw_table_page(ui, page, canvas, rect);
 }
 

@@ -37,6 +37,8 @@ void tree_sum(struct ui *ui, struct page *page, bool from_innermost);
 uint32_t largest_child(const struct call_tree *tree, uint32_t parent); /* 0 if it has none */
 void open_node(struct ui *ui, uint32_t node);
 
+void put_stack_line(struct ui *ui, struct pen *pen, uint32_t id);
+
 extern const struct column *const site_columns[];
 
 /* Shows the panel for the newest OOM that has not had it yet. */

@@ -40,7 +40,7 @@ void put_bar(struct pen *pen, unsigned ink, int64_t part, int64_t whole)
 static const char *name_of_marker(uint32_t frame)
 {
 	if (frame == THREAD_START)
-		return "(in a thread that this started)";
+		return "(a new thread)";
 	return frame == NO_FRAMES ? "(no frames)" : frame ? NULL : "(frames cut here)";
 }
 
@@ -52,7 +52,7 @@ void frame_put_label(struct buf *out, const struct defs *defs, uint32_t id)
 		buf_puts(out, name_of_marker(id));
 		return;
 	}
-	frame_put_function(out, defs, frame);
+	frame_put_qualified(out, defs, frame);
 	if (frame->kind == FRAME_PYTHON) {
 		buf_puts(out, " ");
 		frame_put_place(out, defs, frame, false);
@@ -66,7 +66,8 @@ void put_frame(struct ui *ui, struct pen *pen, uint32_t id)
 	unsigned role = role_of(&ui->roles, defs, id), bold = role == FRAME_USER ? BOLD : 0;
 	struct buf function = { 0 }, place = { 0 };
 
-	frame_put_function(&function, defs, frame);
+	/* The user knows their own classes, and a library is all `forward` without them. */
+	(bold ? frame_put_function : frame_put_qualified)(&function, defs, frame);
 	frame_put_place(&place, defs, frame, false);
 	if (name_of_marker(id)) {
 		pen_put(pen, INK_WARNING, name_of_marker(id));
@@ -181,8 +182,8 @@ void draw_ledger(const struct ui *ui, struct canvas *canvas, struct rect rect,
 		if (rank >= rect.height)
 			continue;
 		label = pen_take(
-			&pen,
-			rect.width - BYTES_WIDTH * (rect.width >= LEDGER_WIDTH_FOR_PEAKS ? 2 : 1));
+			&pen, rect.width - BYTES_WIDTH -
+				      (rect.width >= LEDGER_WIDTH_FOR_PEAKS ? BYTES_WIDTH + 1 : 0));
 		figure = pen_take(&pen, BYTES_WIDTH);
 		put_ledger_label(&label, row);
 		put_bytes(&figure, INK_TEXT | (*row->branches ? 0 : BOLD),
