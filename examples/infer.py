@@ -1,7 +1,7 @@
 """Generates text with a small language model on the CPU. It knows nothing of memtop.
 
-    pip install torch transformers
-    memtop -- python infer.py
+pip install torch transformers
+memtop -- python infer.py
 """
 
 import argparse

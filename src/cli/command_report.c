@@ -64,10 +64,10 @@ static int parse(struct request_for_report *wanted, int argc, char **argv)
 		status = take_option(wanted, id, argv);
 	if (status != GO_ON)
 		return status;
-	if (optind != argc - 1)
-		return complain(
-			EXIT_USAGE,
-			"report takes one recording or running job. 'memtop ls' lists them.");
+	if (optind != argc - 1) {
+		complain(0, "report takes one recording or running job. 'memtop ls' lists them.");
+		return EXIT_USAGE;
+	}
 	wanted->source = argv[optind];
 	return GO_ON;
 }

@@ -9,9 +9,9 @@
 json_t *jobs_list(void);
 
 /* The socket of the job with that name, pid or path, to be freed. NULL after a complaint. */
-char *jobs_find(const char *job, bool may_be_file);
+char *jobs_find(const char *name, bool may_be_file);
 
-bool jobs_include(const char *job);
+bool jobs_include(const char *name);
 
 /* A string member, or "". */
 const char *job_text(const json_t *job, const char *key);

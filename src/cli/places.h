@@ -24,6 +24,6 @@ char *kept_file_stem(const char *job_name);
 bool is_kept_file(const char *name);
 
 /* Deletes the oldest kept files that no job is using, down to 200 files and 1 GiB. */
-void prune_kept_files(const char *directory);
+void prune_kept_files(const char *path);
 
 #endif

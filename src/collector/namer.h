@@ -14,10 +14,10 @@ struct namer *namer_new(struct journal *journal);
 void namer_free(struct namer *namer);
 
 /* Numbers a file, from 0. The same path and build id give the same number. */
-uint32_t namer_module(struct namer *namer, const struct wire_module *module);
+uint32_t namer_module(struct namer *namer, const struct wire_module *wire);
 
 /* Each gives a frame's id at once, and asks for the rest if the frame is new. */
-uint32_t namer_native_frame(struct namer *namer, uint32_t module, uint64_t offset);
+uint32_t namer_native_frame(struct namer *namer, uint32_t number, uint64_t offset);
 uint32_t namer_python_frame(struct namer *namer, const struct frame *frame, const char *directory);
 
 /* Puts the answers so far into the journal. Returns whether none is still to come. */
