@@ -243,6 +243,12 @@ class Memtop:
                     found.append(int(entry.name))
         return found
 
+    def _all_but_collectors(self) -> list[int]:
+        """By name each time: LeakSanitizer checks a collector from a copy, which must live."""
+        everything = self.processes()
+        collectors = self.processes("memtop-collector")
+        return [pid for pid in everything if pid not in collectors]
+
     def _kill(self, pids: list[int]) -> bool:
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):
@@ -256,7 +262,7 @@ class Memtop:
             for pid in collectors:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGCONT)
-            wait_for(lambda: self._kill([p for p in self.processes() if p not in collectors]))
+            wait_for(lambda: self._kill(self._all_but_collectors()))
             for job in self._jobs:
                 job.close()
             wait_for(lambda: not any(map(is_running, collectors)), "the collector to end")

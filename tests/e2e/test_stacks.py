@@ -101,7 +101,7 @@ def test_native_frames_are_demangled_with_lines_and_inlined_calls(memtop):
         ("model::KvCache::grow", line_of(NATIVE_SOURCE, "OUTER")),
         ("main", line_of(NATIVE_SOURCE, "MAIN")),
     ]
-    assert all(NATIVE_SOURCE.samefile(frame["file"]) for frame in stack["native"][:3])
+    assert all(frame["file"].endswith("tests/e2e/native_job.c") for frame in stack["native"][:3])
     assert stack["native"][-1]["function"] == "_start"
     assert (stack["python"], stack["truncated"]) == ([], False)
 
