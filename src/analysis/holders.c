@@ -88,7 +88,9 @@ uint64_t site_identity(struct site_cache *cache, const struct defs *defs,
 {
 	struct site site = site_of(cache, defs, key->kind == TALLY_BLOCKS ? key->stack : 0);
 	const struct frame *frame = defs_frame(defs, site.frame);
-	const struct frame *inner = defs_frame(defs, site.inner ? site.inner : site.call);
+	const struct frame *call = defs_frame(defs, site.call),
+			   *inner = defs_frame(defs, site.inner);
+	/* All that its row shows, or one operator's name would stand for the bytes of several. */
 	uint32_t parts[] = {
 		key->device << 16 | key->source << 8 | key->module,
 		key->kind == TALLY_MAPPED_FILE ? key->stack : 0,
@@ -97,8 +99,11 @@ uint64_t site_identity(struct site_cache *cache, const struct defs *defs,
 		frame->function,
 		frame->function ? 0 : site.frame,
 		site.by_thread,
-		inner->kind == FRAME_PYTHON ? inner->function : 0,
-		inner->kind == FRAME_PYTHON ? inner->file : 0,
+		call->function,
+		call->qualname,
+		inner->function,
+		inner->qualname,
+		defs_frame(defs, site.aten_op)->function,
 	};
 
 	return hash_bytes(parts, sizeof(parts)) | 1;

@@ -48,6 +48,20 @@ static bool await_keyframe(int fd, struct stream *stream)
 	return stream->model;
 }
 
+static bool has_hung_up(int fd)
+{
+	return poll(&(struct pollfd){ .fd = fd }, 1, 0) > 0;
+}
+
+static int exit_status_of(const struct model *model)
+{
+	if (!model->exited)
+		return EXIT_SUCCESS;
+	if (model->exit.signal)
+		return 128 + model->exit.signal;
+	return model->exit.code < 0 ? EXIT_FAILURE : model->exit.code;
+}
+
 static void put_line(struct buf *out, const char *before, const char *text)
 {
 	buf_puts(out, before);
@@ -71,13 +85,16 @@ static void put_log_tail(struct buf *out, const struct model *model, bool is_own
 	log_free(&log);
 }
 
-static void say_farewell(const struct model *model, bool is_own)
+static void say_farewell(const struct model *model, bool is_own, bool has_collector)
 {
 	struct buf text = { 0 };
 
 	put_log_tail(&text, model, is_own);
 	if (model->ended)
 		report_put_summary(&text, model);
+	else if (!has_collector)
+		buf_puts(&text, "memtop: the collector is gone. If the job is still running, it is "
+				"unwatched.\n");
 	else
 		buf_printf(&text, "memtop: the job goes on. To come back: memtop attach %u\n",
 			   model->job.pid);
@@ -103,12 +120,9 @@ int show_job(int fd, bool shows_recovered, bool is_own)
 		model = config.stream->model;
 		status = status_of_ending(ending);
 		if (ending != SIGHUP)
-			say_farewell(model, is_own);
+			say_farewell(model, is_own, !has_hung_up(fd));
 		if (status == GO_ON)
-			status = !is_own || !model->exited ? EXIT_SUCCESS
-				 : model->exit.signal	   ? 128 + model->exit.signal
-				 : model->exit.code < 0	   ? EXIT_FAILURE
-							   : model->exit.code;
+			status = is_own ? exit_status_of(model) : EXIT_SUCCESS;
 	}
 	close(fd);
 	stream_free(config.stream);

@@ -156,15 +156,16 @@ static void draw_area(const struct field *field, const struct plot *plot, int co
 			':');
 }
 
-/* Along the maxima, joined to the column before, and down into a dip that neither shows. */
+/* Along the maxima, joined to the column before, and down into a dip that neither side shows. */
 static void draw_line(const struct field *field, const struct plot *plot, int column,
-		      struct span span, int before)
+		      const struct span spans[3])
 {
-	int high = dot_row(field, span.high), low = dot_row(field, span.low);
+	int before = dot_row(field, spans[0].high), high = dot_row(field, spans[1].high);
 	int from = MIN(before + 1, high), to = MAX(before - 1, high);
 
-	if (low + field->down < MIN(before, high))
-		from = low;
+	if (dot_row(field, spans[1].low) + field->down <
+	    dot_row(field, MIN(spans[0].low, spans[2].high)))
+		from = dot_row(field, spans[1].low);
 	for (int row = from; row <= to; row++)
 		if (plot->stroke == STROKE_LINE || field->across == 1 ||
 		    (from < to ? row : column) % 2 == 0)
@@ -174,21 +175,25 @@ static void draw_line(const struct field *field, const struct plot *plot, int co
 
 static void draw_plot(const struct field *field, const struct plot *plot)
 {
-	int before = -1;
-	struct span span;
+	struct span spans[3] = { 0 }; /* the column before, this one, and the one after */
+	bool is_first = true;
 
 	for (int column = 0; column < field->rect.width * field->across; column++) {
-		if (!span_of_column(field, plot->curve, column, &span))
+		if (!span_of_column(field, plot->curve, column, &spans[1]))
 			continue;
 		/* That all memory goes when the job ends is no dip. */
 		if (field->start_ns + (column + 1) * field->step_ns + CURVE_STEP_NS > field->end_ns)
-			span.low = span.high;
-		if (span.high > 0 && plot->stroke == STROKE_AREA)
-			draw_area(field, plot, column, span);
-		else if (span.high > 0)
-			draw_line(field, plot, column, span,
-				  before < 0 ? dot_row(field, span.high) : before);
-		before = dot_row(field, span.high);
+			spans[1].low = spans[1].high;
+		if (is_first)
+			spans[0] = spans[1];
+		if (!span_of_column(field, plot->curve, column + 1, &spans[2]))
+			spans[2] = spans[1];
+		if (spans[1].high > 0 && plot->stroke == STROKE_AREA)
+			draw_area(field, plot, column, spans[1]);
+		else if (spans[1].high > 0)
+			draw_line(field, plot, column, spans);
+		spans[0] = spans[1];
+		is_first = false;
 	}
 }
 

@@ -185,9 +185,9 @@ static const struct binding quit_bindings[] = {
 
 static void draw_quit(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
-	struct rect inside =
-		open_box(canvas, rect_centre(rect, 68, 7 + ui->was_told_to_stop),
-			 ui_job_runs(ui) ? "The job is still running" : "The job has ended");
+	struct rect inside = open_box(canvas, rect_centre(rect, 68, 7 + ui->was_told_to_stop),
+				      ui->model->exited ? "Some of the job is still running"
+							: "The job is still running");
 	int row = 0;
 
 	(void)page;

@@ -7,7 +7,7 @@
 #define FLASH_NS (3 * SECOND)
 #define FLASH_PHASE_NS (500 * MILLISECOND)
 #define MAX_FRAME_ROWS 16
-#define QUIET_NS (5 * SECOND) /* after it is closed */
+#define QUIET_NS (60 * SECOND) /* after it is closed */
 
 static bool was_announced(const struct ui *ui, uint32_t number)
 {
@@ -23,9 +23,25 @@ void oom_panel_show(struct ui *ui, const struct incident *incident)
 	ui->dialog = &oom_panel;
 }
 
+/* A server that fails again and again in one place must not take the screen each time. */
+static bool repeats_dismissed(const struct ui *ui, const struct incident *incident)
+{
+	const struct incident *shown = model_incident(ui->source, ui->incident);
+
+	return shown && shown->first.stack == incident->first.stack &&
+	       shown->verdict == incident->verdict && ui->now_ns < ui->dismissed_ns + QUIET_NS;
+}
+
+static bool outranks_shown(const struct ui *ui, const struct incident *incident)
+{
+	const struct incident *shown = model_incident(ui->source, ui->incident);
+
+	return !shown || (shown->verdict != VERDICT_FAILED && incident->verdict == VERDICT_FAILED);
+}
+
 void oom_panel_announce(struct ui *ui)
 {
-	const struct incident *first = NULL;
+	const struct incident *newest = NULL;
 
 	vec_each(incident, &ui->source->incidents) {
 		if (!incident_is_alarming(incident, ui->shows_recovered) ||
@@ -34,18 +50,16 @@ void oom_panel_announce(struct ui *ui)
 		if (ui->announced.count >= 2 * MAX_INCIDENTS)
 			vec_remove(&ui->announced, 0);
 		*vec_add(&ui->announced) = incident->number;
-		first = incident;
+		newest = repeats_dismissed(ui, incident) ? newest : incident;
 	}
-	if (!first || ui->was_told_to_stop)
-		return;
-	/* A job that fails again and again must not take the screen from the user each time. */
-	if (ui->dialog == &oom_panel ||
-	    (ui->flash_until_ns && ui->now_ns < ui->dismissed_ns + QUIET_NS))
+	/* One that is being read stays, unless it was cured and this one was not. */
+	if (!newest || ui->was_told_to_stop ||
+	    (ui->dialog == &oom_panel && !outranks_shown(ui, newest)))
 		return;
 	if (ui->paused)
 		ui_set_paused(ui, false);
-	oom_panel_show(ui, first);
-	ui->flash_until_ns = ui_job_runs(ui) || ui->feed == FEED_ENDED ? ui->now_ns + FLASH_NS : 0;
+	oom_panel_show(ui, newest);
+	ui->flash_until_ns = ui->feed == FEED_RECORDING ? 0 : ui->now_ns + FLASH_NS;
 	ui->wishes.ring = ui->flash_until_ns;
 }
 

@@ -117,7 +117,7 @@ void ui_follow(struct ui *ui, const struct model *model, enum feed feed, uint64_
 		ui_set_paused(ui, false);
 	if (ui->when.kind == WHEN_NOW && !ui->paused)
 		ui_look_at(ui, ui->when);
-	if (ui->was_told_to_stop && !ui_job_runs(ui))
+	if ((ui->was_told_to_stop || ui->dialog == &quit_dialog) && !ui_job_runs(ui))
 		ui->wishes.leave = true;
 	measure_rate(ui);
 	oom_panel_announce(ui);

@@ -1,0 +1,416 @@
+/* The whole screen, on a canvas and with no terminal. */
+#include "../unit/job.h"
+
+#include <locale.h>
+#include <wchar.h>
+
+#include "tui/views.h"
+#include "util/text.h"
+
+#define BASE 0x100000000000
+
+static struct ui *ui;
+static struct canvas canvas;
+static struct buf shown;
+
+static void assert_safe(void)
+{
+	for (size_t i = 0; i < canvas.cells.count; i++) {
+		uint32_t character = canvas.cells.items[i].character;
+		bool has_right_half =
+			(i + 1) % canvas.width && !canvas.cells.items[i + 1].character;
+
+		if (character &&
+		    (text_is_control(character) || (canvas.is_ascii && character > 0x7e) ||
+		     wcwidth((wchar_t)character) != 1 + has_right_half))
+			fail_msg("U+%04X at cell %zu of %dx%d", character, i, canvas.width,
+				 canvas.height);
+	}
+}
+
+static void draw(int width, int height)
+{
+	canvas_resize(&canvas, width, height);
+	ui_draw(ui, &canvas);
+	assert_safe();
+}
+
+static const char *screen(void)
+{
+	draw(120, 40);
+	shown.len = 0;
+	canvas_put_text(&shown, &canvas);
+	return buf_text(&shown);
+}
+
+static void assert_shows(const char *text)
+{
+	if (!strstr(screen(), text))
+		fail_msg("no \"%s\" in\n%s", text, buf_text(&shown));
+}
+
+static void assert_lacks(const char *text)
+{
+	if (strstr(screen(), text))
+		fail_msg("\"%s\" in\n%s", text, buf_text(&shown));
+}
+
+static void press(const char *keys)
+{
+	for (; *keys; keys++) {
+		screen();
+		ui_handle(ui, (struct input){ *keys }, &canvas);
+	}
+}
+
+static void catch_up(void)
+{
+	ui_follow(ui, job.model, job.model->ended ? FEED_ENDED : FEED_LIVE, ui->now_ns);
+	ui->is_stale = true;
+}
+
+static void open_screen(void)
+{
+	if (ui)
+		ui_free(ui);
+	canvas.is_ascii = false;
+	ui = ui_new(job.model, FEED_LIVE, false);
+}
+
+static int close_screen(void **state)
+{
+	ui_free(ui);
+	ui = NULL;
+	return job_teardown(state);
+}
+
+static void hold(uint32_t stack, int64_t bytes)
+{
+	static uint64_t addr = BASE;
+
+	job.stack = stack;
+	job_tensor(addr += 64 * GIB, bytes, bytes);
+}
+
+static void act_awkward_job(int devices)
+{
+	uint32_t python[] = { job_python_frame("/env/site-packages/\x1b[31m.py", "\xff\a\n", 7),
+			      job_python_frame("/srv/推理.py", "加载模型e\u0301", 88), 0 };
+	uint32_t native[] = {
+		job_native_frame("libtorch.so", "at::_ops::cat::call(std::vector<int> const&)"), 0
+	};
+	uint32_t awkward = job_stack((struct stack){ job_trace(python), job_trace(native) }),
+		 plain = job_line(3);
+
+	job_record(
+		(struct record){ RECORD_JOB, .job = { job_string("名字\x1b]0;x\a"), .pid = 7 } });
+	for (int i = 0; i < devices; i++) {
+		job.device = NPU0 + i;
+		hold(awkward, (i + 1) * GIB);
+		hold(plain, 2 * MIB);
+		job_malloc(MODULE_HCCL, BASE / 2 + i * GIB, 200 * MIB);
+		if (i % 3)
+			job_sample(64 * GIB, 8 * GIB);
+		job_wait(SECOND);
+	}
+	job.stack = awkward;
+	if (devices)
+		job_malloc_fails(70 * GIB);
+	job_wait(2 * SECOND);
+}
+
+/* From the OOM panel through every view and dialog. */
+static const char tour[] = "s\033\0331g\ng\n\n\n\033\033\033vj\n\033vv\n\033v3j\n4i\0335?\033q";
+
+TEST(every_view_draws_at_any_size_with_any_number_of_devices)
+{
+	static const int widths[] = { 1, 2, 3, 5, 9, 17, 30, 47, 66, 80, 133 };
+	static const int heights[] = { 1, 2, 3, 4, 5, 7, 9, 13, 24, 41 };
+	uint64_t seed = 1;
+
+	for (int devices = 0; devices <= 16; devices++) {
+		job_restart();
+		act_awkward_job(devices);
+		ui = ui_new(job.model, FEED_LIVE, false);
+		for (const char *key = tour; *key; key++) {
+			canvas.is_ascii = devices % 2;
+			for (size_t i = 0; i < ARRAY_LEN(widths); i++)
+				for (size_t j = (i + devices) % 3; j < ARRAY_LEN(heights); j += 3)
+					draw(widths[i], heights[j]);
+			draw(1 + random_below(&seed, 400), 1 + random_below(&seed, 120));
+			if (devices % 8 == 0)
+				draw(400, 120);
+			ui_handle(
+				ui,
+				(struct input){ *key == 'v' && ui->tab != TAB_STACKS ? '2' : *key },
+				&canvas);
+		}
+		assert_ptr_equal(ui->dialog, &quit_dialog);
+		if (devices < 16)
+			ui_free(ui);
+	}
+}
+
+TEST(no_run_of_keys_and_clicks_breaks_it_while_the_job_changes)
+{
+	/* All but `w`, which writes a file. */
+	static const int keys[] = {
+		MOVE_KEYS,   PRESS_LEFT,  PRESS_RIGHT, PRESS_TAB,    PRESS_BACK_TAB,
+		PRESS_ENTER, PRESS_ENTER, PRESS_ENTER, PRESS_ESCAPE, PRESS_BACKSPACE,
+		CLICK,	     CLICK,	  CLICK,       '1',	     '2',
+		'2',	     '3',	  '4',	       '5',	     'g',
+		'+',	     '-',	  '0',	       '/',	     's',
+		'r',	     'b',	  'B',	       ' ',	     'p',
+		'v',	     'v',	  'o',	       'c',	     'f',
+		'e',	     'i',	  'n',	       '?',	     U'加'
+	};
+
+	for (uint64_t round = 0; round < 24; round++) {
+		uint64_t seed = round;
+
+		job_restart();
+		ui = ui_new(job.model, FEED_LIVE, round % 2);
+		for (int step = 0; step < 600; step++) {
+			struct input input = { keys[random_below(&seed, ARRAY_LEN(keys))] };
+			const struct hotspot *hotspot;
+
+			if (step % 150 == 20)
+				act_awkward_job((int)round % 5);
+			if (step == 500 && round % 3) {
+				job_end_process();
+				job_event(RECORD_END, (struct event){ 0 });
+			}
+			catch_up();
+			draw(1 + random_below(&seed, 130), 1 + random_below(&seed, 40));
+			input.x = random_below(&seed, canvas.width);
+			input.y = random_below(&seed, canvas.height);
+			hotspot = canvas_hotspot_at(&canvas, input.x, input.y);
+			if (input.key != CLICK || !hotspot || hotspot->key != 'w')
+				ui_handle(ui, input, &canvas);
+		}
+		if (round < 23)
+			ui_free(ui);
+	}
+}
+
+TEST(the_selection_stays_on_its_row_when_the_order_changes)
+{
+	uint32_t first = job_line(10), second = job_line(20);
+
+	hold(first, 4 * GIB);
+	hold(second, 2 * GIB);
+	open_screen();
+	press("2j");
+	assert_shows("▸  2.0 GiB");
+	hold(second, 6 * GIB);
+	catch_up();
+	assert_shows("▸  8.0 GiB");
+	assert_int_equal(ui_page(ui)->list.cursor, 0);
+}
+
+TEST(sorting_goes_through_the_columns_and_reverses)
+{
+	uint32_t large = job_line(10), many = job_line(9);
+
+	hold(large, 4 * GIB);
+	for (int i = 0; i < 3; i++)
+		hold(many, GIB);
+	open_screen();
+	press("2");
+	assert_shows("▸  4.0 GiB");
+	press("r");
+	assert_shows("▲LIVE");
+	assert_shows("▸  3.0 GiB");
+	press("ss");
+	assert_shows("▼BLOCKS");
+	assert_shows("▸  3.0 GiB");
+	press("sss");
+	assert_shows("WHERE▲");
+	assert_shows("▸  3.0 GiB"); /* line 9 comes before line 10 */
+}
+
+TEST(a_baseline_shows_what_grew_and_what_went)
+{
+	uint32_t grows = job_line(10), goes = job_line(20);
+
+	hold(grows, GIB);
+	job.stack = goes;
+	job_malloc(MODULE_HCCL, BASE / 2, 300 * MIB);
+	open_screen();
+	press("2b");
+	hold(grows, 2 * GIB);
+	job_free(BASE / 2);
+	catch_up();
+	assert_shows("+2.0 GiB");
+	assert_shows("-300 MiB");
+	press("3");
+	assert_shows("+1.7 GiB");
+	press("B");
+	assert_lacks("CHANGE");
+}
+
+TEST(a_pause_freezes_the_picture_and_an_oom_ends_it)
+{
+	uint32_t line = job_line(10);
+
+	hold(line, GIB);
+	open_screen();
+	press(" ");
+	hold(line, 2 * GIB);
+	catch_up();
+	assert_lacks("3.0 GiB");
+	press(" ");
+	assert_shows("3.0 GiB");
+	press(" ");
+	job_malloc_fails(70 * GIB);
+	job_wait(2 * SECOND);
+	catch_up();
+	assert_lacks("PAUSED");
+	assert_shows("Asked for 70.0 GiB");
+}
+
+static bool panel_is_lit(void)
+{
+	screen();
+	for (int y = 1; y < canvas.height; y++)
+		if (canvas_cell(&canvas, 100, y)->paper == PAPER_ALERT)
+			return true;
+	return false;
+}
+
+TEST(the_panel_rings_once_flashes_twice_a_second_at_most_and_stays)
+{
+	int changes = 0;
+	bool was_lit;
+
+	hold(job_line(10), GIB);
+	open_screen();
+	job_malloc_fails(70 * GIB);
+	catch_up();
+	assert_lacks("OUT OF MEMORY"); /* a retry may still come */
+	job_wait(1100 * MILLISECOND);
+	catch_up();
+	assert_true(ui->wishes.ring);
+	ui->wishes.ring = false;
+	was_lit = panel_is_lit();
+	for (int tenth = 1; tenth <= 100; tenth++) {
+		ui->now_ns += SECOND / 10;
+		catch_up();
+		changes += panel_is_lit() != was_lit;
+		was_lit = panel_is_lit();
+		assert_true(changes <= 1 + tenth / 5);
+	}
+	assert_in_range(changes, 4, 7);
+	assert_false(was_lit || ui->wishes.ring);
+	assert_shows("OUT OF MEMORY");
+	press("\033");
+	catch_up();
+	assert_lacks("OUT OF MEMORY");
+}
+
+TEST(an_oom_that_follows_a_dismissed_one_still_gets_its_panel)
+{
+	hold(job_line(10), GIB);
+	open_screen();
+	job_malloc_fails(70 * GIB);
+	job_wait(2 * SECOND);
+	catch_up();
+	press("\033");
+	job.stack = job_line(11);
+	job_malloc_fails(80 * GIB);
+	job_wait(2 * SECOND);
+	catch_up();
+	assert_shows("Asked for 80.0 GiB");
+
+	/* The same line again only counts, or a server that survives them could not be looked at.
+	 */
+	press("\033");
+	job_malloc_fails(90 * GIB);
+	job_wait(2 * SECOND);
+	catch_up();
+	assert_lacks("Asked for");
+	assert_shows("3 OOM");
+}
+
+TEST(a_job_that_has_ended_rests_on_its_peak)
+{
+	hold(job_line(10), 5 * GIB);
+	open_screen();
+	job_end_process();
+	job_event(RECORD_END, (struct event){ 0 });
+	catch_up();
+	assert_shows("at the peak of npu:0");
+	assert_shows("5.0 GiB");
+	press("q");
+	assert_true(ui->wishes.leave);
+}
+
+TEST(the_question_on_quitting_lapses_when_the_job_ends)
+{
+	hold(job_line(10), 5 * GIB);
+	open_screen();
+	press("q");
+	assert_false(ui->wishes.leave);
+	job_end_process();
+	job_event(RECORD_END, (struct event){ 0 });
+	catch_up();
+	assert_true(ui->wishes.leave);
+	assert_int_equal(ui->wishes.signal, 0);
+}
+
+TEST(one_line_has_a_row_for_each_operator_and_a_single_jump_is_no_growth)
+{
+	uint32_t line = defs_stack(&job.model->defs, job_line(10)).python;
+	uint32_t cat = job_trace(
+		(uint32_t[]){ job_native_frame("libtorch.so", "at::_ops::cat::call()"), 0 });
+	uint32_t mm = job_trace(
+		(uint32_t[]){ job_native_frame("libtorch.so", "at::_ops::mm::call()"), 0 });
+
+	job_wait(9 * SECOND);
+	hold(job_stack((struct stack){ line, cat }), 3 * GIB);
+	hold(job_stack((struct stack){ line, mm }), GIB);
+	job_wait(4 * SECOND);
+	open_screen();
+	assert_shows("aten::cat");
+	assert_shows("aten::mm");
+	assert_lacks("iB/s");
+}
+
+TEST(the_largest_blocks_are_listed_when_there_are_too_many)
+{
+	job.device = DEVICE_HOST;
+	job.stack = job_line(10);
+	for (int64_t i = 1; i <= 30000; i++)
+		job_block(SOURCE_TORCH, i * MIB, i);
+	open_screen();
+	press("\n\n\n");
+	assert_shows("25,000 more are left out");
+	assert_int_equal(ui_page(ui)->rows.items[0].block.size, 30000);
+	assert_int_equal(ui_page(ui)->rows.items[4999].block.size, 25001);
+	press("r");
+	screen();
+	assert_int_equal(ui_page(ui)->rows.items[4999].block.size, 5000);
+}
+
+#define ui_test(name) cmocka_unit_test_setup_teardown(name, job_setup, close_screen)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		ui_test(every_view_draws_at_any_size_with_any_number_of_devices),
+		ui_test(no_run_of_keys_and_clicks_breaks_it_while_the_job_changes),
+		ui_test(the_selection_stays_on_its_row_when_the_order_changes),
+		ui_test(sorting_goes_through_the_columns_and_reverses),
+		ui_test(a_baseline_shows_what_grew_and_what_went),
+		ui_test(a_pause_freezes_the_picture_and_an_oom_ends_it),
+		ui_test(the_panel_rings_once_flashes_twice_a_second_at_most_and_stays),
+		ui_test(an_oom_that_follows_a_dismissed_one_still_gets_its_panel),
+		ui_test(a_job_that_has_ended_rests_on_its_peak),
+		ui_test(the_question_on_quitting_lapses_when_the_job_ends),
+		ui_test(one_line_has_a_row_for_each_operator_and_a_single_jump_is_no_growth),
+		ui_test(the_largest_blocks_are_listed_when_there_are_too_many),
+	};
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
