@@ -32,7 +32,6 @@ include sim/local.mk
 include tests/unit/local.mk
 include tests/e2e/local.mk
 include tests/tui/local.mk
-include bench/local.mk
 
 if !HAVE_CMOCKA
 check-local:
