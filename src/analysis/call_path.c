@@ -1,39 +1,11 @@
 #include "analysis/call_path.h"
 
-#include "analysis/frames.h"
-
-#define ROLE_KNOWN 0x80
-#define ROLE_INTERPRETER 0x40
-#define ROLE_MASK 0x0f
-
 struct walk {
 	struct call_path *path;
 	struct role_cache *cache;
 	const struct defs *defs;
 	struct path_style style;
 };
-
-static unsigned traits_of(struct role_cache *cache, const struct defs *defs, uint32_t id)
-{
-	const struct frame *frame = defs_frame(defs, id);
-
-	if (id >= defs->frames.count)
-		return FRAME_LIBRARY;
-	if (cache->renamings != defs->renamings)
-		cache->roles.count = 0;
-	cache->renamings = defs->renamings;
-	if (id >= cache->roles.count)
-		vec_resize(&cache->roles, defs->frames.count);
-	if (!cache->roles.items[id])
-		cache->roles.items[id] = ROLE_KNOWN | frame_role(defs, frame) |
-					 (frame_is_interpreter(defs, frame) ? ROLE_INTERPRETER : 0);
-	return cache->roles.items[id];
-}
-
-unsigned role_of(struct role_cache *cache, const struct defs *defs, uint32_t frame)
-{
-	return traits_of(cache, defs, frame) & ROLE_MASK;
-}
 
 static void add(struct walk *walk, uint32_t frame, enum languages language)
 {
@@ -61,8 +33,7 @@ static bool runs_python(struct walk *walk, uint32_t frame)
 {
 	uint32_t chain[MAX_INLINE_DEPTH];
 
-	return traits_of(walk->cache, walk->defs, chain[expand(walk->defs, frame, chain) - 1]) &
-	       ROLE_INTERPRETER;
+	return is_interpreter(walk->cache, walk->defs, chain[expand(walk->defs, frame, chain) - 1]);
 }
 
 /* Each native interpreter frame runs the Python frames from one entry mark to the next. */

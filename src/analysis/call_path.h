@@ -2,7 +2,7 @@
 #ifndef MEMTOP_ANALYSIS_CALL_PATH_H
 #define MEMTOP_ANALYSIS_CALL_PATH_H
 
-#include "model/defs.h"
+#include "analysis/frames.h"
 
 /* In place of a frame id: the frames before it are those of the thread that started this one. */
 #define THREAD_START UINT32_MAX
@@ -24,15 +24,6 @@ struct call_path {
 	size_t folded;
 	bool is_apart; /* the two kinds did not line up, so all Python frames come first */
 };
-
-/* Roles by frame, which take a dozen string searches each. All zero is empty. */
-struct role_cache {
-	VEC(uint8_t) roles;
-	uint64_t renamings;
-};
-
-/* An enum frame_role. */
-unsigned role_of(struct role_cache *cache, const struct defs *defs, uint32_t frame);
 
 /* Replaces the path. */
 void call_path_find(struct call_path *path, struct role_cache *cache, const struct defs *defs,

@@ -6,6 +6,9 @@
 #include "util/text.h"
 
 #define OPERATOR_PREFIX "at::_ops::"
+#define ROLE_KNOWN 0x80
+#define ROLE_INTERPRETER 0x40
+#define ROLE_MASK 0x0f
 
 static const char *const library_paths[] = {
 	"site-packages/", "dist-packages/",  "/lib/python3",
@@ -129,10 +132,38 @@ enum frame_role frame_role(const struct defs *defs, const struct frame *frame)
 	return strstr(module, ".so") || !*module ? FRAME_LAUNCHER : FRAME_USER;
 }
 
-bool frame_is_interpreter(const struct defs *defs, const struct frame *frame)
+static bool frame_is_interpreter(const struct defs *defs, const struct frame *frame)
 {
 	return frame->kind == FRAME_NATIVE &&
 	       text_starts_with(defs_string(defs, frame->function), "_PyEval_EvalFrameDefault");
+}
+
+static unsigned traits_of(struct role_cache *cache, const struct defs *defs, uint32_t id)
+{
+	const struct frame *frame = defs_frame(defs, id);
+
+	if (id >= defs->frames.count)
+		return FRAME_LIBRARY;
+	if (cache->renamings != defs->renamings)
+		cache->traits.count = 0;
+	cache->renamings = defs->renamings;
+	if (id >= cache->traits.count)
+		vec_resize(&cache->traits, defs->frames.count);
+	if (!cache->traits.items[id])
+		cache->traits.items[id] =
+			ROLE_KNOWN | frame_role(defs, frame) |
+			(frame_is_interpreter(defs, frame) ? ROLE_INTERPRETER : 0);
+	return cache->traits.items[id];
+}
+
+enum frame_role role_of(struct role_cache *cache, const struct defs *defs, uint32_t frame)
+{
+	return traits_of(cache, defs, frame) & ROLE_MASK;
+}
+
+bool is_interpreter(struct role_cache *cache, const struct defs *defs, uint32_t frame)
+{
+	return traits_of(cache, defs, frame) & ROLE_INTERPRETER;
 }
 
 void frame_put_function(struct buf *out, const struct defs *defs, const struct frame *frame)

@@ -15,8 +15,16 @@ enum frame_role {
 enum frame_role frame_role(const struct defs *defs, const struct frame *frame);
 enum frame_role python_file_role(const char *path);
 
+/* Roles by frame id, since each takes a dozen string searches. All zero is empty. */
+struct role_cache {
+	VEC(uint8_t) traits;
+	uint64_t renamings;
+};
+
+enum frame_role role_of(struct role_cache *cache, const struct defs *defs, uint32_t frame);
+
 /* Whether it is the native function that runs Python frames. */
-bool frame_is_interpreter(const struct defs *defs, const struct frame *frame);
+bool is_interpreter(struct role_cache *cache, const struct defs *defs, uint32_t frame);
 
 /* "grow_cache" or "at::empty"; with no name, "libfoo.so+0x1a2b". */
 void frame_put_function(struct buf *out, const struct defs *defs, const struct frame *frame);

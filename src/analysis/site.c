@@ -1,52 +1,50 @@
 #include "analysis/site.h"
 
-#include "analysis/frames.h"
-
-static enum frame_role role_at(const struct defs *defs, struct trace trace, size_t index)
-{
-	return frame_role(defs, defs_frame(defs, trace.frames[index]));
-}
-
 /* The index of the innermost frame with that role, or the depth. */
-static size_t innermost(const struct defs *defs, struct trace trace, enum frame_role role)
+static size_t innermost(struct role_cache *roles, const struct defs *defs, struct trace trace,
+			enum frame_role role)
 {
 	size_t index = 0;
 
-	while (index < trace.depth && (!trace.frames[index] || role_at(defs, trace, index) != role))
+	while (index < trace.depth &&
+	       (!trace.frames[index] || role_of(roles, defs, trace.frames[index]) != role))
 		index++;
 	return index;
 }
 
 /* The outermost frame inside `outer` that says something, or 0. */
-static uint32_t called_from(const struct defs *defs, struct trace trace, size_t outer)
+static uint32_t called_from(struct role_cache *roles, const struct defs *defs, struct trace trace,
+			    size_t outer)
 {
 	while (outer-- > 0)
-		if (trace.frames[outer] && role_at(defs, trace, outer) != FRAME_PLUMBING)
+		if (trace.frames[outer] &&
+		    role_of(roles, defs, trace.frames[outer]) != FRAME_PLUMBING)
 			return trace.frames[outer];
 	return 0;
 }
 
-static bool choose(struct site *site, const struct defs *defs, struct trace trace,
-		   enum frame_role role)
+static bool choose(struct site *site, struct role_cache *roles, const struct defs *defs,
+		   struct trace trace, enum frame_role role)
 {
-	size_t index = innermost(defs, trace, role);
+	size_t index = innermost(roles, defs, trace, role);
 
 	if (index == trace.depth)
 		return false;
 	site->frame = trace.frames[index];
-	site->call = called_from(defs, trace, index);
+	site->call = called_from(roles, defs, trace, index);
 	return true;
 }
 
 /* The outermost operator beneath the innermost Python frame is the one that Python called. */
-static uint32_t find_operator(const struct defs *defs, struct trace native)
+static uint32_t find_operator(struct role_cache *roles, const struct defs *defs,
+			      struct trace native)
 {
 	uint32_t found = 0;
 
 	for (size_t i = 0; i < native.depth; i++) {
 		const struct frame *frame = defs_frame(defs, native.frames[i]);
 
-		if (frame_is_interpreter(defs, frame))
+		if (is_interpreter(roles, defs, native.frames[i]))
 			break;
 		if (frame_is_operator(defs, frame))
 			found = native.frames[i];
@@ -54,7 +52,7 @@ static uint32_t find_operator(const struct defs *defs, struct trace native)
 	return found;
 }
 
-static struct site find_site(const struct defs *defs, uint32_t stack_id)
+static struct site find_site(struct role_cache *roles, const struct defs *defs, uint32_t stack_id)
 {
 	struct stack stack = defs_stack(defs, stack_id);
 	struct trace python = defs_trace(defs, stack.python),
@@ -73,17 +71,17 @@ static struct site find_site(const struct defs *defs, uint32_t stack_id)
 		{ python, FRAME_PLUMBING }, { native, FRAME_LIBRARY },
 		{ native, FRAME_PLUMBING },
 	};
-	struct site site = { .aten_op = find_operator(defs, native), .is_known = true };
-	size_t inner = innermost(defs, python, FRAME_LIBRARY);
+	struct site site = { .aten_op = find_operator(roles, defs, native), .is_known = true };
+	size_t inner = innermost(roles, defs, python, FRAME_LIBRARY);
 
 	for (size_t i = 0; i < ARRAY_LEN(choices); i++) {
-		if (choose(&site, defs, choices[i].trace, choices[i].role)) {
+		if (choose(&site, roles, defs, choices[i].trace, choices[i].role)) {
 			site.by_thread = choices[i].by_thread;
 			break;
 		}
 	}
-	if (inner < python.depth && site.call && inner < innermost(defs, python, FRAME_USER) &&
-	    python.frames[inner] != site.call)
+	if (inner < python.depth && site.call &&
+	    inner < innermost(roles, defs, python, FRAME_USER) && python.frames[inner] != site.call)
 		site.inner = python.frames[inner];
 	return site;
 }
@@ -98,13 +96,14 @@ struct site site_of(struct site_cache *cache, const struct defs *defs, uint32_t 
 	if (stack >= cache->sites.count)
 		vec_resize(&cache->sites, stack + 1);
 	if (!cache->sites.items[stack].is_known)
-		cache->sites.items[stack] = find_site(defs, stack);
+		cache->sites.items[stack] = find_site(&cache->roles, defs, stack);
 	return cache->sites.items[stack];
 }
 
 void site_cache_free(struct site_cache *cache)
 {
 	vec_free(&cache->sites);
+	vec_free(&cache->roles.traits);
 }
 
 void site_put_line(struct buf *out, const struct defs *defs, struct site site)

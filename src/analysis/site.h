@@ -2,6 +2,7 @@
 #ifndef MEMTOP_ANALYSIS_SITE_H
 #define MEMTOP_ANALYSIS_SITE_H
 
+#include "analysis/frames.h"
 #include "model/model.h"
 #include "util/buf.h"
 
@@ -19,6 +20,7 @@ struct site {
 struct site_cache {
 	VEC(struct site) sites;
 	uint64_t renamings;
+	struct role_cache roles;
 };
 
 struct site site_of(struct site_cache *cache, const struct defs *defs, uint32_t stack);

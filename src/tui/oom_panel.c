@@ -68,10 +68,11 @@ static void find_path(struct ui *ui, struct call_path *path, const struct incide
 {
 	struct path_style style = { languages, false };
 
-	call_path_find(path, &ui->roles, &ui->model->defs, incident->first.stack, style);
+	call_path_find(path, &ui->sites.roles, &ui->model->defs, incident->first.stack, style);
 	style.unfolded = true;
 	if (!path->frames.count)
-		call_path_find(path, &ui->roles, &ui->model->defs, incident->first.stack, style);
+		call_path_find(path, &ui->sites.roles, &ui->model->defs, incident->first.stack,
+			       style);
 }
 
 /* Innermost first. The user's own line is never the one that does not fit. */

@@ -33,7 +33,6 @@ struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovere
 static void drop_caches(struct ui *ui)
 {
 	site_cache_free(&ui->sites);
-	vec_free(&ui->roles.roles);
 	call_tree_free(&ui->tree);
 	filter_forget(&ui->filter);
 }

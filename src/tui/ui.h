@@ -143,7 +143,6 @@ struct ui {
 	uint64_t flash_until_ns, dismissed_ns;
 
 	struct site_cache sites;
-	struct role_cache roles;
 	struct shares shares;
 	struct holders holders;
 	struct ledger_rows ledger_rows;

@@ -10,7 +10,7 @@ static void update(struct ui *ui, struct page *page)
 
 	if (page->stack)
 		page_find_shares(ui, page);
-	call_path_find(&path, &ui->roles, &ui->model->defs, page->stack_id, ui->style);
+	call_path_find(&path, &ui->sites.roles, &ui->model->defs, page->stack_id, ui->style);
 	vec_each(frame, &path.frames) {
 		struct row *row = vec_add(&page->rows);
 

@@ -172,7 +172,7 @@ static void update_stacks(struct ui *ui, struct page *page)
 	for (size_t i = 0; i < MIN(page->rows.count, STACKS_COMPARED); i++) {
 		size_t same = 0;
 
-		call_path_find(i ? &other : &first, &ui->roles, &ui->model->defs,
+		call_path_find(i ? &other : &first, &ui->sites.roles, &ui->model->defs,
 			       page->rows.items[i].holder.key.stack, ui->style);
 		while (i && same < MIN(first.frames.count, other.frames.count) &&
 		       first.frames.items[same] == other.frames.items[same])
@@ -188,7 +188,7 @@ static void draw_path(const struct cell_of *of, struct pen *pen)
 	struct call_path path = { 0 };
 	size_t first = 0;
 
-	call_path_find(&path, &of->ui->roles, &of->ui->model->defs, of->row->holder.key.stack,
+	call_path_find(&path, &of->ui->sites.roles, &of->ui->model->defs, of->row->holder.key.stack,
 		       of->ui->style);
 	/* With nothing to tell it from, a stack starts at its site. */
 	while (first + 1 < path.frames.count && first < of->page->common_frames &&
@@ -214,7 +214,7 @@ static void draw_preview(struct ui *ui, struct canvas *canvas, struct rect rect,
 	size_t first = 0;
 
 	pen_put(&pen, INK_TEXT | BOLD, " Outermost first ");
-	call_path_find(&path, &ui->roles, &ui->model->defs, holder->key.stack, ui->style);
+	call_path_find(&path, &ui->sites.roles, &ui->model->defs, holder->key.stack, ui->style);
 	while (first + MAX(inside.height, 1) < path.frames.count &&
 	       path.frames.items[first] != holder->site.frame)
 		first++;

@@ -8,7 +8,7 @@
 void tree_sum(struct ui *ui, struct page *page, bool from_innermost)
 {
 	page_find_shares(ui, page);
-	call_tree_sum(&ui->tree, &ui->roles, &ui->model->defs, &ui->shares, ui->style,
+	call_tree_sum(&ui->tree, &ui->sites.roles, &ui->model->defs, &ui->shares, ui->style,
 		      from_innermost);
 }
 

@@ -63,7 +63,7 @@ void put_frame(struct ui *ui, struct pen *pen, uint32_t id)
 {
 	const struct defs *defs = &ui->model->defs;
 	const struct frame *frame = defs_frame(defs, id);
-	unsigned role = role_of(&ui->roles, defs, id), bold = role == FRAME_USER ? BOLD : 0;
+	unsigned role = role_of(&ui->sites.roles, defs, id), bold = role == FRAME_USER ? BOLD : 0;
 	struct buf function = { 0 }, place = { 0 };
 
 	/* The user knows their own classes, and a library is all `forward` without them. */

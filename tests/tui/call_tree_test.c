@@ -46,7 +46,7 @@ static void assert_path(uint32_t stack, struct path_style style, const char *exp
 	assert_int_equal(path.is_apart, is_apart);
 	buf_free(&names);
 	vec_free(&path.frames);
-	vec_free(&roles.roles);
+	vec_free(&roles.traits);
 }
 
 TEST(python_and_c_frames_interleave_in_call_order)
@@ -109,7 +109,7 @@ static void assert_tree(bool from_innermost, const char *expected)
 	moment_free(&now);
 	vec_free(&shares.all);
 	call_tree_free(&tree);
-	vec_free(&roles.roles);
+	vec_free(&roles.traits);
 }
 
 TEST(own_and_total_bytes_add_up_from_either_end)
