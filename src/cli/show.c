@@ -77,9 +77,12 @@ static void put_log_tail(struct buf *out, const struct model *model, bool is_own
 
 	if (model->job.log_path && !log_read(&log, path) && is_own && model->ended)
 		unlink(path);
-	for (size_t i = log_count(&log) - MIN(log_count(&log), LOG_TAIL_LINES); i < log_count(&log);
-	     i++)
-		put_line(out, "", log.lines.items[i]);
+	vec_each(line, &log.lines) {
+		size_t index = line - log.lines.items;
+
+		if (index < log_count(&log) && index + LOG_TAIL_LINES >= log_count(&log))
+			put_line(out, "", *line);
+	}
 	if (model->job.log_path && (log_count(&log) || !model->ended))
 		put_line(out, "memtop: the job's output is in ", path);
 	log_free(&log);

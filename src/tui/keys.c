@@ -43,9 +43,9 @@ void act_step_device(struct ui *ui, int key)
 		ui->when.device = ui->device;
 }
 
-void act_zoom(struct ui *ui, int key)
+static void zoom(struct ui *ui, int key)
 {
-	int zoom = ui->zoom, level = zoom_level_for(ui_window(ui).span_ns), whole;
+	int before = ui->zoom, level = zoom_level_for(ui_window(ui).span_ns), whole;
 
 	ui->zoom = 0;
 	whole = zoom_level_for(ui_window(ui).span_ns);
@@ -53,7 +53,7 @@ void act_zoom(struct ui *ui, int key)
 		return;
 	level += key == '-' || key == '_' ? 1 : -1;
 	if (level < whole)
-		ui->zoom = level < 0 ? zoom : level + 1;
+		ui->zoom = level < 0 ? before : level + 1;
 }
 
 void act_filter(struct ui *ui, int key)
@@ -62,26 +62,23 @@ void act_filter(struct ui *ui, int key)
 	ui->is_typing = true;
 }
 
-static int create_report_file(const struct ui *ui, uint32_t incident, char **path)
+/* Never replaces a file. Returns a descriptor or a negative errno, and leaves the name in path. */
+static int create_report_file(const struct ui *ui, uint32_t incident, struct buf *path)
 {
-	int fd = -1;
+	for (int attempt = 1;; attempt++) {
+		int fd;
 
-	errno = EEXIST;
-	for (int attempt = 1; fd < 0 && errno == EEXIST && attempt <= MAX_SAVED_REPORTS;
-	     attempt++) {
-		struct buf name = { 0 };
-
-		buf_printf(&name, "memtop-%u", ui->model->job.pid);
+		path->len = 0;
+		buf_printf(path, "memtop-%u", ui->model->job.pid);
 		if (incident)
-			buf_printf(&name, "-oom%u", incident);
+			buf_printf(path, "-oom%u", incident);
 		if (attempt > 1)
-			buf_printf(&name, "-%d", attempt);
-		buf_puts(&name, ".txt");
-		free(*path);
-		*path = buf_text(&name);
-		fd = open(*path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+			buf_printf(path, "-%d", attempt);
+		buf_puts(path, ".txt");
+		fd = open(buf_text(path), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+		if (fd >= 0 || errno != EEXIST || attempt == MAX_SAVED_REPORTS)
+			return fd < 0 ? -errno : fd;
 	}
-	return fd < 0 ? -errno : fd;
 }
 
 /* Of the OOM that is in front of the user, if there is one, else of the moment that is shown. */
@@ -90,8 +87,7 @@ void act_save_report(struct ui *ui, int key)
 	struct report report = { ui->model, .when = ui->when, .top = REPORT_DEFAULT_TOP,
 				 .shortfall = ui->shortfall, .is_live = ui_job_runs(ui) };
 	struct moment moment = { 0 };
-	struct buf text = { 0 };
-	char *path = NULL;
+	struct buf text = { 0 }, path = { 0 };
 	int fd, err;
 
 	(void)key;
@@ -107,13 +103,13 @@ void act_save_report(struct ui *ui, int key)
 	if (fd >= 0 && close(fd) < 0 && !err)
 		err = -errno;
 	if (err && fd >= 0)
-		unlink(path);
+		unlink(buf_text(&path));
 	if (err)
-		ui_say(ui, "Cannot save %s: %s. Use 'memtop report' in another directory.", path,
-		       strerror(-err));
+		ui_say(ui, "Cannot save %s: %s. Use 'memtop report' in another directory.",
+		       buf_text(&path), strerror(-err));
 	else
-		ui_say(ui, "Saved ./%s", path);
-	free(path);
+		ui_say(ui, "Saved ./%s", buf_text(&path));
+	buf_free(&path);
 	buf_free(&text);
 	moment_free(&moment);
 }
@@ -218,6 +214,20 @@ const struct binding list_bindings[] = {
 	  NULL,
 	  "move; also j k, page keys, home, end and the mouse",
 	  act_move },
+	{ { 0 } },
+};
+
+const struct binding chart_bindings[] = {
+	{ { PRESS_TAB, PRESS_BACK_TAB, CLICK_DEVICE },
+	  "tab",
+	  "device",
+	  "go to the next device; shift-tab goes back",
+	  act_step_device },
+	{ { '+', '=', '-', '_', '0' },
+	  "+-",
+	  "zoom",
+	  "zoom in and out in time; 0 shows the whole run",
+	  zoom },
 	{ { 0 } },
 };
 

@@ -125,21 +125,11 @@ static const struct binding bindings[] = {
 	  NULL,
 	  step_row_of_grid,
 	  shows_grid },
-	{ { PRESS_TAB, PRESS_BACK_TAB, CLICK_DEVICE },
-	  "tab",
-	  "device",
-	  "go to the next device; shift-tab goes back",
-	  act_step_device },
 	{ { PRESS_LEFT, PRESS_RIGHT, 'h', 'l' }, "←→", NULL, NULL, act_step_device, shows_grid },
 	{ { 'g' }, "g", "grid", "show every device's curves, or one large", toggle_grid },
-	{ { '+', '=', '-', '_', '0' },
-	  "+-",
-	  "zoom",
-	  "zoom in and out in time; 0 shows the whole run",
-	  act_zoom },
 	{ { 0 } },
 };
 
 const struct view overview_view = {
-	"Overview", update, draw, site_columns, { bindings, table_bindings }
+	"Overview", update, draw, site_columns, { bindings, chart_bindings, table_bindings }
 };

@@ -159,16 +159,6 @@ static void open_row(struct ui *ui, int key)
 
 static const struct binding bindings[] = {
 	{ { PRESS_ENTER }, "enter", "stacks", "list the sites behind the row", open_row },
-	{ { PRESS_TAB, PRESS_BACK_TAB, CLICK_DEVICE },
-	  "tab",
-	  "device",
-	  "go to the next device; shift-tab goes back",
-	  act_step_device },
-	{ { '+', '=', '-', '_', '0' },
-	  "+-",
-	  "zoom",
-	  "zoom in and out in time; 0 shows the whole run",
-	  act_zoom },
 	{ { 0 } },
 };
 
@@ -183,4 +173,6 @@ static const struct column *const columns[] = {
 	NULL,
 };
 
-const struct view pools_view = { "Pools", update, draw, columns, { bindings, list_bindings } };
+const struct view pools_view = {
+	"Pools", update, draw, columns, { bindings, chart_bindings, list_bindings }
+};

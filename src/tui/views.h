@@ -15,20 +15,17 @@ extern const struct view pool_sites_view, stacks_view, frames_view, blocks_view;
 /* A dialog is drawn over the page, and only its own keys work. */
 extern const struct view oom_panel, help_dialog, quit_dialog;
 
-extern const struct binding global_bindings[], list_bindings[], table_bindings[],
-	stacks_tab_bindings[];
+extern const struct binding global_bindings[], list_bindings[], chart_bindings[], style_bindings[],
+	table_bindings[], stacks_tab_bindings[];
 
 /* Acts that more than one table binds. */
 void act_move(struct ui *ui, int key);
 void act_step_device(struct ui *ui, int key);
-void act_zoom(struct ui *ui, int key);
 void act_filter(struct ui *ui, int key);
 void act_save_report(struct ui *ui, int key);
 void act_open_site(struct ui *ui, int key);
 void act_close_dialog(struct ui *ui, int key);
 void act_quit(struct ui *ui, int key);
-
-extern const struct binding style_bindings[];
 
 /* The shares of the moment that the page, and the filter, keep to. Leaves them in ui->shares. */
 void page_find_shares(struct ui *ui, struct page *page);

@@ -14,10 +14,10 @@ void put_bytes(struct pen *pen, unsigned ink, int64_t bytes);
 void put_bar(struct pen *pen, unsigned ink, int64_t part, int64_t whole);
 
 /* "infer.py:88 grow_cache", coloured by whose and what kind it is. */
-void put_frame(struct ui *ui, struct pen *pen, uint32_t frame);
+void put_frame(struct ui *ui, struct pen *pen, uint32_t id);
 
 /* The same as plain text, with the function first. */
-void frame_put_label(struct buf *out, const struct defs *defs, uint32_t frame);
+void frame_put_label(struct buf *out, const struct defs *defs, uint32_t id);
 
 /* A site's line, and as much as fits of what it called. */
 void put_holder(struct ui *ui, struct pen *pen, const struct holder *holder);
@@ -51,7 +51,7 @@ void draw_explanation(struct canvas *canvas, struct rect rect, const char *text)
 const char *why_no_stacks(const struct ui *ui);
 
 /* The text of a frame's own line, and as many around it as fit. */
-void draw_source(struct ui *ui, struct canvas *canvas, struct rect rect, uint32_t frame);
+void draw_source(struct ui *ui, struct canvas *canvas, struct rect rect, uint32_t id);
 
 /* The same, off the bottom of *rect, if that leaves a list of list_rows enough room. */
 void draw_source_below(struct ui *ui, struct canvas *canvas, struct rect *rect, size_t list_rows,
