@@ -1,5 +1,7 @@
 #include "analysis/call_path.h"
 
+#include "util/text.h"
+
 struct walk {
 	struct call_path *path;
 	struct role_cache *cache;
@@ -7,11 +9,28 @@ struct walk {
 	struct path_style style;
 };
 
+/* A library's overloads that hand a call on to one another. */
+static bool repeats_last(struct walk *walk, uint32_t id)
+{
+	const struct call_path *path = walk->path;
+	const struct frame *frame = defs_frame(walk->defs, id);
+	const char *name = defs_string(walk->defs, frame->function);
+	size_t len = strcspn(name, "(");
+
+	if (frame->kind != FRAME_NATIVE || !name[len] || !len || !path->frames.count ||
+	    role_of(walk->cache, walk->defs, id) != FRAME_LIBRARY ||
+	    text_starts_with(name + len, "(anonymous"))
+		return false;
+	frame = defs_frame(walk->defs, path->frames.items[path->frames.count - 1]);
+	return strncmp(defs_string(walk->defs, frame->function), name, len + 1) == 0;
+}
+
 static void add(struct walk *walk, uint32_t frame, enum languages language)
 {
 	if (walk->style.languages != LANGUAGES_BOTH && walk->style.languages != language)
 		return;
-	if (!walk->style.unfolded && role_of(walk->cache, walk->defs, frame) == FRAME_PLUMBING)
+	if (!walk->style.unfolded && (role_of(walk->cache, walk->defs, frame) == FRAME_PLUMBING ||
+				      repeats_last(walk, frame)))
 		walk->path->folded++;
 	else
 		*vec_add(&walk->path->frames) = frame;

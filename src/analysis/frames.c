@@ -25,17 +25,12 @@ static const char *const plumbing_paths[] = {
 	"/multiprocessing/",
 };
 static const char *const plumbing_functions[] = {
-	"_call_impl",
-	"_wrapped_call_impl",
-	"decorate_context",
-	"wrapper",
-	"_wrapper",
-	"wrapped",
-	"wrapped_func",
-	"inner",
-	"call",
-	"__call__",
-	"output_capturing_wrapper",
+	"_call_impl",	    "_wrapped_call_impl",
+	"decorate_context", "wrapper",
+	"_wrapper",	    "wrapped",
+	"wrapped_func",	    "inner",
+	"_use_grad",	    "call",
+	"__call__",	    "output_capturing_wrapper",
 };
 
 /* By the start of the file's name. */
@@ -198,6 +193,26 @@ bool frame_is_operator(const struct defs *defs, const struct frame *frame)
 	return text_starts_with(defs_string(defs, frame->function), OPERATOR_PREFIX);
 }
 
+/* sum_dim_IntList is sum. The symbol does not mark where the overload starts, so this is by rule.
+ */
+static size_t without_overload(const char *name, size_t len)
+{
+	static const char *const overloads[] = { "_memory_format", "_dtype_layout", "_dim",
+						 "_device",	   "_dtype",	    "_other",
+						 "_self",	   "_int" };
+
+	for (size_t i = 1; i + 1 < len; i++)
+		if (name[i] == '_' && name[i + 1] >= 'A' && name[i + 1] <= 'Z')
+			len = i;
+	for (size_t i = 0; i < ARRAY_LEN(overloads); i++) {
+		size_t tail = strlen(overloads[i]);
+
+		if (len > tail && strncmp(name + len - tail, overloads[i], tail) == 0)
+			return len - tail;
+	}
+	return len;
+}
+
 void frame_put_operator(struct buf *out, const struct defs *defs, const struct frame *frame)
 {
 	const char *name = defs_string(defs, frame->function);
@@ -205,7 +220,7 @@ void frame_put_operator(struct buf *out, const struct defs *defs, const struct f
 	if (!frame_is_operator(defs, frame))
 		return;
 	name += strlen(OPERATOR_PREFIX);
-	buf_printf(out, "aten::%.*s", (int)strcspn(name, ":"), name);
+	buf_printf(out, "aten::%.*s", (int)without_overload(name, strcspn(name, ":")), name);
 }
 
 void frame_put_place(struct buf *out, const struct defs *defs, const struct frame *frame,

@@ -139,10 +139,10 @@ static char *find_moment(struct report *report, const struct stream *stream, str
 	}
 	if (report->when.time_ns >= model->time_ns)
 		return xasprintf("that time has not been reached: the last instant is %s.",
-				 format_duration(model->time_ns).text);
+				 format_instant(model->time_ns).text);
 	return xasprintf("that instant is not kept: the earliest is %s, but for 'peak' and 'oom'. "
 			 "Record with -o to keep them all.",
-			 format_duration(stream->earliest_ns).text);
+			 format_instant(stream->earliest_ns).text);
 }
 
 static bool has_process(const struct model *model, uint32_t pid)

@@ -191,7 +191,7 @@ static void put_incident(struct writer *writer, const struct incident *incident,
 
 	ledger_compute(&ledger, writer->model, &incident->moment, scope);
 	buf_printf(&writer->line, "OUT OF MEMORY on %s after %s (OOM %u, ",
-		   device_name(scope.device).text, format_duration(incident->first.time_ns).text,
+		   device_name(scope.device).text, format_instant(incident->first.time_ns).text,
 		   incident->number);
 	prose_process(&writer->line, writer->model, incident->first.process);
 	put_line(writer, ")");
@@ -253,9 +253,9 @@ static void put_job(struct writer *writer, bool stops_short)
 		buf_puts(&writer->line, "was still running");
 	else
 		prose_job_state(&writer->line, model);
-	buf_printf(
-		&writer->line, " %s %s, %s events", model->exited || stops_short ? "after" : "for",
-		format_duration(model_duration_ns(model)).text, format_count(model->events).text);
+	buf_printf(&writer->line, " %s %s, %s events",
+		   model->exited || stops_short ? "after" : "for",
+		   format_instant(model_duration_ns(model)).text, format_count(model->events).text);
 	if (failed)
 		buf_printf(&writer->line, ", %u OOM%s", failed, failed == 1 ? "" : "s");
 	if (cured)
@@ -272,7 +272,7 @@ static void list_incident(struct writer *writer, const struct incident *incident
 	const struct defs *defs = &writer->model->defs;
 
 	buf_printf(&writer->line, "  oom:%-4u %8s  %-6s %9s  %-9s  ", incident->number,
-		   format_duration(incident->first.time_ns).text,
+		   format_instant(incident->first.time_ns).text,
 		   device_name(incident->first.device).text, format_bytes(incident->requested).text,
 		   verdicts[incident->verdict]);
 	site_put_line(&writer->line, defs, site_of(&writer->sites, defs, incident->first.stack));
@@ -323,7 +323,7 @@ static void put_devices(struct writer *writer, const struct report *report)
 		buf_puts(&writer->line, told ? "Other memory" : "Memory");
 	when = when_describe(report->when);
 	put_line(writer, " %s, %s into the run:", when,
-		 format_duration(report->moment->time_ns).text);
+		 format_instant(report->moment->time_ns).text);
 	free(when);
 	for (size_t i = 0; i < device_count; i++) {
 		struct scope scope = { devices[i], report->pid };

@@ -96,12 +96,14 @@ int64_t tally_trend(const struct tally *tally, uint64_t time_ns, float highs[TRE
 	trend_advance(&trend, time_ns / TREND_STEP_NS, trend_bytes(tally));
 	for (int i = 0; i < TREND_STEPS; i++)
 		highs[i] = (float)trend.high[(trend.step + 1 + i) % TREND_STEPS];
-	/* The step under way has not seen its low yet. */
+	/* The step under way has seen neither its high nor its low yet. */
+	highs[TREND_STEPS - 1] = MAX(highs[TREND_STEPS - 1], highs[TREND_STEPS - 2]);
 	last = trend.step + TREND_STEPS - 1;
 	for (uint64_t step = last - GROWTH_STEPS; step < last; step++)
 		moves += trend.low[step % TREND_STEPS] != trend.low[(step + 1) % TREND_STEPS];
-	if (moves < 2)
-		return 0; /* a single jump, such as loading weights, is no rate */
+	/* A single jump, such as loading weights, is no rate, and nor is a rise that is over. */
+	if (moves < 2 || trend_bytes(tally) == trend.low[last % TREND_STEPS])
+		return 0;
 	return (trend.low[last % TREND_STEPS] - trend.low[(last - GROWTH_STEPS) % TREND_STEPS]) /
 	       (int64_t)(GROWTH_STEPS * TREND_STEP_NS / SECOND);
 }

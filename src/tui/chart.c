@@ -103,7 +103,8 @@ static int64_t choose_top(const struct chart *chart)
 		highest = MAX(highest, curve_between(chart->plots[i].curve, from_ns,
 						     chart->window.end_ns + 1)
 					       .high);
-	if (chart->capacity >= highest && chart->capacity / 8 < highest)
+	if (chart->capacity >= highest &&
+	    (chart->reaches_capacity || chart->capacity / 8 < highest))
 		return chart->capacity;
 	while (top < highest && top < INT64_MAX / 4)
 		top *= 2;

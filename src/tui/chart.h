@@ -35,6 +35,7 @@ struct chart {
 	const struct model *model; /* for the OOMs of... */
 	unsigned device;	   /* ...this device */
 	bool is_selected;
+	bool reaches_capacity; /* however little is used, so that charts can be compared */
 };
 
 /* The three main series of a device. */

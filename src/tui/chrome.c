@@ -26,7 +26,7 @@ static void put_part(struct pen *pen, unsigned ink, const char *text)
 
 static void put_state(const struct ui *ui, struct pen *pen)
 {
-	const struct model *model = ui->model;
+	const struct model *model = ui->source; /* a pause must not hide that it has ended */
 	bool has_failed = model->exit.signal || model->exit.code > 0;
 	struct buf state = { 0 };
 
@@ -42,7 +42,7 @@ static void put_state(const struct ui *ui, struct pen *pen)
 							: INK_GOOD) |
 			 BOLD,
 		 buf_text(&state));
-	put_part(pen, INK_TEXT, format_clock(model_duration_ns(model)).text);
+	put_part(pen, INK_TEXT, format_clock(model_duration_ns(ui->model)).text);
 	buf_free(&state);
 }
 
@@ -90,7 +90,7 @@ static void draw_tabs(const struct ui *ui, struct canvas *canvas, struct rect re
 
 	if (ui->paused)
 		put_badge_right(&pen, PAPER_WARNING, ' ', " PAUSED ");
-	snprintf(text, sizeof(text), " %s, %s ", when, format_duration(ui->moment.time_ns).text);
+	snprintf(text, sizeof(text), " %s, %s ", when, format_instant(ui->moment.time_ns).text);
 	if (ui->when.kind != WHEN_NOW)
 		put_badge_right(&pen, PAPER_WARNING, PRESS_ESCAPE, text);
 	free(when);
@@ -106,7 +106,7 @@ static void draw_tabs(const struct ui *ui, struct canvas *canvas, struct rect re
 		if (tab == (int)ui->tab)
 			canvas_paper(canvas, place, PAPER_ACTIVE);
 	}
-	snprintf(text, sizeof(text), "baseline at %s ", format_duration(ui->baseline.time_ns).text);
+	snprintf(text, sizeof(text), "baseline at %s ", format_instant(ui->baseline.time_ns).text);
 	if (ui->has_baseline)
 		pen_put_right(&pen, INK_WARNING, text);
 }
@@ -153,8 +153,17 @@ static void draw_hints(const struct ui *ui, struct pen *pen)
 	tables[ARRAY_LEN(view->bindings)] = ui->dialog ? NULL : global_bindings;
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct binding *binding = tables[i]; binding && binding->act; binding++)
-			if (binding->hint && (!binding->applies || binding->applies(ui)))
+			if (binding->hint && binding_applies(ui, binding))
 				*vec_add(&hints) = binding;
+	/* The way back matters more than the view's lesser keys, so it comes second. */
+	for (size_t i = 2; i < hints.count && !ui->dialog; i++) {
+		const struct binding *back = hints.items[i];
+
+		if (back->keys[0] == PRESS_ESCAPE && (ui->trail.count || ui_is_in_the_past(ui))) {
+			vec_remove(&hints, i);
+			*vec_insert(&hints, 1) = back;
+		}
+	}
 	kept = MIN(kept, hints.count);
 	for (size_t i = hints.count - kept; i < hints.count; i++)
 		pen->end = MAX(pen->end - hint_width(pen->canvas, hints.items[i]), pen->x);
@@ -169,7 +178,7 @@ static void draw_footer(struct ui *ui, struct canvas *canvas, struct rect rect)
 	struct pen pen = pen_at(canvas, rect, 0);
 
 	canvas_paper(canvas, rect, PAPER_BAR);
-	if (ui->is_typing && !ui->dialog) {
+	if (ui->is_typing) {
 		pen_put(&pen, INK_ACCENT | BOLD, ui->tab == TAB_LOG ? " Search: " : " Filter: ");
 		if (rect.width >= 60)
 			pen_put_right(&pen, INK_DIM, " enter keeps it, esc clears it ");

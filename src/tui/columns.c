@@ -67,9 +67,19 @@ static void draw_growth(const struct cell_of *of, struct pen *pen)
 	put_difference(pen, growth_value(of), "/s");
 }
 
+static bool is_nested(const struct cell_of *of)
+{
+	return (of->page->scope.by & SCOPE_SOURCE) && source_info(of->page->scope.source)->nested;
+}
+
 static bool has_trends(const struct cell_of *of)
 {
-	return of->ui->moment.has_trends;
+	const struct scope *scope = &of->page->scope;
+
+	/* None is kept of a pool's segments, and a nested pool's blocks are too brief for one. */
+	return of->ui->moment.has_trends && !is_nested(of) &&
+	       !((scope->by & (SCOPE_WITH_SEGMENTS | SCOPE_ONLY_SEGMENTS)) &&
+		 scope->source == SOURCE_DRIVER);
 }
 
 const struct column growth_column = {
@@ -93,6 +103,19 @@ static void draw_blocks(const struct cell_of *of, struct pen *pen)
 }
 
 const struct column blocks_column = { "BLOCKS", 7, 76, false, draw_blocks, blocks_value };
+
+static int64_t allocs_value(const struct cell_of *of)
+{
+	return of->row->holder.amount.allocs;
+}
+
+static void draw_allocs(const struct cell_of *of, struct pen *pen)
+{
+	put_count(pen, allocs_value(of));
+}
+
+const struct column allocs_column = { "ALLOCATIONS",	   12, 0, false, draw_allocs, allocs_value,
+				      .applies = is_nested };
 
 /* How far the last step's maximum is above the first's. */
 static int64_t trend_value(const struct cell_of *of)

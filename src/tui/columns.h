@@ -25,7 +25,7 @@ struct column {
 
 /* For rows that are holders. */
 extern const struct column live_column, total_column, share_column, change_column, growth_column,
-	blocks_column, trend_column, device_column, pool_column, where_column;
+	blocks_column, allocs_column, trend_column, device_column, pool_column, where_column;
 
 void draw_change(const struct cell_of *of, struct pen *pen);
 bool has_baseline(const struct cell_of *of);

@@ -158,9 +158,16 @@ static void detach(struct ui *ui, int key)
 	ui->wishes.leave = true;
 }
 
+static void ask_to_confirm(struct ui *ui, int key)
+{
+	ui->proposed_signal = key == 'k' ? SIGKILL : SIGTERM;
+	ui->dialog = &stop_dialog;
+}
+
 static void stop(struct ui *ui, int key)
 {
-	ui->wishes.signal = key == 'k' ? SIGKILL : SIGTERM;
+	(void)key;
+	ui->wishes.signal = ui->proposed_signal;
 	ui->was_told_to_stop = true;
 	ui->dialog = NULL;
 	ui_say(ui, "Waiting for the job to end. q offers to kill it.");
@@ -177,30 +184,53 @@ static const struct binding quit_bindings[] = {
 	  "detach",
 	  "detach: the job goes on, and 'memtop' comes back to it",
 	  detach },
-	{ { 's' }, "s", "stop", "stop the job, with SIGTERM", stop },
-	{ { 'k' }, "k", "kill", "kill the job, with SIGKILL", stop, was_told_to_stop },
+	{ { 's' }, "s", "stop", "stop the job, with SIGTERM", ask_to_confirm },
+	{ { 'k' }, "k", "kill", "kill the job, with SIGKILL", ask_to_confirm, was_told_to_stop },
 	{ { PRESS_ESCAPE, PRESS_BACKSPACE }, "esc", "stay", "stay", act_close_dialog },
 	{ { 0 } },
 };
 
-static void draw_quit(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+/* Elsewhere `s` sorts, so a slip must not be enough to end a job. */
+static const struct binding stop_bindings[] = {
+	{ { PRESS_ESCAPE, 'n', PRESS_ENTER, PRESS_BACKSPACE },
+	  "esc",
+	  "no",
+	  "no, let it run",
+	  act_close_dialog },
+	{ { 'y' }, "y", "yes", "yes, end the job", stop },
+	{ { 0 } },
+};
+
+static const char *question(const struct ui *ui)
 {
-	struct rect inside = open_box(canvas, rect_centre(rect, 68, 7 + ui->was_told_to_stop),
-				      ui->model->exited ? "Some of the job is still running"
-							: "The job is still running");
+	if (ui->dialog == &stop_dialog)
+		return ui->proposed_signal == SIGKILL ? "Send it SIGKILL?" : "Send it SIGTERM?";
+	return ui->source->exited ? "Some of the job is still running" : "The job is still running";
+}
+
+/* The first answer is the one that Enter gives. */
+static void draw_question(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
+{
+	const struct binding *answers = ui->dialog->bindings[0];
+	struct rect inside;
 	int row = 0;
 
 	(void)page;
-	inside = rect_inset(inside, 1, inside.height > 4);
-	for (const struct binding *binding = quit_bindings; binding->act; binding++) {
+	for (const struct binding *answer = answers; answer->act; answer++)
+		row += binding_applies(ui, answer);
+	inside = open_box(canvas, rect_centre(rect, 68, row + 4), question(ui));
+	inside = rect_inset(inside, 1, inside.height > row + 1);
+	row = 0;
+	for (const struct binding *answer = answers; answer->act; answer++) {
 		struct pen pen = pen_at(canvas, inside, row), label = pen_take(&pen, LABEL_WIDTH);
 
-		if (binding->applies && !binding->applies(ui))
+		if (!binding_applies(ui, answer))
 			continue;
-		canvas_hotspot(canvas, rect_row(inside, row++), binding->keys[0], 0);
-		pen_printf(&label, INK_ACCENT | BOLD, " %s", binding->label);
-		pen_put(&pen, INK_TEXT | (binding == quit_bindings ? BOLD : 0), binding->help);
+		canvas_hotspot(canvas, rect_row(inside, row++), answer->keys[0], 0);
+		pen_printf(&label, INK_ACCENT | BOLD, " %s", answer->label);
+		pen_put(&pen, INK_TEXT | (answer == answers ? BOLD : 0), answer->help);
 	}
 }
 
-const struct view quit_dialog = { "Quit", NULL, draw_quit, NULL, { quit_bindings } };
+const struct view quit_dialog = { "Quit", NULL, draw_question, NULL, { quit_bindings } };
+const struct view stop_dialog = { "Stop", NULL, draw_question, NULL, { stop_bindings } };

@@ -125,6 +125,7 @@ void act_quit(struct ui *ui, int key)
 	(void)key;
 	ui->wishes.leave = !ui_job_runs(ui);
 	ui->dialog = &quit_dialog;
+	ui->is_typing = false;
 }
 
 static void switch_tab(struct ui *ui, int key)
@@ -132,7 +133,12 @@ static void switch_tab(struct ui *ui, int key)
 	ui_switch(ui, key - '1');
 }
 
-static bool is_in_the_past(const struct ui *ui)
+bool ui_has_row(const struct ui *ui)
+{
+	return ui_row(ui) && !(ui_page(ui)->view == &overview_view && ui->shows_grid);
+}
+
+bool ui_is_in_the_past(const struct ui *ui)
 {
 	return ui->when.kind != WHEN_NOW && !ui->is_resting;
 }
@@ -144,7 +150,7 @@ static struct buf *typed_line(const struct ui *ui)
 
 static bool can_go_back(const struct ui *ui)
 {
-	return ui->trail.count || typed_line(ui)->len || is_in_the_past(ui) ||
+	return ui->trail.count || typed_line(ui)->len || ui_is_in_the_past(ui) ||
 	       ui->tab != TAB_OVERVIEW;
 }
 
@@ -156,7 +162,7 @@ static void go_back(struct ui *ui, int key)
 	} else if (typed_line(ui)->len) {
 		typed_line(ui)->len = 0;
 		ui->is_stale = true;
-	} else if (is_in_the_past(ui)) {
+	} else if (ui_is_in_the_past(ui)) {
 		if (ui->when.kind == WHEN_OOM)
 			ui_switch(ui, TAB_OOM);
 		ui_look_at(ui, (struct when){ WHEN_NOW });
@@ -206,6 +212,7 @@ static void show_help(struct ui *ui, int key)
 	(void)key;
 	ui->help = (struct list){ 0 };
 	ui->dialog = &help_dialog;
+	ui->is_typing = false;
 }
 
 const struct binding list_bindings[] = {
@@ -261,8 +268,7 @@ static bool dispatch(struct ui *ui, const struct binding *table, int key)
 {
 	for (const struct binding *binding = table; binding && binding->act; binding++) {
 		for (size_t i = 0; i < ARRAY_LEN(binding->keys) && binding->keys[i]; i++) {
-			if (binding->keys[i] == key &&
-			    (!binding->applies || binding->applies(ui))) {
+			if (binding->keys[i] == key && binding_applies(ui, binding)) {
 				binding->act(ui, key);
 				return true;
 			}
@@ -299,7 +305,9 @@ void ui_handle(struct ui *ui, struct input input, const struct canvas *canvas)
 		ui->clicked = hotspot->value;
 		ui->is_typing = false;
 	}
-	if (!input.key || (ui->is_typing && !ui->dialog && type(ui, input.key)))
+	/* Also under a panel that came up in mid-word, or the rest of the word would be commands.
+	 */
+	if (!input.key || (ui->is_typing && type(ui, input.key)))
 		return;
 	view = ui->dialog ? ui->dialog : ui_page(ui)->view;
 	for (size_t i = 0; i < ARRAY_LEN(view->bindings); i++)

@@ -147,7 +147,7 @@ struct grid layout_charts(struct rect body, int devices)
 struct panel_layout layout_oom_panel(struct rect within, int frame_rows, int ledger_rows)
 {
 	enum {
-		WORD_ROWS = 2,
+		WORD_ROWS = 3,
 		BORDERS = 2,
 		GAPS = 2
 	};
@@ -158,7 +158,7 @@ struct panel_layout layout_oom_panel(struct rect within, int frame_rows, int led
 				   BORDERS + WORD_ROWS + GAPS + frame_rows + ledger_rows);
 	inside = rect_inset(layout.frame, 2, 1);
 	layout.words = rect_take_top(&inside, WORD_ROWS);
-	rect_take_top(&inside, inside.height > 12);
+	rect_take_top(&inside, inside.height > 17);
 	lower = rect_take_bottom(
 		&inside,
 		MIN(ledger_rows, inside.height - MIN(frame_rows + 1, inside.height * 2 / 5)));
@@ -167,8 +167,8 @@ struct panel_layout layout_oom_panel(struct rect within, int frame_rows, int led
 	layout.python = rect_take_left(&upper, upper.width * 11 / 20);
 	rect_take_left(&upper, 2);
 	layout.native = upper;
-	layout.ledger = rect_take_left(&lower, lower.width >= 70 ? MIN(41, lower.width / 2 + 1)
-								 : lower.width);
+	layout.ledger =
+		rect_take_left(&lower, lower.width >= 70 ? MIN(41, lower.width / 2) : lower.width);
 	rect_take_left(&lower, lower.width >= 60 ? 4 : 2);
 	layout.holders = lower;
 	return layout;

@@ -30,7 +30,8 @@ struct log {
 	int left;
 	bool is_scrolled; /* away from the end, which it otherwise follows */
 	struct buf search;
-	size_t match; /* as top, plus one */
+	bool shows_match; /* it is to be scrolled into sight sideways */
+	size_t match;	  /* as top, plus one */
 };
 
 void log_feed(struct log *log, const char *bytes, size_t len);

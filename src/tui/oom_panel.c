@@ -7,7 +7,7 @@
 #define FLASH_NS (3 * SECOND)
 #define FLASH_PHASE_NS (500 * MILLISECOND)
 #define MAX_FRAME_ROWS 16
-#define QUIET_NS (60 * SECOND) /* after it is closed */
+#define QUIET_NS (60 * SECOND)
 
 static bool was_announced(const struct ui *ui, uint32_t number)
 {
@@ -23,25 +23,20 @@ void oom_panel_show(struct ui *ui, const struct incident *incident)
 	ui->dialog = &oom_panel;
 }
 
-/* A server that fails again and again in one place must not take the screen each time. */
-static bool repeats_dismissed(const struct ui *ui, const struct incident *incident)
+/* A server that keeps failing in the same places must not take the screen each time. */
+static bool is_news(struct ui *ui, const struct incident *incident)
 {
-	const struct incident *shown = model_incident(ui->source, ui->incident);
+	struct quiet_stack *quiet = table_add(
+		&ui->quiet_stacks, (uint64_t)incident->first.stack << 8 | incident->verdict, NULL);
+	bool was_quiet = ui->now_ns < quiet->until_ns;
 
-	return shown && shown->first.stack == incident->first.stack &&
-	       shown->verdict == incident->verdict && ui->now_ns < ui->dismissed_ns + QUIET_NS;
+	quiet->until_ns = ui->now_ns + QUIET_NS;
+	return !was_quiet;
 }
 
-static bool outranks_shown(const struct ui *ui, const struct incident *incident)
+static const struct incident *find_news(struct ui *ui)
 {
-	const struct incident *shown = model_incident(ui->source, ui->incident);
-
-	return !shown || (shown->verdict != VERDICT_FAILED && incident->verdict == VERDICT_FAILED);
-}
-
-void oom_panel_announce(struct ui *ui)
-{
-	const struct incident *newest = NULL;
+	const struct incident *newest = NULL, *shown = model_incident(ui->source, ui->incident);
 
 	vec_each(incident, &ui->source->incidents) {
 		if (!incident_is_alarming(incident, ui->shows_recovered) ||
@@ -50,15 +45,26 @@ void oom_panel_announce(struct ui *ui)
 		if (ui->announced.count >= 2 * MAX_INCIDENTS)
 			vec_remove(&ui->announced, 0);
 		*vec_add(&ui->announced) = incident->number;
-		newest = repeats_dismissed(ui, incident) ? newest : incident;
+		newest = is_news(ui, incident) ? incident : newest;
 	}
 	/* One that is being read stays, unless it was cured and this one was not. */
-	if (!newest || ui->was_told_to_stop ||
-	    (ui->dialog == &oom_panel && !outranks_shown(ui, newest)))
+	if (newest && ui->dialog == &oom_panel && shown && shown->verdict >= newest->verdict)
+		return NULL;
+	return newest;
+}
+
+void oom_panel_announce(struct ui *ui, bool has_just_ended)
+{
+	const struct incident *news = find_news(ui), *last = last_failed_incident(ui->source);
+
+	/* The one that the job died of is never passed over. */
+	if (has_just_ended && ui->source->exit.code != 0 && last && last->number > ui->incident)
+		news = last;
+	if (!news || ui->was_told_to_stop || ui_is_quitting(ui))
 		return;
 	if (ui->paused)
 		ui_set_paused(ui, false);
-	oom_panel_show(ui, newest);
+	oom_panel_show(ui, news);
 	ui->flash_until_ns = ui->feed == FEED_RECORDING ? 0 : ui->now_ns + FLASH_NS;
 	ui->wishes.ring = ui->flash_until_ns;
 }
@@ -79,31 +85,22 @@ static void find_path(struct ui *ui, struct call_path *path, const struct incide
 static void draw_frames(struct ui *ui, struct canvas *canvas, struct rect rect,
 			const struct call_path *path, uint32_t site)
 {
-	const struct defs *defs = &ui->model->defs;
-	const char *source = frame_source(defs, defs_frame(defs, site));
 	size_t at = path->frames.count, site_at = at;
-	int y = 0;
 
 	while (site_at && path->frames.items[site_at - 1] != site)
 		site_at--;
-	for (; at > 0 && y < rect.height; y++) {
+	for (int y = 0; at > 0 && y < rect.height; y++) {
 		struct pen pen = pen_at(canvas, rect, y);
+		int rows_left = rect.height - y;
 
-		if (site_at && at > site_at + 1 && rect.height - y == MIN(3, rect.height) &&
-		    (int)(at - site_at) + 2 > rect.height - y) {
+		if (site_at && at > site_at + 1 && rows_left == 2) {
 			pen_printf(&pen, INK_DIM, "  … %zu more", at - site_at);
 			at = site_at;
-			continue;
-		}
-		if (y + 1 == rect.height && at > 1 && at != site_at) {
+		} else if (rows_left == 1 && at > 1 && at != site_at) {
 			pen_printf(&pen, INK_DIM, "  … %zu more", at);
-			break;
-		}
-		pen_put(&pen, INK_ACCENT | BOLD, at == site_at ? "▸ " : "  ");
-		put_frame(ui, &pen, path->frames.items[at - 1]);
-		if (at-- == site_at && source) {
-			pen = pen_at(canvas, rect, ++y);
-			pen_printf(&pen, INK_TEXT, "    %s", source);
+		} else {
+			pen_put(&pen, INK_ACCENT | BOLD, at == site_at ? "▸ " : "  ");
+			put_frame(ui, &pen, path->frames.items[--at]);
 		}
 	}
 }
@@ -121,8 +118,15 @@ static void draw_stacks(struct ui *ui, struct canvas *canvas, struct panel_layou
 			const struct incident *incident, const struct call_path paths[2])
 {
 	uint32_t site = site_of(&ui->sites, &ui->model->defs, incident->first.stack).frame;
+	const char *source = frame_source(&ui->model->defs, defs_frame(&ui->model->defs, site));
 	struct pen pen;
 
+	pen = pen_at(canvas, layout->words, 2);
+	if (source) {
+		pen_printf(&pen, INK_ACCENT | BOLD,
+			   "Line %u: ", defs_frame(&ui->model->defs, site)->line);
+		pen_put(&pen, INK_TEXT | BOLD, source);
+	}
 	put_heading(canvas, &layout->python, "PYTHON, INNERMOST FIRST", "");
 	draw_frames(ui, canvas, layout->python, &paths[0], site);
 	pen = pen_at(canvas, layout->python, 0);
@@ -184,9 +188,10 @@ static void draw_words(struct ui *ui, struct canvas *canvas, const struct panel_
 	prose_process(&text, ui->model, incident->first.process);
 	pen_printf(&pen, INK_TEXT | BOLD, " %s ", device_name(incident->first.device).text);
 	pen_printf(&pen, INK_TEXT, " %s  after %s ", buf_text(&text),
-		   format_duration(incident->first.time_ns).text);
+		   format_instant(incident->first.time_ns).text);
 	text.len = 0;
-	buf_printf(&text, " OOM %u ", incident->number);
+	buf_printf(&text, " OOM %u of %u ", incident->number,
+		   ui->model->incidents.items[ui->model->incidents.count - 1].number);
 	pen_put_right(&pen, INK_DIM, buf_text(&text));
 
 	text.len = 0;
@@ -196,7 +201,7 @@ static void draw_words(struct ui *ui, struct canvas *canvas, const struct panel_
 	text.len = 0;
 	prose_outcome(&text, incident);
 	pen = pen_at(canvas, layout->words, 1);
-	pen_put(&pen, INK_TEXT, buf_text(&text));
+	pen_put(&pen, INK_DIM, buf_text(&text));
 	text.len = 0;
 	buf_puts(&text, " ");
 	prose_failure(&text, incident);
@@ -225,7 +230,7 @@ void draw_incident(struct ui *ui, struct canvas *canvas, struct rect rect,
 	ledger_rows(&rows, ui->model, &ledger, &incident->usage);
 	layout = layout_oom_panel(
 		rect,
-		(int)MIN(MAX(paths[0].frames.count, paths[1].frames.count) + 2, MAX_FRAME_ROWS),
+		(int)MIN(MAX(paths[0].frames.count, paths[1].frames.count) + 1, MAX_FRAME_ROWS),
 		(int)MAX(rows.all.count, 6) + 1);
 	canvas_clear(canvas, layout.frame);
 	canvas_box(canvas, layout.frame, is_panel ? ink : INK_FAINT, is_panel);
@@ -255,7 +260,6 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 static void dismiss(struct ui *ui, int key)
 {
 	ui->dialog = NULL;
-	ui->dismissed_ns = ui->now_ns;
 	if (key >= '1' && key < '1' + TAB_COUNT)
 		ui_switch(ui, key - '1');
 }
@@ -271,6 +275,7 @@ void explore_incident(struct ui *ui, uint32_t number)
 	ui->device_was_chosen = true;
 	ui->all_devices = false;
 	ui->tabs[TAB_STACKS].scope.by = 0;
+	ui->filter.text.len = 0; /* or it might hide the very holder that is to blame */
 	ui_switch(ui, TAB_STACKS);
 	ui_look_at(ui, (struct when){ WHEN_OOM, .number = number });
 }

@@ -144,12 +144,7 @@ void draw_table(struct ui *ui, struct page *page, struct canvas *canvas, struct 
 
 void draw_table_page(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
-	char *summary = xasprintf("%s in %s block%s", format_bytes(page->total.bytes).text,
-				  format_count(page->total.blocks).text,
-				  page->total.blocks == 1 ? "" : "s");
-
-	draw_trail(ui, page, canvas, rect_take_top(&rect, 1), summary);
-	free(summary);
+	draw_total(ui, page, canvas, rect_take_top(&rect, 1));
 	if (page->rows.count)
 		draw_table(ui, page, canvas, rect);
 	else
@@ -179,6 +174,11 @@ static void sort(struct ui *ui, int key)
 	ui->is_stale = true;
 }
 
+static bool can_filter(const struct ui *ui)
+{
+	return ui_has_row(ui) || ui->filter.text.len;
+}
+
 const struct binding table_bindings[] = {
 	{ { MOVE_KEYS, CLICK_ROW },
 	  "↑↓",
@@ -189,8 +189,14 @@ const struct binding table_bindings[] = {
 	  "/",
 	  "filter",
 	  "keep the stacks with some text in a function or file name",
-	  act_filter },
-	{ { 's', CLICK_COLUMN }, "s", "sort", "sort by the next column; or click a heading", sort },
+	  act_filter,
+	  can_filter },
+	{ { 's', CLICK_COLUMN },
+	  "s",
+	  "sort",
+	  "sort by the next column; or click a heading",
+	  sort,
+	  ui_has_row },
 	{ { 'r', 'S' }, "r", NULL, "reverse the order", sort },
 	{ { 0 } },
 };

@@ -4,6 +4,7 @@
 #include "tui/columns.h"
 #include "tui/views.h"
 
+#define DYING_NS (600 * SECOND) /* ranks can take that long to follow one that failed */
 #define MESSAGE_NS (4 * SECOND)
 #define MIN_LIVE_SPAN_NS (20 * SECOND)
 
@@ -24,6 +25,7 @@ struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovere
 		ui->tabs[tab].view = roots[tab];
 	ui->shows_recovered = shows_recovered;
 	ui->toggled = TABLE_OF(uint64_t);
+	ui->quiet_stacks = TABLE_OF(struct quiet_stack);
 	ui->ledgers = xcalloc(MAX_DEVICES, sizeof(*ui->ledgers));
 	ui_follow(ui, model, feed, clock_now_ns());
 	return ui;
@@ -56,6 +58,7 @@ void ui_free(struct ui *ui)
 	vec_free(&ui->holders.all);
 	vec_free(&ui->ledger_rows.all);
 	table_clear(&ui->toggled);
+	table_clear(&ui->quiet_stacks);
 	filter_free(&ui->filter);
 	buf_free(&ui->message);
 	caveats_free(&ui->caveats);
@@ -68,11 +71,28 @@ bool ui_job_runs(const struct ui *ui)
 	return ui->feed == FEED_LIVE;
 }
 
+bool ui_is_quitting(const struct ui *ui)
+{
+	return ui->dialog == &quit_dialog || ui->dialog == &stop_dialog;
+}
+
+/* Unlike a report, it passes over an OOM that the job got over. */
+static struct when resting_place(const struct model *model)
+{
+	struct when when = when_at_rest(model);
+	const struct incident *incident = model_incident(model, when.number);
+
+	if (incident && (model->exit.code == 0 ||
+			 model_duration_ns(model) > incident->first.time_ns + DYING_NS))
+		return (struct when){ WHEN_PEAK, .device = -1 };
+	return when;
+}
+
 void ui_look_at(struct ui *ui, struct when when)
 {
 	/* A job that has ended holds nothing, so its "now" is where it was most worth seeing. */
 	ui->is_resting = when.kind == WHEN_NOW && ui->model->ended;
-	ui->when = ui->is_resting ? when_at_rest(ui->model) : when;
+	ui->when = ui->is_resting ? resting_place(ui->model) : when;
 	ui->is_stale = true;
 }
 
@@ -105,9 +125,23 @@ static void measure_rate(struct ui *ui)
 	ui->counted_ns = ui->source->time_ns;
 }
 
+/* A job that failed for no reason of ours has most likely said why itself. */
+static void point_to_log(struct ui *ui)
+{
+	const struct model *model = ui->source;
+
+	if (model->exit.code <= 0 || !model->job.log_path || ui->dialog || ui->tab == TAB_LOG)
+		return;
+	if (ui->tab == TAB_OVERVIEW && !ui->trail.count && !model->events)
+		ui_switch(ui, TAB_LOG);
+	else
+		ui_say(ui, "The job exited with %d. Press 5 for its output.", model->exit.code);
+}
+
 void ui_follow(struct ui *ui, const struct model *model, enum feed feed, uint64_t now_ns)
 {
-	bool is_another = model != ui->source;
+	bool is_another = model != ui->source,
+	     has_just_ended = feed == FEED_ENDED && ui->feed == FEED_LIVE;
 
 	ui->source = model;
 	ui->feed = feed;
@@ -116,10 +150,14 @@ void ui_follow(struct ui *ui, const struct model *model, enum feed feed, uint64_
 		ui_set_paused(ui, false);
 	if (ui->when.kind == WHEN_NOW && !ui->paused)
 		ui_look_at(ui, ui->when);
-	if ((ui->was_told_to_stop || ui->dialog == &quit_dialog) && !ui_job_runs(ui))
+	if ((ui->was_told_to_stop || ui_is_quitting(ui)) && !ui_job_runs(ui))
 		ui->wishes.leave = true;
 	measure_rate(ui);
-	oom_panel_announce(ui);
+	if (has_just_ended && ui->paused)
+		ui_say(ui, "The job has ended. Space shows how.");
+	oom_panel_announce(ui, has_just_ended);
+	if (has_just_ended)
+		point_to_log(ui);
 }
 
 static void choose_device(struct ui *ui)

@@ -77,6 +77,11 @@ struct bar {
 	double left, width; /* in columns */
 };
 
+struct quiet_stack {
+	uint64_t key;
+	uint64_t until_ns;
+};
+
 enum tab {
 	TAB_OVERVIEW,
 	TAB_STACKS,
@@ -120,7 +125,7 @@ struct ui {
 	uint16_t device;
 	bool device_was_chosen, all_devices;
 	int zoom; /* a level plus one, or 0 for the whole run */
-	bool shows_grid;
+	bool shows_grid, shows_used_only;
 	int grid_columns; /* as last drawn */
 	struct path_style style;
 
@@ -134,13 +139,15 @@ struct ui {
 	bool is_typing;
 	struct buf message;
 	uint64_t message_until_ns;
+	int proposed_signal;
 	bool was_told_to_stop;
 
 	/* The OOM panel. */
 	bool shows_recovered;
 	uint32_t incident;
 	VEC(uint32_t) announced;
-	uint64_t flash_until_ns, dismissed_ns;
+	struct table quiet_stacks; /* that have had the panel, and until when they need not again */
+	uint64_t flash_until_ns;
 
 	struct site_cache sites;
 	struct shares shares;
@@ -172,6 +179,7 @@ const struct row *ui_row(const struct ui *ui); /* under the cursor, or NULL */
 int ui_device_index(const struct ui *ui);      /* -1 if there is no device */
 struct window ui_window(const struct ui *ui);
 const struct usage *ui_usage(const struct ui *ui); /* the device's, for its peaks */
+bool ui_is_quitting(const struct ui *ui);	   /* a question on that is open */
 bool ui_job_runs(const struct ui *ui);
 
 /* The new page starts with the present one's narrowing. Earlier page pointers may go stale. */

@@ -94,6 +94,7 @@ static void draw_bar(struct ui *ui, struct canvas *canvas, struct rect rect, uin
 	struct pen pen = pen_at(canvas, rect, 0);
 	bool is_selected = index == selected_node(ui);
 	struct buf label = { 0 };
+	const char *name, *rest;
 
 	if (index)
 		frame_put_label(&label, &ui->model->defs, node->frame);
@@ -106,8 +107,13 @@ static void draw_bar(struct ui *ui, struct canvas *canvas, struct rect rect, uin
 		pen.end--;
 		pen_put_right(&pen, INK_TEXT, format_bytes(node->total.bytes).text);
 	}
+	/* In a narrow bar a namespace would be all that shows. */
+	name = buf_text(&label);
+	while (text_width(canvas, name) > pen_room(&pen) && (rest = strstr(name, "::")) &&
+	       strcmp(rest, "::call") != 0)
+		name = rest + 2;
 	if (pen_room(&pen) > 1)
-		pen_put(&pen, INK_TEXT | (is_selected ? BOLD : 0), buf_text(&label));
+		pen_put(&pen, INK_TEXT | (is_selected ? BOLD : 0), name);
 	buf_free(&label);
 }
 

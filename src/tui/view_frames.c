@@ -49,16 +49,13 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	struct pen heading;
 
 	if (page->stack)
-		buf_printf(&text, "%s in %s live blocks, of %s ever",
-			   format_bytes(page->total.bytes).text,
-			   format_count(page->total.blocks).text,
-			   format_count(page->total.allocs).text);
-	draw_trail(ui, page, canvas, rect_take_top(&rect, 1), buf_text(&text));
+		draw_total(ui, page, canvas, rect_take_top(&rect, 1));
+	else
+		draw_trail(ui, page, canvas, rect_take_top(&rect, 1), "");
 	if (!page->rows.count) {
 		draw_explanation(canvas, rect,
 				 "This stack has no frame of that kind. c shows the other kinds, "
 				 "and f what is folded.");
-		buf_free(&text);
 		return;
 	}
 	draw_source(ui, canvas,
@@ -67,7 +64,6 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 								: 0),
 		    ui_row(ui)->frame);
 	heading = pen_at(canvas, rect_inset(rect_take_top(&rect, rect.height > 2), 1, 0), 0);
-	text.len = 0;
 	if (page->folded)
 		buf_printf(&text, "%zu folded", page->folded);
 	pen_put_right(&heading, INK_DIM, buf_text(&text));

@@ -34,6 +34,7 @@ static void find_match(struct ui *ui, size_t from, bool backwards)
 	if (log->match && (log->match <= log->top || log->match > log->top + height))
 		scroll_to(ui, (int64_t)log->match - 1 - (int64_t)height / 2);
 	log->is_scrolled |= log->match > 0;
+	log->shows_match = log->match;
 }
 
 /* A new search starts at the bottom of the window and goes up, since the newest is wanted most. */
@@ -68,6 +69,19 @@ static void put_line(struct pen *pen, const char *text, const char *search, int 
 		free(found);
 	}
 	pen_put(pen, INK_TEXT, text);
+}
+
+static void bring_match_into_sight(struct log *log, const struct canvas *canvas, int width)
+{
+	const char *line = log->lines.items[log->match - 1 - log->dropped];
+	const char *match = strcasestr(line, buf_text(&log->search));
+	char *before = xstrndup(line, match ? match - line + log->search.len : 0);
+
+	log->left = 0;
+	if (text_width(canvas, before) > width - 4)
+		for (const char *at = before; text_width(canvas, at) > width * 2 / 3; log->left++)
+			utf8_next(&at);
+	free(before);
 }
 
 static void draw_heading(struct ui *ui, struct canvas *canvas, struct rect rect)
@@ -106,6 +120,9 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 					 : "The job has written nothing.");
 		return;
 	}
+	if (log->shows_match && log->match > log->dropped)
+		bring_match_into_sight(log, canvas, rect.width);
+	log->shows_match = false;
 	log->top = log->is_scrolled ? CLAMP(log->top, log->dropped, last_top(ui)) : last_top(ui);
 	page->list = (struct list){ log_count(log), .top = log->top - log->dropped,
 				    .height = rect.height };
@@ -155,7 +172,11 @@ static const struct binding bindings[] = {
 	  "scroll",
 	  "scroll; at the end it follows the output",
 	  scroll },
-	{ { PRESS_LEFT, PRESS_RIGHT, 'h', 'l' }, "←→", NULL, "scroll sideways", scroll_sideways },
+	{ { PRESS_LEFT, PRESS_RIGHT, 'h', 'l' },
+	  "←→",
+	  "sideways",
+	  "scroll sideways",
+	  scroll_sideways },
 	{ { '/' }, "/", "search", "search, from the newest line up", act_filter },
 	{ { 'n', 'N' },
 	  "n",

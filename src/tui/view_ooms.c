@@ -34,6 +34,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	size_t all =
 		verdicts[VERDICT_OPEN] + verdicts[VERDICT_RECOVERED] + verdicts[VERDICT_FAILED];
 	struct buf summary = { 0 };
+	int spare;
 
 	buf_printf(&summary, "%u failed, %u cured by a retry", verdicts[VERDICT_FAILED],
 		   verdicts[VERDICT_RECOVERED]);
@@ -48,9 +49,9 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 				       "listed here, whether or not a retry cures it.");
 		return;
 	}
-	if (rect.height - (int)page->rows.count - 1 >= 14)
-		draw_incident(ui, canvas,
-			      rect_take_bottom(&rect, rect.height - (int)page->rows.count - 1),
+	spare = rect.height - (int)MIN(page->rows.count + 1, (size_t)MAX(rect.height / 4, 5));
+	if (spare >= 14)
+		draw_incident(ui, canvas, rect_take_bottom(&rect, spare),
 			      model_incident(ui->model, ui_row(ui)->index), false);
 	draw_table(ui, page, canvas, rect);
 }
@@ -114,11 +115,6 @@ static void draw_process(const struct cell_of *of, struct pen *pen)
 	buf_free(&text);
 }
 
-static bool has_incident(const struct ui *ui)
-{
-	return ui_row(ui);
-}
-
 static void explore(struct ui *ui, int key)
 {
 	(void)key;
@@ -137,9 +133,9 @@ static const struct binding bindings[] = {
 	  "explore this moment",
 	  "see Stacks and Pools as they were then",
 	  explore,
-	  has_incident },
-	{ { 'i' }, "i", "panel", "show the incident's panel", show_panel, has_incident },
-	{ { 'w' }, "w", "save", NULL, act_save_report, has_incident },
+	  ui_has_row },
+	{ { 'i' }, "i", "panel", "show the incident's panel", show_panel, ui_has_row },
+	{ { 'w' }, "w", "save", NULL, act_save_report, ui_has_row },
 	{ { 0 } },
 };
 

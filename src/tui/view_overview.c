@@ -26,6 +26,12 @@ static void draw_device_chart(const struct ui *ui, struct canvas *canvas, struct
 	struct buf title = { 0 };
 
 	chart.is_selected = ui->shows_grid && ledger->device == ui->device;
+	chart.reaches_capacity =
+		ui->shows_grid && ledger->device != DEVICE_HOST && !ui->shows_used_only;
+	if (ui->shows_used_only && chart.plots[0].stroke == STROKE_AREA) {
+		chart.plot_count = 1;
+		chart.capacity = UNKNOWN;
+	}
 	chart.cursor_ns = ui->when.kind == WHEN_NOW ? 0 : ui->moment.time_ns;
 	buf_printf(&title, "%s%s", chart.is_selected ? "▸" : "", device_name(ledger->device).text);
 	if (ui->shows_grid)
@@ -56,7 +62,7 @@ static void draw_ledger_box(const struct ui *ui, struct canvas *canvas, struct r
 	struct pen title = pen_at(canvas, rect_inset(rect, 1, 0), 0);
 
 	if (inside.width >= LEDGER_WIDTH_FOR_PEAKS)
-		pen_put_right(&title, INK_DIM, " peak ");
+		pen_put_right(&title, INK_DIM, " run peak ");
 	pen_put(&title, INK_TEXT | BOLD, " Where it is ");
 	draw_ledger(ui, canvas, inside, &ui->ledger_rows, false);
 }
@@ -89,15 +95,16 @@ static bool shows_grid(const struct ui *ui)
 	return ui->shows_grid;
 }
 
-static bool has_list(const struct ui *ui)
-{
-	return !ui->shows_grid && ui_row(ui);
-}
-
 static void toggle_grid(struct ui *ui, int key)
 {
 	(void)key;
 	ui->shows_grid = !ui->shows_grid;
+}
+
+static void toggle_used_only(struct ui *ui, int key)
+{
+	(void)key;
+	ui->shows_used_only = !ui->shows_used_only;
 }
 
 static void step_row_of_grid(struct ui *ui, int key)
@@ -116,7 +123,7 @@ static const struct binding bindings[] = {
 	  "open",
 	  "open the site's stacks, or enlarge the device",
 	  act_open_site,
-	  has_list },
+	  ui_has_row },
 	{ { PRESS_ENTER }, "enter", "enlarge", NULL, toggle_grid, shows_grid },
 	{ { PRESS_ESCAPE }, "esc", NULL, NULL, toggle_grid, shows_grid },
 	{ { PRESS_UP, PRESS_DOWN, 'k', 'j', WHEEL_UP, WHEEL_DOWN },
@@ -127,6 +134,11 @@ static const struct binding bindings[] = {
 	  shows_grid },
 	{ { PRESS_LEFT, PRESS_RIGHT, 'h', 'l' }, "←→", NULL, NULL, act_step_device, shows_grid },
 	{ { 'g' }, "g", "grid", "show every device's curves, or one large", toggle_grid },
+	{ { 'u' },
+	  "u",
+	  NULL,
+	  "chart the used bytes alone, on a scale of their own",
+	  toggle_used_only },
 	{ { 0 } },
 };
 

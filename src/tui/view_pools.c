@@ -150,7 +150,11 @@ static void open_row(struct ui *ui, int key)
 	if (!ui_row(ui))
 		return;
 	entry = *entry_of(ui, ui_row(ui));
-	if (entry.scope.by)
+	/* A cache has no stacks, so the list is of more bytes than the row, and must say so. */
+	if (entry.scope.by & SCOPE_ONLY_SEGMENTS)
+		ui_open(ui, &pool_sites_view, "all of the pool's segments, by who made it grow")
+			->scope = entry.scope;
+	else if (entry.scope.by)
 		ui_open(ui, &pool_sites_view, entry.label)->scope = entry.scope;
 	else
 		ui_say(ui, "No stack is behind \"%s\": no call that memtop saw asked for it.",
@@ -167,7 +171,7 @@ static const struct column *const columns[] = {
 	&(const struct column){ "", LABEL_WIDTH, 0, true, draw_label },
 	&(const struct column){ "HELD", BYTES_WIDTH, 0, false, draw_held },
 	&(const struct column){ "CHANGE", 10, 0, false, draw_change, .applies = has_baseline },
-	&(const struct column){ "PEAK", BYTES_WIDTH, 52, false, draw_peak },
+	&(const struct column){ "RUN PEAK", BYTES_WIDTH, 52, false, draw_peak },
 	&(const struct column){ "SHARE", 12, 64, true, draw_share },
 	&(const struct column){ "OVER TIME", 0, 72, true, draw_curve },
 	NULL,

@@ -143,13 +143,14 @@ const struct binding stacks_tab_bindings[] = {
 };
 
 static const struct binding site_bindings[] = {
-	{ { PRESS_ENTER }, "enter", "stacks", "open the site's stacks", act_open_site },
+	{ { PRESS_ENTER }, "enter", "stacks", "open the site's stacks", act_open_site, ui_has_row },
 	{ { 0 } },
 };
 
 const struct column *const site_columns[] = {
-	&live_column,  &share_column,  &change_column, &growth_column, &blocks_column,
-	&trend_column, &device_column, &pool_column,   &where_column,  NULL,
+	&live_column,	&share_column,	&change_column, &growth_column,
+	&blocks_column, &allocs_column, &trend_column,	&device_column,
+	&pool_column,	&where_column,	NULL,
 };
 
 const struct view sites_view = { "Sites",
@@ -278,15 +279,15 @@ const struct binding style_bindings[] = {
 };
 
 static const struct binding stack_bindings[] = {
-	{ { PRESS_ENTER }, "enter", "frames", "open the stack", open_stack },
+	{ { PRESS_ENTER }, "enter", "frames", "open the stack", open_stack, ui_has_row },
 	{ { 0 } },
 };
 
 static const struct column path_column = { "CALLS", 0, 0, true, draw_path };
 
 static const struct column *const stack_columns[] = {
-	&live_column,	&share_column, &change_column, &growth_column, &blocks_column,
-	&device_column, &pool_column,  &path_column,   NULL,
+	&live_column,	&share_column,	&change_column, &growth_column, &blocks_column,
+	&allocs_column, &device_column, &pool_column,	&path_column,	NULL,
 };
 
 const struct view stacks_view = { "Stacks",

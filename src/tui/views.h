@@ -13,10 +13,18 @@ extern const struct view sites_view, tree_view, callers_view, flame_view;
 extern const struct view pool_sites_view, stacks_view, frames_view, blocks_view;
 
 /* A dialog is drawn over the page, and only its own keys work. */
-extern const struct view oom_panel, help_dialog, quit_dialog;
+extern const struct view oom_panel, help_dialog, quit_dialog, stop_dialog;
 
 extern const struct binding global_bindings[], list_bindings[], chart_bindings[], style_bindings[],
 	table_bindings[], stacks_tab_bindings[];
+
+static inline bool binding_applies(const struct ui *ui, const struct binding *binding)
+{
+	return !binding->applies || binding->applies(ui);
+}
+
+bool ui_has_row(const struct ui *ui);
+bool ui_is_in_the_past(const struct ui *ui);
 
 /* Acts that more than one table binds. */
 void act_move(struct ui *ui, int key);
@@ -39,7 +47,7 @@ void put_stack_line(struct ui *ui, struct pen *pen, uint32_t id);
 extern const struct column *const site_columns[];
 
 /* Shows the panel for the newest OOM that has not had it yet. */
-void oom_panel_announce(struct ui *ui);
+void oom_panel_announce(struct ui *ui, bool has_just_ended);
 void oom_panel_show(struct ui *ui, const struct incident *incident);
 void draw_incident(struct ui *ui, struct canvas *canvas, struct rect rect,
 		   const struct incident *incident, bool is_panel);

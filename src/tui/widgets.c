@@ -91,8 +91,7 @@ void put_frame(struct ui *ui, struct pen *pen, uint32_t id)
 void put_holder(struct ui *ui, struct pen *pen, const struct holder *holder)
 {
 	const struct defs *defs = &ui->model->defs;
-	const char *source = frame_source(defs, defs_frame(defs, holder->site.frame)), *calls,
-		   *next;
+	const char *source = frame_source(defs, defs_frame(defs, holder->site.frame));
 	struct buf text = { 0 };
 
 	if (holder->site.frame) {
@@ -100,16 +99,22 @@ void put_holder(struct ui *ui, struct pen *pen, const struct holder *holder)
 	} else {
 		holder_put_line(&text, ui->model, holder);
 		pen_put(pen, INK_TEXT | BOLD, buf_text(&text));
-		text.len = 0;
 	}
-	/* The innermost calls say most, so the outer ones go first. */
-	holder_put_calls(&text, ui->model, holder, SEPARATOR);
-	calls = buf_text(&text);
-	while (*calls && text_width(pen->canvas, calls) > pen_room(pen) &&
-	       (next = strstr(calls + 1, SEPARATOR)))
-		calls = next;
+	/* The innermost library function says most. The outer one goes first, and then the
+	 * operator. */
+	for (int dropped = 0; dropped < 3; dropped++) {
+		struct holder part = *holder;
+
+		part.site.call = dropped > 0 && part.site.inner ? 0 : part.site.call;
+		part.site.aten_op =
+			dropped > 1 && (part.site.inner || part.site.call) ? 0 : part.site.aten_op;
+		text.len = 0;
+		holder_put_calls(&text, ui->model, &part, SEPARATOR);
+		if (text_width(pen->canvas, buf_text(&text)) <= pen_room(pen))
+			break;
+	}
 	if (pen_room(pen) > 6)
-		pen_put(pen, INK_DIM, calls);
+		pen_put(pen, INK_DIM, buf_text(&text));
 	if (source && pen_room(pen) > 30)
 		pen_printf(pen, INK_FAINT, "   %s", source);
 	buf_free(&text);
@@ -210,7 +215,7 @@ void draw_trail(struct ui *ui, const struct page *page, struct canvas *canvas, s
 	struct buf path = { 0 };
 
 	put_filter_mark(ui, &pen);
-	if (pen_room(&pen) - text_width(canvas, summary) > 30)
+	if (pen_room(&pen) - text_width(canvas, summary) > (ui->trail.count ? 30 : 18))
 		pen_put_right(&pen, INK_DIM, summary);
 	pen.end -= pen_room(&pen) > 0;
 	buf_puts(&path, page->scope.device == ANY_DEVICE ? "all devices"
@@ -223,6 +228,18 @@ void draw_trail(struct ui *ui, const struct page *page, struct canvas *canvas, s
 	pen_printf(&pen, INK_TEXT | BOLD, "%s  ", page->view->title);
 	pen_put_tail(&pen, INK_ACCENT, buf_text(&path));
 	buf_free(&path);
+}
+
+void draw_total(struct ui *ui, const struct page *page, struct canvas *canvas, struct rect rect)
+{
+	char *summary = xasprintf("%s in %s block%s", format_bytes(page->total.bytes).text,
+				  format_count(page->total.blocks).text,
+				  page->total.blocks == 1 ? "" : "s");
+	bool is_nested = (page->scope.by & SCOPE_SOURCE) && source_info(page->scope.source)->nested;
+
+	draw_trail(ui, page, canvas, rect,
+		   is_nested && !page->total.blocks ? "no kernel is running" : summary);
+	free(summary);
 }
 
 void draw_explanation(struct canvas *canvas, struct rect rect, const char *text)

@@ -42,6 +42,9 @@ void draw_meters(const struct ui *ui, struct canvas *canvas, struct grid grid);
 void draw_trail(struct ui *ui, const struct page *page, struct canvas *canvas, struct rect rect,
 		const char *summary);
 
+/* The trail, with the page's bytes and blocks as its summary. */
+void draw_total(struct ui *ui, const struct page *page, struct canvas *canvas, struct rect rect);
+
 void put_filter_mark(struct ui *ui, struct pen *pen);
 
 /* In the middle of an empty view: why it is empty, and what to do. */

@@ -114,6 +114,11 @@ struct figure format_duration(uint64_t ns)
 	return figure("%.1f days", s / 86400);
 }
 
+struct figure format_instant(uint64_t ns)
+{
+	return ns < UINT64_C(99950000000) ? format_duration(ns) : format_clock(ns);
+}
+
 /* Reads digits with an optional fraction, whatever the locale. NULL if there are none. */
 static const char *read_decimal(const char *at, double *value)
 {

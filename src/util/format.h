@@ -17,6 +17,7 @@ struct figure format_count(int64_t count);	 /* "3,344" */
 struct figure format_count_short(int64_t count); /* "38k" */
 struct figure format_clock(uint64_t ns);	 /* "00:03:12", "2d 04:00:10" */
 struct figure format_duration(uint64_t ns);	 /* "41.2 s", "6 min", "3.5 h" */
+struct figure format_instant(uint64_t ns);	 /* "41.2 s", "00:06:03": fit to find in a log */
 
 /* "90", "90s", "1.5 min", "2h", "1m30s", "01:30", "1:02:03". */
 bool parse_duration(const char *text, uint64_t *ns);

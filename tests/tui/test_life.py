@@ -73,10 +73,12 @@ def test_stopping_sends_sigterm_and_then_offers_sigkill(terminal):
     """)
     terminal.sees("3.0 GiB")
     terminal.press("5", "q", "s")
+    terminal.sees("Send it SIGTERM?")
+    terminal.press("y")
     assert terminal.sees("not yet").count("not yet") == 1
     terminal.press("q")
     terminal.sees("SIGKILL")
-    terminal.press("k")
+    terminal.press("k", "y")
     terminal.sees("killed by SIGKILL", "status=137")
 
 
@@ -172,6 +174,11 @@ def test_a_lost_collector_is_said_and_the_job_goes_on(terminal, memtop):
     terminal.press("q")
     assert "memtop attach" not in terminal.sees("status=")
     assert is_running(pid)
+
+
+def test_a_job_that_fails_at_once_opens_on_its_error(terminal):
+    terminal.run("--", sys.executable, "-c", "import nonesuch")
+    terminal.sees("exited with 1", "No module named 'nonesuch'")
 
 
 def test_an_unusable_terminal_is_refused_before_the_job_starts(terminal, memtop):

@@ -180,7 +180,7 @@ def test_the_log_follows_scrolls_and_searches(terminal):
             sys.stderr.write(f"\\rloading {i}%")
         print("\\033]0;new title\\a")
         step("more")
-        print("the end")
+        print("the end", "." * 300, "reason")
         step("end")
     """)
     terminal.sees("Overview")
@@ -196,6 +196,9 @@ def test_the_log_follows_scrolls_and_searches(terminal):
     assert "the end" not in terminal.sees("line 0.")
     terminal.press("End")
     terminal.sees("the end", "following")
+    terminal.press("/", "C-u")
+    terminal.type("reason\n")
+    terminal.sees("... reason")
 
 
 def test_the_mouse_picks_tabs_devices_rows_and_columns(terminal):

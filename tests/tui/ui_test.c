@@ -2,6 +2,7 @@
 #include "../unit/job.h"
 
 #include <locale.h>
+#include <signal.h>
 #include <wchar.h>
 
 #include "tui/views.h"
@@ -308,37 +309,68 @@ TEST(the_panel_rings_once_flashes_twice_a_second_at_most_and_stays)
 	assert_lacks("OUT OF MEMORY");
 }
 
-TEST(an_oom_that_follows_a_dismissed_one_still_gets_its_panel)
+static void fail_at(uint32_t stack, int64_t bytes)
+{
+	job.stack = stack;
+	job_malloc_fails(bytes);
+	job_wait(2 * SECOND);
+	catch_up();
+}
+
+static void end_job(int code)
+{
+	job_end_process();
+	job_record((struct record){ RECORD_JOB_EXIT, .exit = { code } });
+	job_event(RECORD_END, (struct event){ 0 });
+	catch_up();
+}
+
+TEST(a_word_being_typed_when_the_panel_comes_never_stops_the_job)
 {
 	hold(job_line(10), GIB);
 	open_screen();
-	job_malloc_fails(70 * GIB);
-	job_wait(2 * SECOND);
-	catch_up();
-	press("\033");
-	job.stack = job_line(11);
-	job_malloc_fails(80 * GIB);
-	job_wait(2 * SECOND);
-	catch_up();
-	assert_shows("Asked for 80.0 GiB");
+	press("/re");
+	fail_at(job.stack, 70 * GIB);
+	press("quesy");
+	assert_shows("Filter: requesy");
+	assert_shows("OUT OF MEMORY");
+	press("\nqs\n");
+	assert_int_equal(ui->wishes.signal, 0);
+	press("qsy");
+	assert_int_equal(ui->wishes.signal, SIGTERM);
+}
 
-	/* The same line again only counts, or a server that survives them could not be looked at.
-	 */
+TEST(lines_that_keep_failing_get_one_panel_each_until_the_job_dies_of_one)
+{
+	uint32_t lines[] = { job_line(10), job_line(20) };
+
+	open_screen();
+	for (int i = 0; i < 6; i++) {
+		fail_at(lines[i % 2], (70 + i) * GIB);
+		assert_int_equal(ui->dialog == &oom_panel, i < 2);
+		press("\033");
+	}
+	end_job(1);
+	assert_shows("Asked for 75.0 GiB");
+	assert_shows("OOM 6 of 6");
+}
+
+TEST(a_job_that_got_over_its_oom_rests_on_its_peak)
+{
+	open_screen();
+	fail_at(job_line(10), 100 * GIB);
 	press("\033");
-	job_malloc_fails(90 * GIB);
-	job_wait(2 * SECOND);
-	catch_up();
-	assert_lacks("Asked for");
-	assert_shows("3 OOM");
+	hold(job_line(20), 40 * GIB);
+	end_job(0);
+	assert_shows("at the peak of npu:0");
+	assert_shows("40.0 GiB");
 }
 
 TEST(a_job_that_has_ended_rests_on_its_peak)
 {
 	hold(job_line(10), 5 * GIB);
 	open_screen();
-	job_end_process();
-	job_event(RECORD_END, (struct event){ 0 });
-	catch_up();
+	end_job(0);
 	assert_shows("at the peak of npu:0");
 	assert_shows("5.0 GiB");
 	press("q");
@@ -351,9 +383,7 @@ TEST(the_question_on_quitting_lapses_when_the_job_ends)
 	open_screen();
 	press("q");
 	assert_false(ui->wishes.leave);
-	job_end_process();
-	job_event(RECORD_END, (struct event){ 0 });
-	catch_up();
+	end_job(0);
 	assert_true(ui->wishes.leave);
 	assert_int_equal(ui->wishes.signal, 0);
 }
@@ -363,16 +393,16 @@ TEST(one_line_has_a_row_for_each_operator_and_a_single_jump_is_no_growth)
 	uint32_t line = defs_stack(&job.model->defs, job_line(10)).python;
 	uint32_t cat = job_trace(
 		(uint32_t[]){ job_native_frame("libtorch.so", "at::_ops::cat::call()"), 0 });
-	uint32_t mm = job_trace(
-		(uint32_t[]){ job_native_frame("libtorch.so", "at::_ops::mm::call()"), 0 });
+	uint32_t sum = job_trace((uint32_t[]){
+		job_native_frame("libtorch.so", "at::_ops::sum_dim_IntList::call()"), 0 });
 
 	job_wait(9 * SECOND);
 	hold(job_stack((struct stack){ line, cat }), 3 * GIB);
-	hold(job_stack((struct stack){ line, mm }), GIB);
+	hold(job_stack((struct stack){ line, sum }), GIB);
 	job_wait(4 * SECOND);
 	open_screen();
 	assert_shows("aten::cat");
-	assert_shows("aten::mm");
+	assert_shows("aten::sum ");
 	assert_lacks("iB/s");
 }
 
@@ -404,7 +434,9 @@ int main(void)
 		ui_test(a_baseline_shows_what_grew_and_what_went),
 		ui_test(a_pause_freezes_the_picture_and_an_oom_ends_it),
 		ui_test(the_panel_rings_once_flashes_twice_a_second_at_most_and_stays),
-		ui_test(an_oom_that_follows_a_dismissed_one_still_gets_its_panel),
+		ui_test(a_word_being_typed_when_the_panel_comes_never_stops_the_job),
+		ui_test(lines_that_keep_failing_get_one_panel_each_until_the_job_dies_of_one),
+		ui_test(a_job_that_got_over_its_oom_rests_on_its_peak),
 		ui_test(a_job_that_has_ended_rests_on_its_peak),
 		ui_test(the_question_on_quitting_lapses_when_the_job_ends),
 		ui_test(one_line_has_a_row_for_each_operator_and_a_single_jump_is_no_growth),

@@ -45,6 +45,8 @@ TEST(what_is_unknown_is_never_a_number)
 TEST(times_take_the_unit_that_suits_them)
 {
 	assert_reads(format_clock(192 * SECOND), "00:03:12");
+	assert_reads(format_instant(41200 * MILLISECOND), "41.2 s");
+	assert_reads(format_instant(155 * SECOND), "00:02:35");
 	assert_reads(format_clock((52 * 3600 + 10) * SECOND), "2d 04:00:10");
 	assert_reads(format_duration(20 * MILLISECOND), "20 ms");
 	assert_reads(format_duration(SECOND - 1), "1.0 s");
