@@ -90,7 +90,7 @@ static bool equals(const char *text, const char *pattern)
 	return strcmp(text, pattern) == 0;
 }
 
-enum frame_role python_file_role(const char *path)
+static enum frame_role python_file_role(const char *path)
 {
 	const char *base = path_base(path);
 

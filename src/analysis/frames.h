@@ -13,7 +13,6 @@ enum frame_role {
 };
 
 enum frame_role frame_role(const struct defs *defs, const struct frame *frame);
-enum frame_role python_file_role(const char *path);
 
 /* Roles by frame id, since each takes a dozen string searches. All zero is empty. */
 struct role_cache {

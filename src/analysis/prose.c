@@ -125,9 +125,9 @@ void caveats_find(struct caveats *caveats, const struct model *model)
 	}
 	if (pools_are_silent(model))
 		*vec_add(&caveats->all) =
-			xstrdup("No pool events, so its memory shows as the driver's APP. They "
-				"need torch_npu "
-				"7.2 or later and $ASCEND_HOME_PATH/lib64/libms_tools_ext.so.");
+			xstrdup("No pool events, so the pool shows as the driver's APP. They need "
+				"torch_npu 7.2 or later, "
+				"$ASCEND_HOME_PATH/lib64/libms_tools_ext.so, and no --no-pools.");
 	vec_each(notice, &model->notices)
 		*vec_add(&caveats->all) = xstrdup(model_string(model, *notice));
 }

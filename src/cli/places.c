@@ -118,7 +118,8 @@ char *kept_file_stem(const char *job_name)
 	return stem;
 }
 
-bool is_kept_file(const char *name)
+/* Whether memtop chose that name, and may therefore delete the file. */
+static bool is_kept_file(const char *name)
 {
 	regex_t pattern;
 	bool matches;

@@ -20,9 +20,6 @@ char *absolute_path(const char *path);
 /* "infer.py-20261225-111344-4102": the start of a name that only this launch has. */
 char *kept_file_stem(const char *job_name);
 
-/* Whether memtop chose that name, and may therefore delete the file. */
-bool is_kept_file(const char *name);
-
 /* Deletes the oldest kept files that no job is using, down to 200 files and 1 GiB. */
 void prune_kept_files(const char *path);
 

@@ -182,7 +182,7 @@ static int compare_files(const void *left, const void *right)
 	return COMPARE(b->is_code ? 0 : b->mapped, a->is_code ? 0 : a->mapped);
 }
 
-void mappings_parse(char *text, bool with_resident, struct mappings *mappings)
+static void mappings_parse(char *text, bool with_resident, struct mappings *mappings)
 {
 	struct data_file *current = NULL;
 	struct intern paths = { 0 };

@@ -40,7 +40,6 @@ struct mappings {
 
 /* The large files that it has mapped, code aside. smaps walks its page tables, and is slow. */
 bool procfs_mappings(pid_t pid, bool with_resident, struct mappings *mappings);
-void mappings_parse(char *text, bool with_resident, struct mappings *mappings);
 void mappings_free(struct mappings *mappings);
 
 #endif

@@ -406,6 +406,20 @@ TEST(one_line_has_a_row_for_each_operator_and_a_single_jump_is_no_growth)
 	assert_lacks("iB/s");
 }
 
+TEST(a_caching_allocator_that_reports_nothing_is_explained)
+{
+	uint32_t frame =
+		job_native_frame("libtorch_npu.so", "c10_npu::NPUCachingAllocator::malloc()");
+
+	job.stack = job_stack((struct stack){ 0, job_trace((uint32_t[]){ frame, 0 }) });
+	job_malloc(MODULE_APP, BASE / 2, GIB);
+	open_screen();
+	assert_shows("No pool events");
+	job_block(SOURCE_PTA, BASE / 2, MIB);
+	catch_up();
+	assert_lacks("No pool events");
+}
+
 TEST(the_largest_blocks_are_listed_when_there_are_too_many)
 {
 	job.device = DEVICE_HOST;
@@ -440,6 +454,7 @@ int main(void)
 		ui_test(a_job_that_has_ended_rests_on_its_peak),
 		ui_test(the_question_on_quitting_lapses_when_the_job_ends),
 		ui_test(one_line_has_a_row_for_each_operator_and_a_single_jump_is_no_growth),
+		ui_test(a_caching_allocator_that_reports_nothing_is_explained),
 		ui_test(the_largest_blocks_are_listed_when_there_are_too_many),
 	};
 
