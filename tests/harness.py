@@ -85,11 +85,16 @@ def stacks(report: Any, source: str = "pta") -> list[Any]:
     return [each for each in report["stacks"] if each["source"] == source and each["live"]]
 
 
-def is_running(pid: int) -> bool:
+def state_of(pid: int) -> str:
+    """The kernel's letter for the process, which is X once it has gone."""
     try:
-        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1] not in b"ZX"
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2][:1].decode()
     except OSError:
-        return False
+        return "X"
+
+
+def is_running(pid: int) -> bool:
+    return state_of(pid) not in "ZX"
 
 
 class Job:
@@ -259,9 +264,9 @@ class Memtop:
         """Ends what is left. A collector must then go by itself, and with no sanitizer's report."""
         try:
             collectors = self.processes("memtop-collector")
-            for pid in collectors:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGCONT)
+            # Only a stopped one: SIGCONT would cancel the stop that LeakSanitizer waits for.
+            for pid in (each for each in collectors if state_of(each) == "T"):
+                os.kill(pid, signal.SIGCONT)
             wait_for(lambda: self._kill(self._all_but_collectors()))
             for job in self._jobs:
                 job.close()
