@@ -17,6 +17,11 @@ bool scope_holds(const struct model *model, struct scope scope, const struct tal
 		model_process(model, key->process)->info.pid == scope.pid);
 }
 
+bool scope_is_nested(struct scope scope)
+{
+	return (scope.by & SCOPE_SOURCE) && source_info(scope.source)->nested;
+}
+
 void amount_add(struct amount *sum, const struct amount *more)
 {
 	sum->bytes += more->bytes;

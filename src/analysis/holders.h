@@ -26,6 +26,9 @@ struct scope {
 
 bool scope_holds(const struct model *model, struct scope scope, const struct tally_key *key);
 
+/* Whether it keeps to a pool that lies inside another. */
+bool scope_is_nested(struct scope scope);
+
 /* Figures that can be summed over tallies. */
 struct amount {
 	int64_t bytes, blocks, growth, allocs;

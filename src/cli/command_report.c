@@ -145,14 +145,6 @@ static char *find_moment(struct report *report, const struct stream *stream, str
 			 format_instant(stream->earliest_ns).text);
 }
 
-static bool has_process(const struct model *model, uint32_t pid)
-{
-	vec_each(process, &model->processes)
-		if (process->info.pid == pid)
-			return true;
-	return false;
-}
-
 static int print_report(struct request_for_report *wanted, const struct stream *stream)
 {
 	struct report report = wanted->report;
@@ -163,7 +155,7 @@ static int print_report(struct request_for_report *wanted, const struct stream *
 	report.model = stream->model;
 	report.moment = &moment;
 	report.shortfall = stream_shortfall(stream, report.is_live);
-	if (report.pid && !has_process(report.model, report.pid))
+	if (report.pid && !model_has_pid(report.model, report.pid))
 		return complain(EXIT_FAILURE,
 				"the job has no process %u. 'memtop report --json' lists them.",
 				report.pid);

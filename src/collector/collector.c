@@ -76,9 +76,8 @@ static void note_started(struct collector *collector, pid_t pid)
 	record.job.pid = pid;
 	journal_put(&collector->journal, &record);
 	/* Its hook may have been quicker than the launcher, and it may even have ended. */
-	vec_each(process, &collector->journal.model->processes)
-		if (process->info.pid == (uint32_t)pid)
-			return;
+	if (model_has_pid(collector->journal.model, pid))
+		return;
 	for (char *const *word = collector->config->command; *word; word++)
 		buf_add(&command, *word, strlen(*word) + 1);
 	line = command_from_arguments(buf_text(&command), command.len);

@@ -74,8 +74,7 @@ struct incident *incident_open(struct model *model, const struct event *failure)
 	}
 	incident = vec_add(&model->incidents);
 	model->verdicts[VERDICT_OPEN]++;
-	for (int i = 0; i < VERDICT_COUNT; i++)
-		incident->number += model->verdicts[i];
+	incident->number = model_incident_count(model);
 	incident->first = *failure;
 	incident->first.time_ns = model->time_ns;
 	incident->requested = failure->size;

@@ -213,3 +213,20 @@ uint64_t model_duration_ns(const struct model *model)
 	}
 	return last_ns ? last_ns : model->time_ns;
 }
+
+bool model_has_pid(const struct model *model, uint32_t pid)
+{
+	vec_each(process, &model->processes)
+		if (process->info.pid == pid)
+			return true;
+	return false;
+}
+
+uint32_t model_incident_count(const struct model *model)
+{
+	uint32_t count = 0;
+
+	for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+		count += model->verdicts[verdict];
+	return count;
+}

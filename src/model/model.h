@@ -176,6 +176,12 @@ static inline const char *model_string(const struct model *model, uint32_t id)
 	return defs_string(&model->defs, id);
 }
 
+/* Whether a process of the job has, or had, that pid. */
+bool model_has_pid(const struct model *model, uint32_t pid);
+
+/* How many there have been, listed or not. It is also the newest one's number. */
+uint32_t model_incident_count(const struct model *model);
+
 /* Until the last process ended, which may be well before the collector did. */
 uint64_t model_duration_ns(const struct model *model);
 

@@ -69,7 +69,7 @@ static void draw_growth(const struct cell_of *of, struct pen *pen)
 
 static bool is_nested(const struct cell_of *of)
 {
-	return (of->page->scope.by & SCOPE_SOURCE) && source_info(of->page->scope.source)->nested;
+	return scope_is_nested(of->page->scope);
 }
 
 static bool has_trends(const struct cell_of *of)

@@ -305,8 +305,7 @@ void ui_handle(struct ui *ui, struct input input, const struct canvas *canvas)
 		ui->clicked = hotspot->value;
 		ui->is_typing = false;
 	}
-	/* Also under a panel that came up in mid-word, or the rest of the word would be commands.
-	 */
+	/* Also under a panel that came up in mid-word, or the word's end would be commands. */
 	if (!input.key || (ui->is_typing && type(ui, input.key)))
 		return;
 	view = ui->dialog ? ui->dialog : ui_page(ui)->view;

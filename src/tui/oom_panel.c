@@ -190,8 +190,7 @@ static void draw_words(struct ui *ui, struct canvas *canvas, const struct panel_
 	pen_printf(&pen, INK_TEXT, " %s  after %s ", buf_text(&text),
 		   format_instant(incident->first.time_ns).text);
 	text.len = 0;
-	buf_printf(&text, " OOM %u of %u ", incident->number,
-		   ui->model->incidents.items[ui->model->incidents.count - 1].number);
+	buf_printf(&text, " OOM %u of %u ", incident->number, model_incident_count(ui->model));
 	pen_put_right(&pen, INK_DIM, buf_text(&text));
 
 	text.len = 0;

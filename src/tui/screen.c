@@ -116,8 +116,7 @@ static bool read_stream(void *context, int fd)
 	if (screen->keyframes != screen->config->stream->keyframes_loaded)
 		follow(screen);
 	/* Rows name incidents by number, and an old one may just have been dropped. */
-	last = model->incidents.count ? model->incidents.items[model->incidents.count - 1].number
-				      : 0;
+	last = model_incident_count(model);
 	screen->ui->is_stale |= last != screen->last_incident;
 	screen->last_incident = last;
 	return screen->is_connected;

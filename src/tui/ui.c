@@ -270,6 +270,15 @@ struct window ui_window(const struct ui *ui)
 	return window;
 }
 
+struct chart ui_chart(const struct ui *ui, unsigned device)
+{
+	struct chart chart =
+		chart_of_device(ui->model, model_device(ui->model, device), ui_window(ui));
+
+	chart.cursor_ns = ui->when.kind == WHEN_NOW ? 0 : ui->moment.time_ns;
+	return chart;
+}
+
 struct page *ui_open(struct ui *ui, const struct view *view, const char *crumb)
 {
 	const struct page *from = ui_page(ui);

@@ -178,8 +178,9 @@ struct page *ui_page(const struct ui *ui);
 const struct row *ui_row(const struct ui *ui); /* under the cursor, or NULL */
 int ui_device_index(const struct ui *ui);      /* -1 if there is no device */
 struct window ui_window(const struct ui *ui);
-const struct usage *ui_usage(const struct ui *ui); /* the device's, for its peaks */
-bool ui_is_quitting(const struct ui *ui);	   /* a question on that is open */
+struct chart ui_chart(const struct ui *ui, unsigned device); /* with the moment marked */
+const struct usage *ui_usage(const struct ui *ui);	     /* the device's, for its peaks */
+bool ui_is_quitting(const struct ui *ui);		     /* a question on that is open */
 bool ui_job_runs(const struct ui *ui);
 
 /* The new page starts with the present one's narrowing. Earlier page pointers may go stale. */

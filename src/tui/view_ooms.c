@@ -31,8 +31,7 @@ static void update(struct ui *ui, struct page *page)
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
 	const uint32_t *verdicts = ui->model->verdicts;
-	size_t all =
-		verdicts[VERDICT_OPEN] + verdicts[VERDICT_RECOVERED] + verdicts[VERDICT_FAILED];
+	size_t all = model_incident_count(ui->model);
 	struct buf summary = { 0 };
 	int spare;
 

@@ -19,8 +19,7 @@ static void draw_device_chart(const struct ui *ui, struct canvas *canvas, struct
 			      int index)
 {
 	const struct ledger *ledger = &ui->ledgers[index];
-	struct chart chart =
-		chart_of_device(ui->model, model_device(ui->model, ledger->device), ui_window(ui));
+	struct chart chart = ui_chart(ui, ledger->device);
 	int64_t bytes =
 		ledger->device == DEVICE_HOST ? ledger->rss : ledger->sources[SOURCE_DRIVER].used;
 	struct buf title = { 0 };
@@ -32,7 +31,6 @@ static void draw_device_chart(const struct ui *ui, struct canvas *canvas, struct
 		chart.plot_count = 1;
 		chart.capacity = UNKNOWN;
 	}
-	chart.cursor_ns = ui->when.kind == WHEN_NOW ? 0 : ui->moment.time_ns;
 	buf_printf(&title, "%s%s", chart.is_selected ? "▸" : "", device_name(ledger->device).text);
 	if (ui->shows_grid)
 		buf_printf(&title, " %8s", format_bytes(bytes).text);

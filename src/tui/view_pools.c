@@ -72,12 +72,10 @@ static const struct curve *curve_of(const struct ui *ui, const struct ledger_row
 static void draw_selected(const struct ui *ui, struct canvas *canvas, struct rect rect,
 			  const struct ledger_row *entry)
 {
-	struct chart chart =
-		chart_of_device(ui->model, model_device(ui->model, ui->device), ui_window(ui));
+	struct chart chart = ui_chart(ui, ui->device);
 	struct figure name = device_name(ui->device);
 
 	chart.title = name.text;
-	chart.cursor_ns = ui->when.kind == WHEN_NOW ? 0 : ui->moment.time_ns;
 	if (entry->series != NO_SERIES) {
 		chart.title = entry->label;
 		chart.plots[0] = (struct plot){ NULL, curve_of(ui, entry), ink_of_part(entry->part),

@@ -235,7 +235,7 @@ void draw_total(struct ui *ui, const struct page *page, struct canvas *canvas, s
 	char *summary = xasprintf("%s in %s block%s", format_bytes(page->total.bytes).text,
 				  format_count(page->total.blocks).text,
 				  page->total.blocks == 1 ? "" : "s");
-	bool is_nested = (page->scope.by & SCOPE_SOURCE) && source_info(page->scope.source)->nested;
+	bool is_nested = scope_is_nested(page->scope);
 
 	draw_trail(ui, page, canvas, rect,
 		   is_nested && !page->total.blocks ? "no kernel is running" : summary);

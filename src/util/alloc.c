@@ -24,13 +24,6 @@ void *xrealloc(void *old, size_t count, size_t size)
 	return xcheck(reallocarray(old, count ? count : 1, size));
 }
 
-void *xmemdup(const void *bytes, size_t size)
-{
-	void *copy = xcalloc(size, 1);
-
-	return size ? memcpy(copy, bytes, size) : copy;
-}
-
 char *xstrdup(const char *text)
 {
 	return xcheck(strdup(text));

@@ -64,7 +64,7 @@ static uint64_t awkward_number(void)
 /* A copy of exactly that size, so that ASan sees a read past its end. */
 static char *mutated(const struct buf *bytes)
 {
-	char *copy = xmemdup(bytes->data, bytes->len);
+	char *copy = memcpy(xcalloc(bytes->len, 1), bytes->len ? bytes->data : "", bytes->len);
 
 	for (int64_t left = random_below(&seed, 3); left >= 0; left--) {
 		size_t at = random_below(&seed, bytes->len), run = MIN(bytes->len - at, 9);
