@@ -32,6 +32,10 @@ include sim/local.mk
 include tests/unit/local.mk
 include tests/e2e/local.mk
 include tests/tui/local.mk
+include tests/harm/local.mk
+include tests/fuzz/local.mk
+include tests/jobs/local.mk
+include bench/local.mk
 
 if !HAVE_CMOCKA
 check-local:

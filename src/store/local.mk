@@ -1,0 +1,19 @@
+STORE_FILES = \
+	src/store/batch.c \
+	src/store/batch.h \
+	src/store/chunk.c \
+	src/store/chunk.h \
+	src/store/codec.c \
+	src/store/codec.h \
+	src/store/keyframe.c \
+	src/store/keyframe.h \
+	src/store/keyframe_defs.c \
+	src/store/keyframe_defs.h \
+	src/store/record_codec.c \
+	src/store/record_codec.h \
+	src/store/recorder.c \
+	src/store/recorder.h \
+	src/store/source.c \
+	src/store/source.h \
+	src/store/stream.c \
+	src/store/stream.h

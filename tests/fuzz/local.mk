@@ -1,0 +1,1 @@
+# Fuzzers for what reads bytes that it cannot trust.

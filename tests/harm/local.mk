@@ -1,0 +1,1 @@
+# Jobs that a careless tool would harm. They take no sanitizer.

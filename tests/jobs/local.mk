@@ -1,0 +1,1 @@
+# Jobs of many processes, and viewers that come and go.
