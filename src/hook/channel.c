@@ -16,6 +16,10 @@
 #define MADV_WIPEONFORK 18
 #endif
 
+#ifndef PAUSE_SUFFIX
+#define PAUSE_SUFFIX ".paused"
+#endif
+
 #define HEARTBEAT_STALE_NS (500 * MILLISECOND)
 #define WAIT_STEP_NS (200 * MICROSECOND)
 #define WAIT_SHARE 20		   /* a full ring may take a twentieth of the job's time... */
@@ -124,6 +128,14 @@ static int hand_over_ring(struct process_page *page)
 	return err;
 }
 
+static bool job_is_paused(void)
+{
+	char path[SOCKET_PATH_BYTES + sizeof(PAUSE_SUFFIX)];
+
+	strcpy(stpcpy(path, settings_get()->socket_path), PAUSE_SUFFIX);
+	return access(path, F_OK) == 0;
+}
+
 static bool may_pass(int err)
 {
 	return err == -EAGAIN || err == -EINTR || err == -EMFILE || err == -ENFILE ||
@@ -142,6 +154,7 @@ static enum state connect_channel(struct process_page *page, capture_send_fn *se
 		return may_pass(err) ? UNOPENED : NO_COLLECTOR;
 	}
 	channel->pid = getpid();
+	channel->starts_paused = job_is_paused();
 	channel->capture =
 		capture_new(send_definition, settings->depth, channel->pid != settings->loaded_pid);
 	atomic_store_explicit(&channel->ring.shared->dropped,

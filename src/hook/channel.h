@@ -10,6 +10,7 @@
 struct channel {
 	_Atomic int state;
 	pid_t pid;
+	bool starts_paused; /* holds until the collector has found our ring */
 	struct ring ring;
 	struct capture *capture; /* may be NULL */
 	_Atomic uint32_t last_origin;
@@ -31,5 +32,13 @@ bool channel_send(struct channel *channel, const void *record, size_t bytes, boo
 bool channel_is_jammed(struct channel *channel, bool urgent);
 
 void channel_count_loss(struct channel *channel);
+
+/* Whether events are to go without stacks. Relaxed: the word guards no other memory. */
+static inline bool channel_is_paused(const struct channel *channel)
+{
+	uint32_t told = atomic_load_explicit(&channel->ring.shared->stacks, memory_order_relaxed);
+
+	return told == RING_STACKS_UNTOLD ? channel->starts_paused : told == RING_STACKS_OFF;
+}
 
 #endif

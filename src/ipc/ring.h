@@ -25,6 +25,13 @@ struct ring_slot {
 	unsigned char payload[RING_PAYLOAD_BYTES];
 };
 
+/* Whether the collector wants stacks: it says so at a pause and a resume. */
+enum ring_stacks {
+	RING_STACKS_UNTOLD,
+	RING_STACKS_ON,
+	RING_STACKS_OFF,
+};
+
 /* Each side's words have a cache line to themselves. */
 struct ring_shared {
 	_Alignas(128) _Atomic uint64_t head;
@@ -32,6 +39,7 @@ struct ring_shared {
 	_Atomic uint64_t exit_ns; /* when the process began to exit, or 0 */
 	_Alignas(128) _Atomic uint64_t tail;
 	_Atomic uint64_t heartbeat_ns; /* when the reader last looked */
+	_Atomic uint32_t stacks;       /* enum ring_stacks */
 	_Alignas(128) struct ring_slot slots[];
 };
 
