@@ -4,17 +4,25 @@
 #include <strings.h>
 
 #include "cli/cli.h"
-#include "ipc/socket.h"
+#include "cli/option_values.h"
 #include "ipc/wire.h"
 #include "util/format.h"
+#include "util/number.h"
+
+#define DEFAULT_KEEP_BYTES (256 * MIB)
 
 enum {
 	DIR = 256,
+	KEEP,
 	NAME,
 	SOCKET,
+	DEVICES,
 	STACKS,
 	DEPTH,
+	STEPS,
+	PAUSED,
 	NO_POOLS,
+	ATB,
 	NO_ATB,
 	OOM,
 	LIST
@@ -25,13 +33,18 @@ static const struct {
 	const char *name, *value, *help;
 } table[] = {
 	{ 'o', "output", "FILE", "record everything to FILE" },
-	{ DIR, "dir", "DIR", "where logs, and the last state of a failed job, are kept" },
-	{ NAME, "name", "NAME", "what attach and ls call the job" },
+	{ KEEP, "keep", "SIZE", "without -o, the newest SIZE stays if the job fails (256M)" },
+	{ DIR, "dir", "DIR", "where that recording, and the screen's log, are kept" },
+	{ NAME, "name", "NAME", "the job's name; launches with one name join one job" },
 	{ SOCKET, "socket", "PATH", "where the job's socket goes" },
+	{ DEVICES, "devices", "LIST", "only these, as in npu:0,npu:4-7,host" },
 	{ STACKS, "stacks", "KIND", "both (default), python, native or none; an OOM has both" },
 	{ DEPTH, "depth", "N", "frames kept of a stack, from both its ends (default 256)" },
+	{ STEPS, "steps", "LIST", "stacks only in these marked steps, as in 2,10-12" },
+	{ PAUSED, "paused", NULL, "no stacks until 'memtop ctl JOB resume'" },
 	{ NO_POOLS, "no-pools", NULL, "leave all of the frameworks' reporting off" },
-	{ NO_ATB, "no-atb", NULL, "leave only ATB's off" },
+	{ ATB, "atb", NULL, "switch ATB's reporting on too; read the manual first" },
+	{ NO_ATB, "no-atb", NULL, "leave ATB's off (default)" },
 	{ OOM, "oom", "WHICH", "failed (default), or any: also those that a retry cures" },
 	{ 'q', "quiet", NULL, "no summary" },
 	{ LIST, "list" },
@@ -52,7 +65,7 @@ void job_options_put_help(struct buf *out)
 	}
 }
 
-static int parse_stacks(const char *value, unsigned *features)
+static int parse_stacks(const char *value, uint32_t *features)
 {
 	static const struct {
 		const char *name;
@@ -99,24 +112,36 @@ static int take(struct job_options *options, int id, char **argv)
 		return set_text(&options->output, "output");
 	case DIR:
 		return set_text(&options->directory, "dir");
+	case KEEP:
+		return parse_keep_option(optarg, &options->keep_bytes);
 	case NAME:
 		return set_text(&options->name, "name");
 	case SOCKET:
 		return set_text(&options->socket_path, "socket");
+	case DEVICES:
+		return parse_devices_option(optarg, &options->scope);
 	case STACKS:
-		return parse_stacks(optarg, &options->features);
+		return parse_stacks(optarg, &options->scope.features);
 	case DEPTH:
 		if (!parse_integer(optarg, MIN_DEPTH, WIRE_MAX_DEPTH, &depth))
 			return complain(EXIT_USAGE,
 					"--depth takes a number from %d to %d, not '%s'.",
 					MIN_DEPTH, WIRE_MAX_DEPTH, optarg);
-		options->depth = depth;
+		options->scope.depth = depth;
+		return GO_ON;
+	case STEPS:
+		return parse_steps_option(optarg, &options->scope);
+	case PAUSED:
+		options->starts_paused = true;
 		return GO_ON;
 	case NO_POOLS:
-		options->features &= ~(FEATURE_POOLS | FEATURE_ATB);
+		options->scope.features &= ~FEATURE_POOLS;
+		return GO_ON;
+	case ATB:
+		options->scope.features |= FEATURE_ATB;
 		return GO_ON;
 	case NO_ATB:
-		options->features &= ~FEATURE_ATB;
+		options->scope.features &= ~FEATURE_ATB;
 		return GO_ON;
 	case OOM:
 		return parse_oom_option(optarg, &options->shows_recovered);
@@ -133,6 +158,19 @@ static int take(struct job_options *options, int id, char **argv)
 	}
 }
 
+static int reconcile(struct job_options *options)
+{
+	if (options->output && options->keep_bytes > 0)
+		return complain(EXIT_USAGE,
+				"-o records everything, and --keep only the newest part. Use one.");
+	if (options->scope.features & FEATURE_ATB && !(options->scope.features & FEATURE_POOLS))
+		return complain(EXIT_USAGE, "--no-pools leaves ATB's reporting off too, so it "
+					    "cannot go with --atb.");
+	if (options->keep_bytes == UNKNOWN)
+		options->keep_bytes = options->output ? 0 : DEFAULT_KEEP_BYTES;
+	return GO_ON;
+}
+
 int job_options_parse(struct job_options *options, int argc, char **argv)
 {
 	struct option long_options[ARRAY_LEN(table) + 1] = { 0 };
@@ -140,7 +178,8 @@ int job_options_parse(struct job_options *options, int argc, char **argv)
 	const char *letters = strcmp(argv[0], "demo") == 0 ? ":o:qh" : "+:o:qh";
 	int id, status = GO_ON;
 
-	*options = (struct job_options){ .features = FEATURE_ALL, .depth = DEFAULT_DEPTH };
+	*options = (struct job_options){ .scope = { FEATURE_DEFAULT, DEFAULT_DEPTH },
+					 .keep_bytes = UNKNOWN };
 	for (size_t i = 0; i < ARRAY_LEN(table); i++)
 		long_options[i] = (struct option){ table[i].name,
 						   table[i].value ? required_argument : no_argument,
@@ -148,5 +187,5 @@ int job_options_parse(struct job_options *options, int argc, char **argv)
 	while (status == GO_ON && (id = getopt_long(argc, argv, letters, long_options, NULL)) != -1)
 		status = take(options, id, argv);
 	options->command = argv + optind;
-	return status;
+	return status == GO_ON ? reconcile(options) : status;
 }

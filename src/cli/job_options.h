@@ -4,13 +4,16 @@
 
 #include <stdbool.h>
 
+#include "collector/scope.h"
 #include "util/buf.h"
 
 /* A string that was not given is NULL. */
 struct job_options {
 	const char *output, *directory, *name, *socket_path;
 	const char *label; /* not the user's to set */
-	unsigned features, depth;
+	struct scope scope;
+	int64_t keep_bytes; /* 0 for no flight recorder */
+	bool starts_paused;
 	bool quiet;
 	bool shows_recovered; /* every driver failure raises the panel */
 	bool lists;	      /* --list, which only the demo takes */

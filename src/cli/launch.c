@@ -77,8 +77,11 @@ static bool set_variables(struct launch *launch)
 	*vec_add(&launch->variables) =
 		put_first("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
 	*vec_add(&launch->variables) = xasprintf(ENV_SOCKET "=%s", launch->socket_path);
-	*vec_add(&launch->variables) = xasprintf(ENV_FEATURES "=%u", launch->options->features);
-	*vec_add(&launch->variables) = xasprintf(ENV_DEPTH "=%u", launch->options->depth);
+	*vec_add(&launch->variables) =
+		xasprintf(ENV_FEATURES "=%u", launch->options->scope.features);
+	*vec_add(&launch->variables) = xasprintf(ENV_DEPTH "=%u", launch->options->scope.depth);
+	*vec_add(&launch->variables) = scope_devices_variable(&launch->options->scope);
+	*vec_add(&launch->variables) = scope_steps_variable(&launch->options->scope);
 	/* Its output goes to a file, where Python would hold it back. */
 	if (launch->has_screen && !getenv("PYTHONUNBUFFERED"))
 		*vec_add(&launch->variables) = xstrdup("PYTHONUNBUFFERED=1");
@@ -190,14 +193,14 @@ static bool open_kept_files(struct launch *launch)
 {
 	char *directory, *stem;
 
-	if (launch->options->output && !launch->has_screen)
+	if (!launch->options->keep_bytes && !launch->has_screen)
 		return true;
 	directory = data_directory(launch->options->directory);
 	if (!directory)
 		return false;
 	prune_kept_files(directory);
 	stem = kept_file_stem(launch->config.name);
-	if (!launch->options->output)
+	if (launch->options->keep_bytes)
 		launch->keep_path = xasprintf("%s/%s.kept.memtop", directory, stem);
 	if (launch->has_screen) {
 		launch->log_path = xasprintf("%s/%s.kept.log", directory, stem);
@@ -317,6 +320,9 @@ int launch(const struct job_options *options, bool wants_screen)
 		.has_screen = wants_screen && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
 		.config = { .label = options->label,
 			    .command = options->command,
+			    .scope = &options->scope,
+			    .keep_bytes = options->keep_bytes,
+			    .starts_paused = options->starts_paused,
 			    .listener = -1,
 			    .recording_fd = -1 },
 		.job = { .command = options->command, .log_fd = -1 },

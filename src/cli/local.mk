@@ -12,6 +12,8 @@ CLI_FILES = \
 	src/cli/jobs.h \
 	src/cli/launch.c \
 	src/cli/launch.h \
+	src/cli/option_values.c \
+	src/cli/option_values.h \
 	src/cli/places.c \
 	src/cli/places.h \
 	src/cli/program.c \

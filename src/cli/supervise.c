@@ -114,7 +114,7 @@ int supervise_start(struct supervised *job)
 		if (job->log_fd >= 0)
 			leave_terminal(job->log_fd);
 		for (char **variable = job->variables; *variable; variable++)
-			putenv(*variable);
+			strchr(*variable, '=') ? putenv(*variable) : unsetenv(*variable);
 		sigaction(SIGCHLD, &inherited, NULL);
 		sigprocmask(SIG_SETMASK, &before, NULL);
 		execvp(job->command[0], job->command);

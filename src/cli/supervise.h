@@ -10,7 +10,7 @@
 struct supervised {
 	/* Set by the caller. */
 	char **command;
-	char **variables; /* NAME=VALUE for the command alone, up to a NULL */
+	char **variables; /* for the command alone, up to a NULL: NAME=VALUE, or NAME to unset */
 	int link;	  /* to the collector */
 	int log_fd;	  /* the command gets its own session and writes here; or -1 */
 

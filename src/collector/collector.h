@@ -2,8 +2,7 @@
 #ifndef MEMTOP_COLLECTOR_COLLECTOR_H
 #define MEMTOP_COLLECTOR_COLLECTOR_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "collector/scope.h"
 
 /*
  * What the launcher tells the collector over their link. The other way comes text for the user's
@@ -24,9 +23,12 @@ struct collector_config {
 	const char *log_path;
 	const char *recording_path; /* what recording_fd is */
 	const char *keep_path;	    /* without one, where the last state goes if the job fails */
+	int64_t keep_bytes;
 	char *const *command;
+	const struct scope *scope;
 	int listener, link, recording_fd; /* the last may be -1 */
 	uint64_t started_ns;		  /* on the monotonic clock, before the command was */
+	bool starts_paused;
 	bool tells_ooms, tells_recovered, tells_summary;
 };
 

@@ -21,6 +21,8 @@ COLLECTOR_FILES = \
 	src/collector/poller.h \
 	src/collector/procfs.c \
 	src/collector/procfs.h \
+	src/collector/scope.c \
+	src/collector/scope.h \
 	src/collector/symbols.c \
 	src/collector/symbols.h \
 	src/collector/translator.c \

@@ -100,7 +100,8 @@ static void apply_survey(struct task *task)
 	/* Only an exec takes the ring away. The search finds the new program by itself. */
 	if (member && survey->succeeded && survey->had_ring && !survey->mappings.has_ring)
 		member_mark_gone(member, now_ns);
-	else if (member && survey->succeeded)
+	else if (member && survey->succeeded &&
+		 scope_has_device(mapper->members->scope, DEVICE_HOST))
 		record_files(mapper->members->journal, survey, &member->mapped_paths);
 	mappings_free(&survey->mappings);
 	mapper->due_ns = now_ns + MAX(survey->cost_ns * COST_SHARE, MIN_GAP_NS);
@@ -125,7 +126,8 @@ void mapper_step(struct mapper *mapper, uint64_t now_ns)
 	survey->id = member->id;
 	survey->pid = member->pid;
 	survey->had_ring = member_has_ring(member);
-	survey->may_read_resident = now_ns >= mapper->resident_due_ns;
+	survey->may_read_resident = now_ns >= mapper->resident_due_ns &&
+				    scope_has_device(mapper->members->scope, DEVICE_HOST);
 	mapper->is_out = true;
 	worker_submit(mapper->worker, &survey->task);
 }

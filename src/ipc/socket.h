@@ -11,6 +11,16 @@
 #define ENV_SOCKET "MEMTOP_SOCKET"
 #define ENV_DEPTH "MEMTOP_DEPTH"
 #define ENV_FEATURES "MEMTOP_FEATURES" /* enum feature, as a decimal number */
+#define ENV_DEVICES "MEMTOP_DEVICES"   /* device_id() numbers, as in "0,1027"; unset for all */
+#define ENV_STEPS "MEMTOP_STEPS"       /* rising ranges, as in "2-2,10-12"; unset for all */
+#define MAX_STEP_RANGES 64
+#define LAST_STEP INT32_MAX /* ends an open range */
+
+/*
+ * While the job is paused, a file exists whose name is the socket's and this. A hook looks for it
+ * once, when it connects. From then on the collector tells it through the ring.
+ */
+#define PAUSE_SUFFIX ".paused"
 
 enum feature {
 	FEATURE_NATIVE_STACKS = 1,
@@ -18,6 +28,7 @@ enum feature {
 	FEATURE_POOLS = 4,
 	FEATURE_ATB = 8,
 	FEATURE_ALL = 15,
+	FEATURE_DEFAULT = FEATURE_ALL & ~FEATURE_ATB,
 };
 
 #define MIN_DEPTH 4
