@@ -119,29 +119,29 @@ static int take(struct job_options *options, int id, char **argv)
 	case SOCKET:
 		return set_text(&options->socket_path, "socket");
 	case DEVICES:
-		return parse_devices_option(optarg, &options->scope);
+		return parse_devices_option(optarg, &options->coverage);
 	case STACKS:
-		return parse_stacks(optarg, &options->scope.features);
+		return parse_stacks(optarg, &options->coverage.features);
 	case DEPTH:
 		if (!parse_integer(optarg, MIN_DEPTH, WIRE_MAX_DEPTH, &depth))
 			return complain(EXIT_USAGE,
 					"--depth takes a number from %d to %d, not '%s'.",
 					MIN_DEPTH, WIRE_MAX_DEPTH, optarg);
-		options->scope.depth = depth;
+		options->coverage.depth = depth;
 		return GO_ON;
 	case STEPS:
-		return parse_steps_option(optarg, &options->scope);
+		return parse_steps_option(optarg, &options->coverage);
 	case PAUSED:
 		options->starts_paused = true;
 		return GO_ON;
 	case NO_POOLS:
-		options->scope.features &= ~FEATURE_POOLS;
+		options->coverage.features &= ~FEATURE_POOLS;
 		return GO_ON;
 	case ATB:
-		options->scope.features |= FEATURE_ATB;
+		options->coverage.features |= FEATURE_ATB;
 		return GO_ON;
 	case NO_ATB:
-		options->scope.features &= ~FEATURE_ATB;
+		options->coverage.features &= ~FEATURE_ATB;
 		return GO_ON;
 	case OOM:
 		return parse_oom_option(optarg, &options->shows_recovered);
@@ -163,7 +163,8 @@ static int reconcile(struct job_options *options)
 	if (options->output && options->keep_bytes > 0)
 		return complain(EXIT_USAGE,
 				"-o records everything, and --keep only the newest part. Use one.");
-	if (options->scope.features & FEATURE_ATB && !(options->scope.features & FEATURE_POOLS))
+	if (options->coverage.features & FEATURE_ATB &&
+	    !(options->coverage.features & FEATURE_POOLS))
 		return complain(EXIT_USAGE, "--no-pools leaves ATB's reporting off too, so it "
 					    "cannot go with --atb.");
 	if (options->keep_bytes == UNKNOWN)
@@ -178,7 +179,7 @@ int job_options_parse(struct job_options *options, int argc, char **argv)
 	const char *letters = strcmp(argv[0], "demo") == 0 ? ":o:qh" : "+:o:qh";
 	int id, status = GO_ON;
 
-	*options = (struct job_options){ .scope = { FEATURE_DEFAULT, DEFAULT_DEPTH },
+	*options = (struct job_options){ .coverage = { FEATURE_DEFAULT, DEFAULT_DEPTH },
 					 .keep_bytes = UNKNOWN };
 	for (size_t i = 0; i < ARRAY_LEN(table); i++)
 		long_options[i] = (struct option){ table[i].name,

@@ -4,14 +4,14 @@
 
 #include <stdbool.h>
 
-#include "collector/scope.h"
+#include "collector/coverage.h"
 #include "util/buf.h"
 
 /* A string that was not given is NULL. */
 struct job_options {
 	const char *output, *directory, *name, *socket_path;
 	const char *label; /* not the user's to set */
-	struct scope scope;
+	struct coverage coverage;
 	int64_t keep_bytes; /* 0 for no flight recorder */
 	bool starts_paused;
 	bool quiet;

@@ -78,10 +78,10 @@ static bool set_variables(struct launch *launch)
 		put_first("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
 	*vec_add(&launch->variables) = xasprintf(ENV_SOCKET "=%s", launch->socket_path);
 	*vec_add(&launch->variables) =
-		xasprintf(ENV_FEATURES "=%u", launch->options->scope.features);
-	*vec_add(&launch->variables) = xasprintf(ENV_DEPTH "=%u", launch->options->scope.depth);
-	*vec_add(&launch->variables) = scope_devices_variable(&launch->options->scope);
-	*vec_add(&launch->variables) = scope_steps_variable(&launch->options->scope);
+		xasprintf(ENV_FEATURES "=%u", launch->options->coverage.features);
+	*vec_add(&launch->variables) = xasprintf(ENV_DEPTH "=%u", launch->options->coverage.depth);
+	*vec_add(&launch->variables) = coverage_devices_variable(&launch->options->coverage);
+	*vec_add(&launch->variables) = coverage_steps_variable(&launch->options->coverage);
 	/* Its output goes to a file, where Python would hold it back. */
 	if (launch->has_screen && !getenv("PYTHONUNBUFFERED"))
 		*vec_add(&launch->variables) = xstrdup("PYTHONUNBUFFERED=1");
@@ -320,7 +320,7 @@ int launch(const struct job_options *options, bool wants_screen)
 		.has_screen = wants_screen && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
 		.config = { .label = options->label,
 			    .command = options->command,
-			    .scope = &options->scope,
+			    .coverage = &options->coverage,
 			    .keep_bytes = options->keep_bytes,
 			    .starts_paused = options->starts_paused,
 			    .listener = -1,

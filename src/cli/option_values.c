@@ -1,6 +1,8 @@
 #include "cli/option_values.h"
 
 #include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
 #include <strings.h>
 
 #include "cli/cli.h"
@@ -31,8 +33,8 @@ static char *with_commas_only(const char *list)
 }
 
 /* False if the list is empty, or add refuses an item. */
-static bool add_each(const char *list, struct scope *scope,
-		     bool (*add)(struct scope *scope, const char *first, const char *last))
+static bool add_each(const char *list, struct coverage *coverage,
+		     bool (*add)(struct coverage *coverage, const char *first, const char *last))
 {
 	char *items = with_commas_only(list), *state;
 	char *item = strtok_r(items, ",", &state);
@@ -43,13 +45,13 @@ static bool add_each(const char *list, struct scope *scope,
 
 		if (dash)
 			*dash = '\0';
-		is_sound = add(scope, item, dash ? dash + 1 : item);
+		is_sound = add(coverage, item, dash ? dash + 1 : item);
 	}
 	free(items);
 	return is_sound;
 }
 
-static bool add_devices(struct scope *scope, const char *first, const char *last)
+static bool add_devices(struct coverage *coverage, const char *first, const char *last)
 {
 	uint16_t low, high;
 
@@ -60,13 +62,13 @@ static bool add_devices(struct scope *scope, const char *first, const char *last
 	if (device_kind(low) != device_kind(high) || high < low)
 		return false;
 	for (unsigned device = low; device <= high; device++)
-		scope_add_device(scope, device);
+		coverage_add_device(coverage, device);
 	return true;
 }
 
-int parse_devices_option(const char *value, struct scope *scope)
+int parse_devices_option(const char *value, struct coverage *coverage)
 {
-	if (add_each(value, scope, add_devices))
+	if (add_each(value, coverage, add_devices))
 		return GO_ON;
 	return complain(EXIT_USAGE,
 			"--devices takes a list such as npu:0,npu:4-7,host, with numbers below %u, "
@@ -74,18 +76,18 @@ int parse_devices_option(const char *value, struct scope *scope)
 			DEVICE_INDEX_LIMIT, value);
 }
 
-static bool add_steps(struct scope *scope, const char *first, const char *last)
+static bool add_steps(struct coverage *coverage, const char *first, const char *last)
 {
 	long low, high = LAST_STEP;
 
 	return parse_integer(first, 0, LAST_STEP, &low) &&
 	       (!*last || parse_integer(last, low, LAST_STEP, &high)) &&
-	       scope_add_steps(scope, (struct step_range){ low, high });
+	       coverage_add_steps(coverage, (struct step_range){ low, high });
 }
 
-int parse_steps_option(const char *value, struct scope *scope)
+int parse_steps_option(const char *value, struct coverage *coverage)
 {
-	if (add_each(value, scope, add_steps))
+	if (add_each(value, coverage, add_steps))
 		return GO_ON;
 	return complain(EXIT_USAGE,
 			"--steps takes up to %d steps or ranges, such as 2,10-12,500-, not '%s'.",

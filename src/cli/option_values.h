@@ -2,13 +2,13 @@
 #ifndef MEMTOP_CLI_OPTION_VALUES_H
 #define MEMTOP_CLI_OPTION_VALUES_H
 
-#include "collector/scope.h"
+#include "collector/coverage.h"
 
-/* "npu:0,npu:3,host", "NPU:0 NPU:1", "npu:0-3", "3". Adds to what scope has. */
-int parse_devices_option(const char *value, struct scope *scope);
+/* "npu:0,npu:3,host", "NPU:0 NPU:1", "npu:0-3", "3". Adds to what coverage has. */
+int parse_devices_option(const char *value, struct coverage *coverage);
 
-/* "2,10-12", "5-". Adds to what scope has. */
-int parse_steps_option(const char *value, struct scope *scope);
+/* "2,10-12", "5-". Adds to what coverage has. */
+int parse_steps_option(const char *value, struct coverage *coverage);
 
 /* "256M", "2 GiB", "1.5g". "0" and "none" give 0. */
 int parse_keep_option(const char *value, int64_t *bytes);

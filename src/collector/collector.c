@@ -384,7 +384,7 @@ void collector_run(const struct collector_config *config)
 	journal_init(&collector.journal, collector.base, config->recording_fd, config->started_ns);
 	introduce_job(&collector.journal, config);
 	collector.members = (struct members){ &collector.journal, namer_new(&collector.journal),
-					      config->scope };
+					      config->coverage };
 	collector.door =
 		door_new(collector.base, config->listener, config->socket_path, &collector.members);
 	collector.herald.tells_recovered = config->tells_recovered;

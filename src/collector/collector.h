@@ -2,7 +2,7 @@
 #ifndef MEMTOP_COLLECTOR_COLLECTOR_H
 #define MEMTOP_COLLECTOR_COLLECTOR_H
 
-#include "collector/scope.h"
+#include "collector/coverage.h"
 
 /*
  * What the launcher tells the collector over their link. The other way comes text for the user's
@@ -25,7 +25,7 @@ struct collector_config {
 	const char *keep_path;	    /* without one, where the last state goes if the job fails */
 	int64_t keep_bytes;
 	char *const *command;
-	const struct scope *scope;
+	const struct coverage *coverage;
 	int listener, link, recording_fd; /* the last may be -1 */
 	uint64_t started_ns;		  /* on the monotonic clock, before the command was */
 	bool starts_paused;

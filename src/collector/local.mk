@@ -3,6 +3,8 @@ COLLECTOR_FILES = \
 	src/collector/calls.h \
 	src/collector/collector.c \
 	src/collector/collector.h \
+	src/collector/coverage.c \
+	src/collector/coverage.h \
 	src/collector/door.c \
 	src/collector/door.h \
 	src/collector/drain.c \
@@ -21,8 +23,6 @@ COLLECTOR_FILES = \
 	src/collector/poller.h \
 	src/collector/procfs.c \
 	src/collector/procfs.h \
-	src/collector/scope.c \
-	src/collector/scope.h \
 	src/collector/symbols.c \
 	src/collector/symbols.h \
 	src/collector/translator.c \

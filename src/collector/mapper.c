@@ -101,7 +101,7 @@ static void apply_survey(struct task *task)
 	if (member && survey->succeeded && survey->had_ring && !survey->mappings.has_ring)
 		member_mark_gone(member, now_ns);
 	else if (member && survey->succeeded &&
-		 scope_has_device(mapper->members->scope, DEVICE_HOST))
+		 coverage_has_device(mapper->members->coverage, DEVICE_HOST))
 		record_files(mapper->members->journal, survey, &member->mapped_paths);
 	mappings_free(&survey->mappings);
 	mapper->due_ns = now_ns + MAX(survey->cost_ns * COST_SHARE, MIN_GAP_NS);
@@ -127,7 +127,7 @@ void mapper_step(struct mapper *mapper, uint64_t now_ns)
 	survey->pid = member->pid;
 	survey->had_ring = member_has_ring(member);
 	survey->may_read_resident = now_ns >= mapper->resident_due_ns &&
-				    scope_has_device(mapper->members->scope, DEVICE_HOST);
+				    coverage_has_device(mapper->members->coverage, DEVICE_HOST);
 	mapper->is_out = true;
 	worker_submit(mapper->worker, &survey->task);
 }

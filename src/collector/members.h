@@ -3,7 +3,7 @@
 #define MEMTOP_COLLECTOR_MEMBERS_H
 
 #include "collector/calls.h"
-#include "collector/scope.h"
+#include "collector/coverage.h"
 #include "collector/translator.h"
 #include "ipc/ring_reader.h"
 #include "ipc/socket.h"
@@ -30,7 +30,7 @@ struct member {
 struct members {
 	struct journal *journal;
 	struct namer *namer;
-	const struct scope *scope;
+	const struct coverage *coverage;
 	VEC(struct member *) all;
 };
 

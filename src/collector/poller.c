@@ -148,7 +148,7 @@ static void apply_sighting(struct members *members, const struct sighting *sight
 	if (sighting->command && !member_has_ring(member))
 		members_rename(members, member, sighting->command);
 	known = tallies_find(&model->tallies, &(struct tally_key){ member->id, .kind = TALLY_RSS });
-	if (sighting->rss && scope_has_device(members->scope, DEVICE_HOST) &&
+	if (sighting->rss && coverage_has_device(members->coverage, DEVICE_HOST) &&
 	    (!known || known->value.bytes != sighting->rss))
 		journal_event(members->journal, RECORD_RSS,
 			      (struct event){ .process = member->id,
@@ -173,7 +173,7 @@ static void apply_round(struct task *task)
 	struct poller *poller = round->poller;
 
 	if (poller->members && round->host_total > 0 &&
-	    scope_has_device(poller->members->scope, DEVICE_HOST))
+	    coverage_has_device(poller->members->coverage, DEVICE_HOST))
 		journal_event(
 			poller->members->journal, RECORD_DEVICE,
 			(struct event){ .size = round->host_total, .aux = round->host_available });

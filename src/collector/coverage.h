@@ -1,6 +1,6 @@
 /* What of a job is watched. It is the same for all of its processes. */
-#ifndef MEMTOP_COLLECTOR_SCOPE_H
-#define MEMTOP_COLLECTOR_SCOPE_H
+#ifndef MEMTOP_COLLECTOR_COVERAGE_H
+#define MEMTOP_COLLECTOR_COVERAGE_H
 
 #include "ipc/socket.h"
 #include "ipc/vocabulary.h"
@@ -9,7 +9,7 @@ struct step_range {
 	uint32_t first, last;
 };
 
-struct scope {
+struct coverage {
 	uint32_t features, depth;
 	uint32_t device_count; /* 0 for every device */
 	uint32_t range_count;  /* 0 for every step */
@@ -17,14 +17,14 @@ struct scope {
 	struct step_range steps[MAX_STEP_RANGES]; /* rising, and apart */
 };
 
-void scope_add_device(struct scope *scope, unsigned device);
-bool scope_has_device(const struct scope *scope, unsigned device);
+void coverage_add_device(struct coverage *coverage, unsigned device);
+bool coverage_has_device(const struct coverage *coverage, unsigned device);
 
 /* False if there is no room. */
-bool scope_add_steps(struct scope *scope, struct step_range range);
+bool coverage_add_steps(struct coverage *coverage, struct step_range range);
 
 /* "NAME=VALUE" for the hook, or "NAME" alone if it is to be unset. To be freed. */
-char *scope_devices_variable(const struct scope *scope);
-char *scope_steps_variable(const struct scope *scope);
+char *coverage_devices_variable(const struct coverage *coverage);
+char *coverage_steps_variable(const struct coverage *coverage);
 
 #endif
