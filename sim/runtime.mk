@@ -1,7 +1,8 @@
 # What lies between the driver and a framework, and the stand-in for its allocator.
 
 lib_memtop_sim_lib64_libruntime_so_SOURCES = \
-	sim/runtime/context.c sim/runtime/context.h sim/runtime/memory.c
+	sim/common/basics.c sim/runtime/context.c sim/runtime/context.h sim/runtime/host.c \
+	sim/runtime/memory.c
 lib_memtop_sim_lib64_libruntime_so_CPPFLAGS = $(SIM_CPPFLAGS)
 lib_memtop_sim_lib64_libruntime_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_libruntime_so_LDFLAGS = $(SIM_LINK_FLAGS)

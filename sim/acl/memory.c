@@ -54,6 +54,22 @@ int aclrtFreeHost(void *ptr)
 	return ptr ? rtFreeHost(ptr) : ACL_ERROR_INVALID_PARAM;
 }
 
+int aclrtHostRegister(void *ptr, uint64_t size, int type, void **mapped)
+{
+	return ptr && size && mapped ? rtsHostRegister(ptr, size, type, mapped)
+				     : ACL_ERROR_INVALID_PARAM;
+}
+
+int aclrtHostRegisterV2(void *ptr, uint64_t size, uint32_t flags)
+{
+	return ptr && size ? rtHostRegisterV2(ptr, size, flags) : ACL_ERROR_INVALID_PARAM;
+}
+
+int aclrtHostUnregister(void *ptr)
+{
+	return ptr ? rtsHostUnregister(ptr) : ACL_ERROR_INVALID_PARAM;
+}
+
 int aclrtGetMemInfo(int attr, size_t *free_bytes, size_t *total_bytes)
 {
 	return rtMemGetInfoEx(attr, free_bytes, total_bytes);

@@ -58,6 +58,10 @@ int aclrtMallocHostWithCfg(void **out, uint64_t size, const struct rt_malloc_con
 int aclrtFreeHost(void *ptr);
 int aclrtGetMemInfo(int attr, size_t *free_bytes, size_t *total_bytes);
 
+int aclrtHostRegister(void *ptr, uint64_t size, int type, void **mapped);
+int aclrtHostRegisterV2(void *ptr, uint64_t size, uint32_t flags);
+int aclrtHostUnregister(void *ptr);
+
 int aclrtReserveMemAddress(void **out, size_t size, size_t alignment, void *hint, uint64_t flags);
 int aclrtReleaseMemAddress(void *ptr);
 int aclrtMallocPhysical(void **handle, size_t size, const struct acl_physical_prop *prop,

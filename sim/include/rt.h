@@ -18,6 +18,8 @@ enum {
 	ACL_ERROR_RT_MEMORY_ALLOCATION = 207001,
 	ACL_ERROR_RT_NO_DEVICE = 207004,
 	ACL_ERROR_RT_DRV_INTERNAL_ERROR = 507899,
+	ACL_ERROR_HOST_MEMORY_ALREADY_REGISTERED = 507910,
+	ACL_ERROR_HOST_MEMORY_NOT_REGISTERED = 507911,
 };
 
 /* rtMalloc's type. With no policy bit, huge pages come first. */
@@ -27,6 +29,14 @@ enum {
 	RT_MEMORY_POLICY_HUGE_PAGE_ONLY = 0x800,
 	RT_MEMORY_POLICY_DEFAULT_PAGE_ONLY = 0x1000,
 	RT_MEMORY_POLICY_HUGE1G_PAGE_ONLY = 0x10000,
+};
+
+/* The flags of rtHostRegisterV2. rtsHostRegister always maps, and takes only the middle two. */
+enum {
+	RT_HOST_REGISTER_MAPPED = 0x2,
+	RT_HOST_REGISTER_IO = 0x4,
+	RT_HOST_REGISTER_READ_ONLY = 0x8,
+	RT_HOST_REGISTER_PINNED = 0x10000000,
 };
 
 enum rt_malloc_attr {
@@ -64,6 +74,10 @@ int rtMallocHost(void **out, uint64_t size, uint16_t module);
 int rtsMallocHost(void **out, uint64_t size, const struct rt_malloc_config *config);
 int rtFreeHost(void *ptr);
 int rtMemGetInfoEx(int type, size_t *free_bytes, size_t *total_bytes);
+
+int rtsHostRegister(void *ptr, uint64_t size, int type, void **mapped);
+int rtHostRegisterV2(void *ptr, uint64_t size, uint32_t flags);
+int rtsHostUnregister(void *ptr);
 
 int rtReserveMemAddress(void **out, size_t size, size_t alignment, void *hint, uint64_t flags);
 int rtReleaseMemAddress(void *ptr);

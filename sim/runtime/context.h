@@ -10,4 +10,8 @@ int context_translate(int32_t user, uint32_t *logical);
 
 int acl_error_from_driver(int err);
 
+/* For the driver functions that the runtime imports weakly. */
+#define CALL_IF_PRESENT(function, ...) \
+	acl_error_from_driver((function) ? (function)(__VA_ARGS__) : DRV_ERROR_NOT_SUPPORT)
+
 #endif

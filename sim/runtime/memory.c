@@ -11,9 +11,6 @@
 #pragma weak halMemMap
 #pragma weak halMemUnmap
 
-#define CALL_IF_PRESENT(function, ...) \
-	acl_error_from_driver((function) ? (function)(__VA_ARGS__) : DRV_ERROR_NOT_SUPPORT)
-
 static uint64_t flag_for(enum hal_space space, uint16_t module)
 {
 	return HAL_FLAG_MODULE(module) | HAL_FLAG_ALIGN(9) | HAL_FLAG_SPACE(space);
