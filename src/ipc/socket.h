@@ -13,6 +13,7 @@
 #define ENV_FEATURES "MEMTOP_FEATURES" /* enum feature, as a decimal number */
 #define ENV_DEVICES "MEMTOP_DEVICES"   /* device_id() numbers, as in "0,1027"; unset for all */
 #define ENV_STEPS "MEMTOP_STEPS"       /* rising ranges, as in "2-2,10-12"; unset for all */
+#define ENV_LAUNCH "MEMTOP_LAUNCH"     /* which of the job's launches it is from, counted from 1 */
 #define MAX_STEP_RANGES 64
 #define LAST_STEP INT32_MAX /* ends an open range */
 
@@ -31,6 +32,9 @@ enum feature {
 	FEATURE_DEFAULT = FEATURE_ALL & ~FEATURE_ATB,
 };
 
+/* The first of these that holds a number is a process's rank. */
+#define RANK_VARIABLES "RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"
+
 #define MIN_DEPTH 4
 #define DEFAULT_DEPTH 256
 #define SOCKET_PATH_BYTES 108
@@ -41,6 +45,8 @@ enum role {
 	ROLE_VIEWER,   /* receives the stream */
 	ROLE_GLANCE,   /* receives one keyframe */
 	ROLE_STATUS,   /* receives one line of JSON */
+	ROLE_LAUNCHER, /* joins the job with a command of its own */
+	ROLE_CONTROL,  /* its command is an order, and it receives one line of JSON */
 };
 
 /* Of one size for every role, and small enough that an empty socket takes it whole. */
@@ -49,7 +55,8 @@ struct hello {
 	uint32_t role;
 	/* The rest is the hook's, which says it here since its process may be gone when read. */
 	uint32_t wire_version;
-	int32_t rank; /* -1 for none */
+	int32_t rank;	 /* -1 for none */
+	uint32_t launch; /* 0 if unknown */
 	uint32_t command_bytes;
 	char command[1024]; /* the arguments, each ended by a zero */
 	char directory[1000];
