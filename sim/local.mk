@@ -23,10 +23,29 @@ lib_memtop_sim_lib64_libascend_hal_so_SOURCES = \
 	$(SIM_COMMON) sim/driver/addresses.c sim/driver/addresses.h sim/driver/alloc.c \
 	sim/driver/card.c sim/driver/card.h sim/driver/faults.c sim/driver/faults.h \
 	sim/driver/handles.c sim/driver/handles.h sim/driver/ledger.c sim/driver/ledger.h \
-	sim/driver/modules.c sim/driver/unmap.c
+	sim/driver/modules.c sim/driver/register.c sim/driver/share.c sim/driver/unmap.c
 lib_memtop_sim_lib64_libascend_hal_so_CPPFLAGS = $(SIM_CPPFLAGS)
 lib_memtop_sim_lib64_libascend_hal_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_libascend_hal_so_LDFLAGS = $(SIM_LINK_FLAGS)
+
+# Older drivers: the same code, with fewer exports.
+simolddir = $(simlibdir)/old
+simold_PROGRAMS = lib/memtop/sim/lib64/old/libascend_hal.so
+lib_memtop_sim_lib64_old_libascend_hal_so_SOURCES =
+lib_memtop_sim_lib64_old_libascend_hal_so_LDADD = $(lib_memtop_sim_lib64_libascend_hal_so_OBJECTS)
+lib_memtop_sim_lib64_old_libascend_hal_so_CFLAGS = $(SIM_CFLAGS)
+lib_memtop_sim_lib64_old_libascend_hal_so_LDFLAGS = $(SIM_LINK_FLAGS) \
+	-Wl,--version-script=$(top_srcdir)/sim/driver/old.map
+
+simoldestdir = $(simlibdir)/oldest
+simoldest_PROGRAMS = lib/memtop/sim/lib64/oldest/libascend_hal.so
+lib_memtop_sim_lib64_oldest_libascend_hal_so_SOURCES =
+lib_memtop_sim_lib64_oldest_libascend_hal_so_LDADD = \
+	$(lib_memtop_sim_lib64_libascend_hal_so_OBJECTS)
+lib_memtop_sim_lib64_oldest_libascend_hal_so_CFLAGS = $(SIM_CFLAGS)
+lib_memtop_sim_lib64_oldest_libascend_hal_so_LDFLAGS = $(SIM_LINK_FLAGS) \
+	-Wl,--version-script=$(top_srcdir)/sim/driver/oldest.map
+EXTRA_DIST += sim/driver/old.map sim/driver/oldest.map
 
 include sim/runtime.mk
 
@@ -56,7 +75,7 @@ dist_simpython_DATA = \
 	sim/python/simnpu/__init__.py sim/python/simnpu/_native.py sim/python/simnpu/_tensor.py \
 	sim/python/simnpu/acl.py sim/python/simnpu/atb.py sim/python/simnpu/control.py \
 	sim/python/simnpu/hal.py sim/python/simnpu/hccl.py sim/python/simnpu/mstx.py \
-	sim/python/simnpu/py.typed
+	sim/python/simnpu/pools.py sim/python/simnpu/py.typed sim/python/simnpu/vllm.py
 
 examplesdir = $(pkglibdir)/examples
 dist_examples_DATA = examples/llm_server.py

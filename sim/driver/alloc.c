@@ -37,8 +37,16 @@ static int decode_flag(uint64_t flag, struct charge *charge)
 			return DRV_ERROR_INVALID_DEVICE;
 		break;
 	case HAL_SPACE_HOST:
-	case HAL_SPACE_HOST_UVA:
 		charge->device = SIMNPU_HOST;
+		break;
+	case HAL_SPACE_HOST_UVA:
+		if (flag & (HAL_FLAG_HUGE | HAL_FLAG_GIANT))
+			return DRV_ERROR_NOT_SUPPORT;
+		charge->device = SIMNPU_HOST;
+		break;
+	case HAL_SPACE_SVM:
+	case HAL_SPACE_UVM:
+		charge->device = SIMNPU_MANAGED;
 		break;
 	default:
 		return DRV_ERROR_NOT_SUPPORT;
@@ -71,7 +79,7 @@ static uintptr_t place(const struct charge *charge, uint64_t alignment)
 	return addresses_take(arena, charge->charged_bytes, alignment);
 }
 
-int halMemAlloc(void **out, unsigned long long size, unsigned long long flag)
+int halMemAllocInner(void **out, unsigned long long size, unsigned long long flag)
 {
 	struct charge charge = { .requested_bytes = size };
 	int err = out && size ? decode_flag(flag, &charge) : DRV_ERROR_INVALID_VALUE;
@@ -112,7 +120,7 @@ static int free_allocation(void *ptr)
 	return 0;
 }
 
-int halMemFree(void *ptr)
+int halMemFreeInner(void *ptr)
 {
 	int err;
 
@@ -120,4 +128,14 @@ int halMemFree(void *ptr)
 	err = free_allocation(ptr);
 	driver_unlock();
 	return err;
+}
+
+int halMemAlloc(void **out, unsigned long long size, unsigned long long flag)
+{
+	return halMemAllocInner(out, size, flag);
+}
+
+int halMemFree(void *ptr)
+{
+	return halMemFreeInner(ptr);
 }

@@ -16,17 +16,35 @@
 #include "../include/control.h"
 
 #define ROW_COUNT 128
+#define SHARE_COUNT 4096
 #define FILE_LOCK ROW_COUNT /* the byte whose lock guards the contents */
-#define FILE_BYTES (ROW_COUNT * sizeof(struct row))
+#define NO_ROW (-1)
 
 struct row {
-	uint64_t held_bytes[SIMNPU_HOST + 1];
+	int host_pid; /* 0 in a row that is not in use */
+	uint64_t held_bytes[SIMNPU_PLACE_COUNT];
 };
 
-static struct row private_row;
-static struct row *rows; /* NULL unless the cards are shared */
-static struct row *mine; /* NULL until first use */
-static int state_fd = -1;
+/* Exported memory. It is in the exporter's row while the exporter holds it, and then in none. */
+struct share {
+	uint64_t id; /* 0 in a slot that is not in use */
+	struct charge charge;
+	int exporter;
+	uint32_t hold_count;
+	uint8_t holds[ROW_COUNT];
+};
+
+struct state {
+	struct row rows[ROW_COUNT];
+	uint64_t orphaned_bytes[SIMNPU_PLACE_COUNT];
+	uint64_t exports;
+	uint32_t shares_used; /* the slots from here on have never been used */
+	struct share shares[SHARE_COUNT];
+};
+
+static struct state *state; /* NULL until first use */
+static int mine = NO_ROW;
+static int state_fd = -1; /* stays so unless the cards are shared */
 
 static int lock_byte(int command, short type, off_t byte)
 {
@@ -41,39 +59,68 @@ static int lock_byte(int command, short type, off_t byte)
 
 static void lock_file(short type)
 {
-	if (rows && lock_byte(F_SETLKW, type, FILE_LOCK) < 0)
+	if (state_fd >= 0 && lock_byte(F_SETLKW, type, FILE_LOCK) < 0)
 		sim_die("cannot lock SIMNPU_STATE: %s", strerror(errno));
 }
 
-static void map_file(const char *path)
+static void map_state(void)
 {
-	state_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-	if (state_fd < 0 || ftruncate(state_fd, FILE_BYTES) < 0)
-		sim_die("SIMNPU_STATE=%s: %s", path, strerror(errno));
-	rows = mmap(NULL, FILE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, state_fd, 0);
-	if (rows == MAP_FAILED)
-		sim_die("SIMNPU_STATE=%s: %s", path, strerror(errno));
+	const char *path = getenv("SIMNPU_STATE");
+
+	if (path && *path) {
+		state_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+		if (state_fd < 0 || ftruncate(state_fd, sizeof(*state)) < 0)
+			sim_die("SIMNPU_STATE=%s: %s", path, strerror(errno));
+	}
+	state = mmap(NULL, sizeof(*state), PROT_READ | PROT_WRITE,
+		     state_fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, state_fd, 0);
+	if (state == MAP_FAILED)
+		sim_die("cannot map the state of the cards: %s", strerror(errno));
 }
 
-static struct row *claim_row(void)
+static void drop_holds(struct share *share, int row, unsigned holds, bool exporter)
 {
-	for (int i = 0; i < ROW_COUNT; i++)
-		if (lock_byte(F_SETLK, F_WRLCK, i) >= 0)
-			return memset(&rows[i], 0, sizeof(rows[i]));
-	sim_die("more than %d processes share SIMNPU_STATE", ROW_COUNT);
+	uint64_t *orphaned_bytes = &state->orphaned_bytes[share->charge.device];
+
+	if (exporter) {
+		state->rows[row].held_bytes[share->charge.device] -= share->charge.charged_bytes;
+		*orphaned_bytes += share->charge.charged_bytes;
+		share->exporter = NO_ROW;
+	}
+	share->holds[row] -= holds;
+	share->hold_count -= holds;
+	if (!share->hold_count) {
+		*orphaned_bytes -= share->charge.charged_bytes;
+		share->id = 0;
+	}
+}
+
+static void clear_row(int row)
+{
+	for (struct share *share = state->shares; share < state->shares + state->shares_used;
+	     share++)
+		if (share->id && share->holds[row])
+			drop_holds(share, row, share->holds[row], share->exporter == row);
+	memset(&state->rows[row], 0, sizeof(struct row));
+}
+
+static void claim_row(void)
+{
+	for (mine = 0; state_fd >= 0 && lock_byte(F_SETLK, F_WRLCK, mine) < 0;)
+		if (++mine == ROW_COUNT)
+			sim_die("more than %d processes share SIMNPU_STATE", ROW_COUNT);
+	clear_row(mine);
+	state->rows[mine].host_pid = (int)sim_setting(
+		"SIMNPU_HOST_PID", getpid() + sim_setting("SIMNPU_HOST_PID_OFFSET", 0));
 }
 
 static void enter(void)
 {
-	if (!mine && !rows) {
-		const char *path = getenv("SIMNPU_STATE");
-
-		if (path && *path)
-			map_file(path);
-	}
+	if (!state)
+		map_state();
 	lock_file(F_WRLCK);
-	if (!mine)
-		mine = rows ? claim_row() : &private_row;
+	if (mine == NO_ROW)
+		claim_row();
 }
 
 static void leave(void)
@@ -81,17 +128,23 @@ static void leave(void)
 	lock_file(F_UNLCK);
 }
 
+static void clear_the_dead(void)
+{
+	for (int row = 0; state_fd >= 0 && row < ROW_COUNT; row++)
+		if (row != mine && state->rows[row].host_pid &&
+		    lock_byte(F_GETLK, F_WRLCK, row) == F_UNLCK)
+			clear_row(row);
+}
+
 static uint64_t sum_others(uint32_t device)
 {
-	uint64_t bytes = 0;
+	uint64_t bytes;
 
-	for (int i = 0; rows && i < ROW_COUNT; i++) {
-		if (&rows[i] == mine || !rows[i].held_bytes[device])
-			continue;
-		if (lock_byte(F_GETLK, F_WRLCK, i) == F_UNLCK)
-			memset(&rows[i], 0, sizeof(rows[i]));
-		bytes += rows[i].held_bytes[device];
-	}
+	clear_the_dead();
+	bytes = state->orphaned_bytes[device];
+	for (int row = 0; state_fd >= 0 && row < ROW_COUNT; row++)
+		if (row != mine)
+			bytes += state->rows[row].held_bytes[device];
 	return bytes;
 }
 
@@ -101,10 +154,10 @@ bool card_take(uint32_t device, uint64_t bytes, uint64_t capacity_bytes)
 	bool fits;
 
 	enter();
-	held = mine->held_bytes[device] + sum_others(device);
+	held = state->rows[mine].held_bytes[device] + sum_others(device);
 	fits = held <= capacity_bytes && bytes <= capacity_bytes - held;
 	if (fits)
-		mine->held_bytes[device] += bytes;
+		state->rows[mine].held_bytes[device] += bytes;
 	leave();
 	return fits;
 }
@@ -112,7 +165,7 @@ bool card_take(uint32_t device, uint64_t bytes, uint64_t capacity_bytes)
 void card_give(uint32_t device, uint64_t bytes)
 {
 	enter();
-	mine->held_bytes[device] -= bytes;
+	state->rows[mine].held_bytes[device] -= bytes;
 	leave();
 }
 
@@ -126,8 +179,68 @@ uint64_t card_others(uint32_t device)
 	return bytes;
 }
 
+size_t card_holders(uint32_t device, struct simnpu_holder *holders, size_t room)
+{
+	size_t count = 0;
+
+	enter();
+	clear_the_dead();
+	for (const struct row *row = state->rows; row < state->rows + ROW_COUNT; row++)
+		if (row->held_bytes[device] && count < room)
+			holders[count++] =
+				(struct simnpu_holder){ row->host_pid, row->held_bytes[device] };
+	leave();
+	return count;
+}
+
+uint64_t card_export(const struct charge *charge)
+{
+	uint32_t slot = 0;
+	uint64_t id;
+
+	enter();
+	while (state->shares[slot].id)
+		if (++slot == SHARE_COUNT)
+			sim_die("more than %d handles are exported", SHARE_COUNT);
+	if (slot == state->shares_used)
+		state->shares_used++;
+	id = ++state->exports * SHARE_COUNT + slot;
+	state->shares[slot] = (struct share){ id, *charge, mine, .hold_count = 1 };
+	state->shares[slot].holds[mine] = 1;
+	leave();
+	return id;
+}
+
+bool card_import(uint64_t id, struct charge *charge)
+{
+	struct share *share;
+	bool found;
+
+	enter();
+	clear_the_dead();
+	share = &state->shares[id % SHARE_COUNT];
+	found = id && share->id == id;
+	if (found) {
+		share->holds[mine]++;
+		share->hold_count++;
+		*charge = share->charge;
+	}
+	leave();
+	return found;
+}
+
+void card_let_go(uint64_t id, bool exporter)
+{
+	enter();
+	drop_holds(&state->shares[id % SHARE_COUNT], mine, 1, exporter);
+	leave();
+}
+
 void card_forget(void)
 {
-	memset(&private_row, 0, sizeof(private_row));
-	mine = NULL;
+	if (state && state_fd < 0) {
+		munmap(state, sizeof(*state));
+		state = NULL;
+	}
+	mine = NO_ROW;
 }

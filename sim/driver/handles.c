@@ -7,6 +7,7 @@
 #include "../common/basics.h"
 #include "../common/table.h"
 #include "addresses.h"
+#include "card.h"
 #include "faults.h"
 #include "ledger.h"
 
@@ -14,8 +15,9 @@
 struct drv_mem_handle {
 	struct table_entry entry;
 	struct charge charge;
-	unsigned references; /* from Create and Retain */
+	unsigned references; /* from Create, Import and Retain */
 	unsigned mappings;
+	uintptr_t import_key; /* 0 unless it is an import, whose charge is the exporter's */
 	struct drv_mem_handle *next_spare;
 };
 
@@ -32,9 +34,15 @@ struct mapping {
 	struct reservation *reservation;
 };
 
+/* Keyed by share and device: importing the same again gives the same handle. */
+struct import {
+	struct table_entry entry;
+	struct drv_mem_handle *handle;
+};
+
 _Thread_local bool handles_unmapping;
 
-static struct table handles, mappings;
+static struct table handles, mappings, imports;
 static struct reservation *reservations;
 
 /* malloc would reuse a value on the same thread only. This hands it to whoever comes next. */
@@ -42,7 +50,7 @@ static struct drv_mem_handle *spare_handles;
 
 static void start_child(void)
 {
-	handles = mappings = (struct table){ 0 };
+	handles = mappings = imports = (struct table){ 0 };
 	reservations = NULL;
 }
 
@@ -116,8 +124,8 @@ static struct drv_mem_handle *new_handle(const struct charge *charge)
 	return handle;
 }
 
-int halMemCreate(struct drv_mem_handle **out, size_t size, const struct drv_mem_prop *prop,
-		 uint64_t flag)
+int halMemCreateInner(struct drv_mem_handle **out, size_t size, const struct drv_mem_prop *prop,
+		      uint64_t flag)
 {
 	struct charge charge = { .requested_bytes = size };
 	int err;
@@ -139,6 +147,69 @@ int halMemCreate(struct drv_mem_handle **out, size_t size, const struct drv_mem_
 	return err;
 }
 
+int halMemCreate(struct drv_mem_handle **out, size_t size, const struct drv_mem_prop *prop,
+		 uint64_t flag)
+{
+	return halMemCreateInner(out, size, prop, flag);
+}
+
+int handles_export(struct drv_mem_handle *handle, uint64_t *share)
+{
+	int err = DRV_ERROR_INVALID_VALUE;
+
+	driver_lock();
+	if (table_find(&handles, (uintptr_t)handle) && !handle->import_key) {
+		if (!handle->charge.share)
+			handle->charge.share = card_export(&handle->charge);
+		*share = handle->charge.share;
+		err = 0;
+	}
+	driver_unlock();
+	return err;
+}
+
+static int import_share(uint64_t share, uint32_t device, struct drv_mem_handle **out)
+{
+	uintptr_t key = share * SIMNPU_PLACE_COUNT + device;
+	struct import *import = table_find(&imports, key);
+	struct charge charge;
+
+	if (device > SIMNPU_HOST || !ledger_counters(device))
+		return DRV_ERROR_INVALID_DEVICE;
+	if (import) {
+		import->handle->references++;
+	} else if (card_import(share, &charge)) {
+		charge.share = share;
+		charge.device = device;
+		import = sim_zalloc(sizeof(*import));
+		import->handle = new_handle(&charge);
+		import->handle->import_key = key;
+		table_add(&imports, &import->entry, key);
+		ledger_counters(device)->imported += charge.requested_bytes;
+	} else {
+		return DRV_ERROR_INVALID_HANDLE;
+	}
+	*out = import->handle;
+	return 0;
+}
+
+int handles_import(uint64_t share, uint32_t device, struct drv_mem_handle **out)
+{
+	int err;
+
+	driver_lock();
+	err = import_share(share, device, out);
+	driver_unlock();
+	return err;
+}
+
+static void end_import(const struct drv_mem_handle *handle)
+{
+	ledger_counters(handle->charge.device)->imported -= handle->charge.requested_bytes;
+	card_let_go(handle->charge.share, false);
+	free(table_remove(&imports, handle->import_key));
+}
+
 static int release(struct drv_mem_handle *handle)
 {
 	if (!handles_unmapping && fault_strikes(SIMNPU_FAULT_RELEASE))
@@ -147,14 +218,17 @@ static int release(struct drv_mem_handle *handle)
 		return DRV_ERROR_INVALID_VALUE;
 	if (--handle->references || handle->mappings)
 		return 0;
-	ledger_refund(&handle->charge);
+	if (handle->import_key)
+		end_import(handle);
+	else
+		ledger_refund(&handle->charge);
 	table_remove(&handles, (uintptr_t)handle);
 	handle->next_spare = spare_handles;
 	spare_handles = handle;
 	return 0;
 }
 
-int halMemRelease(struct drv_mem_handle *handle)
+int halMemReleaseInner(struct drv_mem_handle *handle)
 {
 	int err;
 
@@ -162,6 +236,11 @@ int halMemRelease(struct drv_mem_handle *handle)
 	err = release(handle);
 	driver_unlock();
 	return err;
+}
+
+int halMemRelease(struct drv_mem_handle *handle)
+{
+	return halMemReleaseInner(handle);
 }
 
 static int map(uintptr_t start, size_t size, struct drv_mem_handle *handle)

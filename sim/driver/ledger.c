@@ -17,7 +17,7 @@ struct device {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct device devices[SIMNPU_HOST + 1];
+static struct device devices[SIMNPU_PLACE_COUNT];
 
 static struct {
 	uint64_t device_count; /* 0 until the settings are read */
@@ -74,17 +74,19 @@ uint64_t page_bytes(enum hal_page page)
 
 static bool exists(uint32_t id)
 {
-	return id < settings.device_count || id == SIMNPU_HOST;
+	return id < settings.device_count || id == SIMNPU_HOST || id == SIMNPU_MANAGED;
 }
 
 static uint64_t capacity_of(uint32_t id)
 {
+	if (id == SIMNPU_MANAGED)
+		return 8 * TIB;
 	return id == SIMNPU_HOST ? settings.host_capacity_bytes : settings.capacity_bytes;
 }
 
 static int open_device(uint32_t id)
 {
-	uint64_t bytes = id == SIMNPU_HOST ? 0 : settings.opening_bytes;
+	uint64_t bytes = id >= SIMNPU_HOST ? 0 : settings.opening_bytes;
 
 	if (!exists(id))
 		return DRV_ERROR_INVALID_DEVICE;
@@ -144,7 +146,15 @@ void ledger_refund(const struct charge *charge)
 	device->counters.charged -= charge->charged_bytes;
 	device->counters.module_live[charge->module] -= charge->requested_bytes;
 	device->module_charged[charge->module] -= charge->charged_bytes;
-	card_give(charge->device, charge->charged_bytes);
+	if (charge->share)
+		card_let_go(charge->share, true);
+	else
+		card_give(charge->device, charge->charged_bytes);
+}
+
+struct simnpu_driver_counters *ledger_counters(uint32_t device)
+{
+	return exists(device) ? &devices[device].counters : NULL;
 }
 
 static void read_counters(uint32_t id, struct simnpu_driver_counters *out)
@@ -169,6 +179,16 @@ int simnpu_driver_counters(uint32_t device, struct simnpu_driver_counters *out)
 	}
 	driver_unlock();
 	return err;
+}
+
+size_t simnpu_holders(uint32_t device, struct simnpu_holder *holders, size_t room)
+{
+	size_t count;
+
+	driver_lock();
+	count = exists(device) ? card_holders(device, holders, room) : 0;
+	driver_unlock();
+	return count;
 }
 
 static int hide(uint32_t id, int64_t bytes)
@@ -204,6 +224,16 @@ int drvGetDevNum(uint32_t *count)
 	driver_lock();
 	*count = settings.device_count;
 	driver_unlock();
+	return 0;
+}
+
+int drvDeviceGetPhyIdByIndex(uint32_t logical, uint32_t *physical)
+{
+	uint32_t count;
+
+	if (!physical || drvGetDevNum(&count) || logical >= count)
+		return DRV_ERROR_INVALID_VALUE;
+	*physical = logical + sim_setting("SIMNPU_FIRST_PHYSICAL", 0);
 	return 0;
 }
 

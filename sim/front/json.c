@@ -51,6 +51,8 @@ static void put_driver_fields(struct writer *writer, const struct simnpu_driver_
 	PUT_FIELD(writer, *counters, others);
 	PUT_FIELD(writer, *counters, free);
 	PUT_FIELD(writer, *counters, capacity);
+	PUT_FIELD(writer, *counters, imported);
+	PUT_FIELD(writer, *counters, registered);
 	open_object(writer, "modules");
 	for (uint32_t module = 0; module < HAL_MODULE_COUNT; module++)
 		if (counters->module_live[module])
@@ -73,6 +75,11 @@ static void put_driver(struct writer *writer)
 
 	simnpu_driver_counters(SIMNPU_HOST, &counters);
 	open_object(writer, "host");
+	put_driver_fields(writer, &counters);
+	close_object(writer);
+
+	simnpu_driver_counters(SIMNPU_MANAGED, &counters);
+	open_object(writer, "managed");
 	put_driver_fields(writer, &counters);
 	close_object(writer);
 }

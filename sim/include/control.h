@@ -8,6 +8,9 @@
 
 #define SIMNPU_MAX_DEVICES 64
 #define SIMNPU_HOST 65 /* pinned host memory, wherever a logical device is asked for */
+#define SIMNPU_MANAGED \
+	66 /* likewise SVM and UVM: addresses, with no pages until they are touched */
+#define SIMNPU_PLACE_COUNT 67
 #define SIMNPU_ALWAYS (-1)
 
 struct simnpu_driver_counters {
@@ -18,7 +21,14 @@ struct simnpu_driver_counters {
 	uint64_t hidden;		/* taken by this process without a driver call */
 	uint64_t others;		/* held by other processes, under SIMNPU_STATE */
 	uint64_t free, capacity;	/* capacity = charged + hidden + others + free */
+	uint64_t imported;		/* behind this process's imported handles; not in live */
+	uint64_t registered;		/* by halHostRegister, on the host; not in live */
 	uint64_t module_live[HAL_MODULE_COUNT];
+};
+
+struct simnpu_holder {
+	int host_pid;
+	uint64_t bytes;
 };
 
 enum simnpu_fault {
@@ -42,6 +52,9 @@ int simnpu_hide(uint32_t device, int64_t bytes);
 
 /* Returns a driver error. */
 int simnpu_driver_counters(uint32_t device, struct simnpu_driver_counters *out);
+
+/* The processes that hold memory on a device. Returns how many were written. */
+size_t simnpu_holders(uint32_t device, struct simnpu_holder *holders, size_t room);
 
 /* NULL for an id that has no name. */
 const char *simnpu_module_name(uint32_t module);

@@ -9,8 +9,10 @@ enum {
 	DRV_ERROR_NONE = 0,
 	DRV_ERROR_INVALID_DEVICE = 2,
 	DRV_ERROR_INVALID_VALUE = 3,
+	DRV_ERROR_INVALID_HANDLE = 4,
 	DRV_ERROR_OUT_OF_MEMORY = 6,
 	DRV_ERROR_PARA_ERROR = 8,
+	DRV_ERROR_NOT_EXIST = 11,
 	DRV_ERROR_BUSY = 13,
 	DRV_ERROR_IOCTL_FAIL = 17,
 	DRV_ERROR_NOT_SUPPORT = 0xfffe,
@@ -30,6 +32,7 @@ enum hal_space {
 	HAL_SPACE_HOST = 2,
 	HAL_SPACE_DVPP = 3,
 	HAL_SPACE_HOST_UVA = 6,
+	HAL_SPACE_UVM = 7,
 };
 
 enum hal_module {
@@ -58,7 +61,25 @@ enum hal_info_type {
 	HAL_INFO_HBM = 2,
 };
 
+/* The low bits of halHostRegister's flag. */
+enum hal_register_type {
+	HAL_REGISTER_HOST_TO_DEVICE = 0,
+	HAL_REGISTER_HOST_TO_DEVICE_V2 = 3,
+	HAL_REGISTER_DMA = 5, /* pins, and gives no device address */
+	HAL_REGISTER_TYPE_COUNT = 7,
+};
+
+enum hal_handle_type {
+	HAL_HANDLE_TYPE_NONE,
+	HAL_HANDLE_TYPE_FABRIC,
+};
+
 struct drv_mem_handle;
+
+/* Opaque to callers. */
+struct MemShareHandle {
+	uint8_t bytes[128];
+};
 
 struct drv_mem_prop {
 	uint32_t side; /* enum hal_side */
@@ -91,6 +112,7 @@ _Static_assert(sizeof(struct mem_module_usage) == 112, "driver ABI");
 #pragma GCC visibility push(default)
 
 int drvGetDevNum(uint32_t *count);
+int drvDeviceGetPhyIdByIndex(uint32_t logical, uint32_t *physical);
 int halDeviceOpen(uint32_t devid, void *in, void *out);
 
 int halMemAlloc(void **out, unsigned long long size, unsigned long long flag);
@@ -104,6 +126,25 @@ int halMemRelease(struct drv_mem_handle *handle);
 int halMemMap(void *ptr, size_t size, size_t offset, struct drv_mem_handle *handle, uint64_t flag);
 int halMemUnmap(void *ptr);
 int halMemRetainAllocationHandle(struct drv_mem_handle **out, void *ptr);
+
+int halMemExportToShareableHandle(struct drv_mem_handle *handle, int type, uint64_t flags,
+				  uint64_t *out);
+int halMemExportToShareableHandleV2(struct drv_mem_handle *handle, int type, uint64_t flags,
+				    struct MemShareHandle *out);
+int halMemImportFromShareableHandle(uint64_t share, uint32_t devid, struct drv_mem_handle **out);
+int halMemImportFromShareableHandleV2(int type, struct MemShareHandle *share, uint32_t devid,
+				      struct drv_mem_handle **out);
+
+int halHostRegister(void *ptr, uint64_t size, uint32_t flag, uint32_t devid, void **device_ptr);
+int halHostUnregister(void *ptr, uint32_t devid);
+int halHostUnregisterEx(void *ptr, uint32_t devid, uint32_t flag);
+
+/* What the public calls are made of. Newer drivers export these, though no header names them. */
+int halMemAllocInner(void **out, unsigned long long size, unsigned long long flag);
+int halMemFreeInner(void *ptr);
+int halMemCreateInner(struct drv_mem_handle **out, size_t size, const struct drv_mem_prop *prop,
+		      uint64_t flag);
+int halMemReleaseInner(struct drv_mem_handle *handle);
 
 int halMemGetInfo(uint32_t devid, unsigned type, struct MemInfo *info);
 int halGetMemUsageInfo(uint32_t devid, struct mem_module_usage *usage, size_t room, size_t *count);

@@ -327,3 +327,112 @@ def test_the_demo_survives_one_failure_and_dies_of_the_next_after_a_move(tmp_pat
     assert "simnpu.OutOfMemoryError: NPU out of memory: npu:0" in job.stderr
     first, *_, last = job.stdout.splitlines()
     assert (first, last) == ("True", "2 1")
+
+
+@pytest.mark.parametrize("export", ["export_handle", "export_handle_v2"])
+def test_exported_memory_lives_until_its_last_importer_lets_go(export: str) -> None:
+    script = f"""
+        def show():
+            first, second = (counters()["driver"][name] for name in "01")
+            print(first["live"], first["others"], second["live"], second["imported"])
+        made = hal.create(4 * MiB)
+        share = hal.{export}(made)
+        handle = hal.import_handle(share, 1)
+        assert handle != made and hal.import_handle(share, 1) == handle
+        show(), hal.release(made), show(), hal.release(handle), show(), hal.release(handle), show()
+        try:
+            hal.import_handle(share, 1)
+        except Error as error:
+            print(error.code)
+    """
+    orphaned = f"0 {4 * MiB} 0 {4 * MiB}"
+    assert lines(script) == [f"{4 * MiB} 0 0 {4 * MiB}", orphaned, orphaned, "0 0 0 0", "4"]
+
+
+def test_exported_memory_outlives_an_exporter_that_is_killed(tmp_path: Path) -> None:
+    script = """
+        import signal
+        read_end, write_end = os.pipe()
+        child = os.fork()
+        if not child:
+            hal.alloc(GiB)
+            os.write(write_end, hal.export_handle_v2(hal.create(4 * MiB)))
+            signal.pause()
+        handle = hal.import_handle(os.read(read_end, 128))
+        print(counters()["driver"]["0"]["others"])
+        os.kill(child, signal.SIGKILL), os.wait()
+        print(counters()["driver"]["0"]["others"])
+        hal.release(handle)
+        print(counters()["driver"]["0"]["others"])
+    """
+    assert lines(script, SIMNPU_STATE=tmp_path / "state") == [str(GiB + 4 * MiB), str(4 * MiB), "0"]
+
+
+def test_managed_and_registered_memory_take_nothing_from_a_device_or_the_host() -> None:
+    script = """
+        hal.alloc(MiB, space=hal.SVM), hal.alloc(MiB, space=hal.UVM)
+        acl.host_register(0x10000, 8192), hal.host_register(0x20000, 4096)
+        books = counters()
+        print(books["managed"]["live"], books["driver"]["0"]["live"], books["host"]["live"])
+        print(books["host"]["registered"], hal.usage())
+        acl.host_unregister(0x10000), hal.host_unregister(0x20000)
+        print(counters()["host"]["registered"])
+    """
+    assert lines(script) == [f"{2 * MiB} 0 0", "12288 {}", "0"]
+
+
+@pytest.mark.parametrize(
+    ("driver", "works"), [("", "alloc create usage"), ("old", "alloc create"), ("oldest", "alloc")]
+)
+def test_older_drivers_lack_functions(driver: str, works: str) -> None:
+    script = """
+        for call, argument in (hal.alloc, 1), (hal.create, 2 * MiB), (hal.usage, 0):
+            try:
+                call(argument)
+                print(call.__name__)
+            except Error as error:
+                assert error.code == 0xFFFE
+    """
+    assert lines(script, SIMNPU_DRIVER=driver) == works.split()
+
+
+@pytest.mark.parametrize(
+    ("script", "events"),
+    [
+        (
+            "p = pools.Workspace(); p.malloc(1); p.free(); p.malloc(3 * MiB); p.empty_cache()",
+            "heap 2, region 2, unregister, heap 0, heap 4, region 4, heap 0",
+        ),
+        (
+            "p = pools.Workspace(legacy=True); p.malloc(1); p.free(); p.malloc(3 * MiB)",
+            "region 2, unregister, region 4",
+        ),
+        (
+            "p = pools.LegacyCaching(); p.free(p.malloc(MiB - 32))",
+            "heap 20, region 1, heap 20, unregister",
+        ),
+        (
+            "p = pools.MindSpore(); p.free(p.malloc(MiB))",
+            "region 1, heap 1024, unregister, heap 1024",
+        ),
+    ],
+)
+def test_other_pools_send_their_events_in_their_own_order(script: str, events: str) -> None:
+    seen = [line.split() for line in lines(script, LD_PRELOAD=SPY)]
+    assert events.split(", ") == [
+        kind if kind == "unregister" else f"{kind} {int(size) // MiB}"
+        for kind, size, *_ in seen
+        if kind in ("heap", "region", "unregister")
+    ]
+
+
+def test_sleep_gives_back_the_pages_and_not_the_tensors() -> None:
+    script = """
+        def show():
+            books = counters()
+            print(pool.used >> 20, books["driver"]["0"]["live"] >> 20, books["host"]["live"] >> 20)
+        pool = vllm.Sleeper()
+        weights, cache = pool.malloc(4 * MiB), pool.malloc(8 * MiB)
+        show(), pool.sleep(offload=(weights,)), show(), pool.wake_up(), show()
+    """
+    assert lines(script) == ["12 12 0", "12 0 4", "12 12 0"]

@@ -7,9 +7,10 @@
     print(simnpu.counters()["pool"]["0"])
 
 The SIMNPU_* variables are read at first use, so a program may set them after this import.
+Only SIMNPU_DRIVER is read now.
 """
 
-from . import acl, atb, hal, hccl, mstx
+from . import acl, atb, hal, hccl, mstx, pools, vllm
 from ._native import Error, OutOfMemoryError
 from ._tensor import Tensor, empty, empty_cache, pinned
 from .acl import current_device, device_count, mem_get_info, set_device
@@ -41,6 +42,8 @@ __all__ = [
     "mem_get_info",
     "mstx",
     "pinned",
+    "pools",
     "set_device",
     "unhide",
+    "vllm",
 ]

@@ -8,6 +8,10 @@ from typing import Any, Callable
 
 LIB64 = os.path.normpath(os.path.join(os.path.abspath(__file__), "../../../lib64"))
 
+# Loaded first, an older driver answers to the name that the rest of the stack asks for.
+if os.environ.get("SIMNPU_DRIVER"):
+    _driver = ctypes.CDLL(os.path.join(LIB64, os.environ["SIMNPU_DRIVER"], "libascend_hal.so"))
+
 # RTLD_LOCAL hides the stack from dlsym(RTLD_NEXT) in a hook, as it is hidden under torch_npu.
 # CDLL releases the GIL during each call.
 _stack = ctypes.CDLL(os.path.join(LIB64, "libsimnpu.so"), ctypes.RTLD_LOCAL)

@@ -10,6 +10,7 @@ from . import hal
 from ._native import INT, POINTER, U32, U64, Error, vendor, vendor_output
 
 HUGE_FIRST, HUGE_ONLY, NORMAL_ONLY, GIANT_ONLY = 0, 1, 2, 6  # policies
+MAPPED, PINNED = 0x2, 0x10000000  # flags of aclrtHostRegisterV2
 
 _init = vendor("aclInit")
 _finalize = vendor("aclFinalize")
@@ -17,11 +18,15 @@ _device_count = vendor_output("aclrtGetDeviceCount", output=U32)
 _set_device = vendor("aclrtSetDevice", INT)
 _get_device = vendor_output("aclrtGetDevice", output=INT)
 _malloc = vendor_output("aclrtMalloc", U64, INT)
+_malloc_aligned = vendor_output("aclrtMallocAlign32", U64, INT)
 _malloc_as = vendor_output("rtMalloc", U64, ctypes.c_uint16)
 _free = vendor("aclrtFree", POINTER)
 _malloc_host = vendor_output("aclrtMallocHost", U64)
 _malloc_host_with = vendor_output("aclrtMallocHostWithCfg", U64, POINTER)
 _free_host = vendor("aclrtFreeHost", POINTER)
+_host_register = vendor_output("aclrtHostRegister", POINTER, U64)
+_host_register_v2 = vendor("aclrtHostRegisterV2", POINTER, U64, U32)
+_host_unregister = vendor("aclrtHostUnregister", POINTER)
 _mem_info = vendor("aclrtGetMemInfo", POINTER, POINTER)
 
 _UVA_ATTRIBUTE = (U32 * 3)(3, 1)
@@ -74,6 +79,12 @@ def malloc(nbytes: int, device: int | None = None, *, policy: int = HUGE_FIRST) 
         return _malloc(nbytes, policy)
 
 
+def malloc_aligned(nbytes: int, device: int | None = None, *, policy: int = HUGE_FIRST) -> int:
+    """aclrtMallocAlign32, which does not pad."""
+    with on_device(device):
+        return _malloc_aligned(nbytes, policy)
+
+
 def malloc_as(module: str, nbytes: int, device: int | None = None) -> int:
     """rtMalloc, as a part of CANN such as "RUNTIME" or "GE" calls it. There is no padding."""
     with on_device(device):
@@ -92,6 +103,22 @@ def malloc_host(nbytes: int, *, uva: bool = False) -> int:
 
 def free_host(address: int) -> None:
     _free_host(address)
+
+
+def host_register(address: int, nbytes: int) -> int:
+    """Pins host memory that the program already has. Returns its address on the device."""
+    with on_device(None):
+        return _host_register(address, nbytes)
+
+
+def host_register_v2(address: int, nbytes: int, flags: int = MAPPED | PINNED) -> None:
+    with on_device(None):
+        _host_register_v2(address, nbytes, flags)
+
+
+def host_unregister(address: int) -> None:
+    with on_device(None):
+        _host_unregister(address)
 
 
 def mem_get_info(device: int | None = None) -> tuple[int, int]:

@@ -35,7 +35,7 @@ def unhide(nbytes: int, device: int = 0) -> None:
 
 
 def counters() -> dict[str, Any]:
-    """Every counter, under "driver", "host", "pool" and "atb". Device keys are strings."""
+    """Every counter, under "driver", "host", "managed", "pool" and "atb"."""
     text = _counters_json()
     if not text:
         raise MemoryError

@@ -6,8 +6,9 @@ import ctypes
 
 from ._native import POINTER, U32, U64, declare, vendor, vendor_output
 
-DEVICE, HOST, DVPP, HOST_UVA = 1, 2, 3, 6  # spaces
+SVM, DEVICE, HOST, DVPP, HOST_UVA, UVM = 0, 1, 2, 3, 6, 7  # spaces
 NORMAL, HUGE, GIANT = 0, 1, 2  # page types
+HOST_ID = 65  # stands for the host where a device is asked for
 
 _module_name = declare("simnpu_module_name", U32, result=ctypes.c_char_p)
 MODULES: dict[str, int] = {_module_name(i).decode(): i for i in range(256) if _module_name(i)}
@@ -21,7 +22,21 @@ _release = vendor("halMemRelease", POINTER)
 _map = vendor("halMemMap", POINTER, U64, POINTER)
 _unmap = vendor("halMemUnmap", POINTER)
 _retain = vendor_output("halMemRetainAllocationHandle", POINTER)
+_export = vendor_output("halMemExportToShareableHandle", POINTER)
+_export_v2 = vendor("halMemExportToShareableHandleV2", POINTER, POINTER)
+_import = vendor_output("halMemImportFromShareableHandle", U64, U32)
+_import_v2 = vendor_output("halMemImportFromShareableHandleV2", POINTER, U32)
+_host_register = vendor_output("halHostRegister", POINTER, U64, U32, U32)
+_host_unregister = vendor("halHostUnregister", POINTER, U32)
+_host_unregister_ex = vendor("halHostUnregisterEx", POINTER, U32, U32)
+_usage = vendor_output("halGetMemUsageInfo", U32, POINTER, U64)
+_device_count = vendor_output("drvGetDevNum", output=U32)
+_physical_id = vendor_output("drvDeviceGetPhyIdByIndex", U32, output=U32)
 _get_info = vendor("halMemGetInfo", U32, POINTER)
+
+
+class _Usage(ctypes.Structure):
+    _fields_ = (("name", ctypes.c_char * 32), ("now", U64), ("peak", U64), ("reserved", U64 * 8))
 
 
 def _module_id(module: str | int) -> int:
@@ -71,6 +86,11 @@ def create(
     return _create(nbytes, (U32 * 8)(int(not host), device, _module_id(module), page))
 
 
+def create_without_prop(nbytes: int) -> int:
+    """Passes a null `prop`, which the driver refuses."""
+    return _create(nbytes, None)
+
+
 def release(handle: int) -> None:
     _release(handle)
 
@@ -86,6 +106,50 @@ def unmap(address: int) -> None:
 def retain(address: int) -> int:
     """The handle mapped at this address, with one more reference."""
     return _retain(address)
+
+
+def export_handle(handle: int) -> int:
+    """A share, which any process with the same SIMNPU_STATE can import."""
+    return _export(handle)
+
+
+def export_handle_v2(handle: int) -> bytes:
+    share = ctypes.create_string_buffer(128)
+    _export_v2(share, handle)
+    return share.raw
+
+
+def import_handle(share: int | bytes, device: int = 0) -> int:
+    """A handle on exported memory. It takes no memory, and keeps the exporter's alive."""
+    return _import(share, device) if isinstance(share, int) else _import_v2(share, device)
+
+
+def host_register(address: int, nbytes: int, device: int = 0, *, kind: int = 0) -> int:
+    """Pins the program's own memory. Returns its address on the device."""
+    return _host_register(address, nbytes, kind, device)
+
+
+def host_unregister(address: int, device: int = 0, *, kind: int | None = None) -> None:
+    """halHostUnregister, or with a `kind` halHostUnregisterEx."""
+    if kind is None:
+        _host_unregister(address, device)
+    else:
+        _host_unregister_ex(address, device, kind)
+
+
+def usage(device: int = 0) -> dict[str, tuple[int, int]]:
+    """halGetMemUsageInfo: this process's current and peak bytes by module, in whole pages."""
+    rows = (_Usage * 128)()
+    count = _usage(device, rows, len(rows))
+    return {row.name.decode(): (row.now, row.peak) for row in rows[:count]}
+
+
+def device_count() -> int:
+    return _device_count()
+
+
+def physical_id(device: int) -> int:
+    return _physical_id(device)
 
 
 def get_info(device: int = 0) -> tuple[int, int]:
