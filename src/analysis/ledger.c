@@ -59,6 +59,14 @@ static void add(struct ledger *ledger, const struct tally_key *key, const struct
 		ledger->rss = (ledger->processes++ ? ledger->rss : 0) + value->bytes;
 		ledger->anonymous += value->part;
 		break;
+	case TALLY_OTHERS:
+		ledger->others = value->bytes;
+		ledger->other_count = value->part;
+		break;
+	case TALLY_STRANGER:
+		*vec_add(&ledger->strangers) =
+			(struct stranger){ key->stack, (uint32_t)value->part, value->bytes };
+		break;
 	default:
 		add_file(ledger, key->stack, value);
 	}
@@ -71,17 +79,25 @@ static int compare_files(const void *left, const void *right)
 	return a->mapped != b->mapped ? COMPARE(b->mapped, a->mapped) : COMPARE(a->path, b->path);
 }
 
+static int compare_strangers(const void *left, const void *right)
+{
+	const struct stranger *a = left, *b = right;
+
+	return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->pid, b->pid);
+}
+
 static void begin(struct ledger *ledger, unsigned device)
 {
 	*ledger = (struct ledger){ .device = device };
 	ledger->capacity = ledger->free = ledger->unexplained = ledger->rss = UNKNOWN;
+	ledger->others = UNKNOWN;
 }
 
 /* job_driver is the driver's bytes for every process, even if the ledger is of one. */
 static void conclude(struct ledger *ledger, int64_t job_driver)
 {
 	for (int source = 0; source < SOURCE_COUNT; source++) {
-		if (source_info(source)->from_driver || source_info(source)->nested)
+		if (!source_is_pool(source))
 			continue;
 		ledger->pools.used += ledger->sources[source].used;
 		ledger->pools.reserved += ledger->sources[source].reserved;
@@ -95,7 +111,10 @@ static void conclude(struct ledger *ledger, int64_t job_driver)
 	 */
 	if (ledger->free != UNKNOWN && ledger->free < 0)
 		ledger->free = ledger->unexplained = UNKNOWN;
+	if (ledger->unexplained != UNKNOWN && ledger->others != UNKNOWN)
+		ledger->unexplained -= ledger->others;
 	vec_sort(&ledger->files, compare_files);
+	vec_sort(&ledger->strangers, compare_strangers);
 }
 
 void ledger_compute(struct ledger *ledger, const struct model *model, const struct moment *moment,
@@ -139,6 +158,7 @@ void ledgers_compute(struct ledger *ledgers, const uint16_t *devices, size_t cou
 void ledger_free(struct ledger *ledger)
 {
 	vec_free(&ledger->files);
+	vec_free(&ledger->strangers);
 }
 
 static int compare_devices(const void *left, const void *right)

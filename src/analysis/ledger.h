@@ -1,7 +1,7 @@
 /*
  * Where a device's memory is at one moment. It adds up:
  *
- *   capacity = driver + rest of the job + unexplained + free
+ *   capacity = driver + rest of the job + other processes + unexplained + free
  *   driver   = pools' reserved - unbacked + the modules' bytes outside pools
  */
 #ifndef MEMTOP_ANALYSIS_LEDGER_H
@@ -20,9 +20,17 @@ struct mapped_file {
 	int64_t mapped, resident;
 };
 
+/* A process outside the job. Its pid is the driver's, and may be of another pid namespace. */
+struct stranger {
+	uint32_t pid, command;
+	int64_t bytes;
+};
+
 struct ledger {
 	uint16_t device;
 	int64_t capacity, free, unexplained; /* each may be UNKNOWN */
+	int64_t others,
+		other_count; /* processes outside the job. If UNKNOWN, they are in unexplained */
 	struct ledger_pool sources[SOURCE_COUNT];
 	struct ledger_pool nested[SOURCE_COUNT][SOURCE_COUNT]; /* by source, then by parent */
 	struct ledger_pool pools;			       /* their sum, less nested ones */
@@ -37,7 +45,8 @@ struct ledger {
 	/* The host's. RSS is summed over processes, or UNKNOWN. */
 	int64_t rss, anonymous;
 	unsigned processes;
-	VEC(struct mapped_file) files; /* largest first */
+	VEC(struct mapped_file) files;	/* largest first */
+	VEC(struct stranger) strangers; /* largest first */
 };
 
 /* scope names a device. Its pid narrows all but capacity, free and unexplained. */

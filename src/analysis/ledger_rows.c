@@ -3,7 +3,7 @@
 #include "analysis/ledger.h"
 #include "model/names.h"
 
-#define MAX_FILE_ROWS 4
+#define MAX_LISTED 4
 
 struct builder {
 	struct ledger_rows *rows;
@@ -202,6 +202,34 @@ static void add_modules(struct builder *builder, enum ledger_part part)
 	}
 }
 
+static void add_others(struct builder *builder)
+{
+	static const char meaning[] = "What the driver says that processes outside this job hold.";
+	const struct ledger *ledger = builder->ledger;
+	const struct curve *curve =
+		device_curve(model_device(builder->model, ledger->device), SERIES_OTHERS);
+	int64_t peak = curve_between(curve, 0, UINT64_MAX).high, listed = 0;
+	struct ledger_row *added;
+
+	if (!peak)
+		return;
+	added = row(builder, 0, LEDGER_OTHER, ledger->others, "other processes");
+	added->peak = peak;
+	added->series = SERIES_OTHERS;
+	added->meaning = meaning;
+	vec_each(stranger, &ledger->strangers) {
+		if (!builder->in_full && stranger - ledger->strangers.items == MAX_LISTED) {
+			row(builder, 1, LEDGER_OTHER, ledger->others - listed, "%zu more",
+			    ledger->strangers.count - MAX_LISTED);
+			break;
+		}
+		row(builder, 1, LEDGER_OTHER, stranger->bytes, "pid %u %.60s", stranger->pid,
+		    model_string(builder->model, stranger->command))
+			->meaning = meaning;
+		listed += stranger->bytes;
+	}
+}
+
 static void add_accelerator(struct builder *builder)
 {
 	const struct ledger *ledger = builder->ledger;
@@ -226,10 +254,14 @@ static void add_accelerator(struct builder *builder)
 	add_nested(builder, 1, SOURCE_DRIVER, builder->in_full ? "" : "of these, ");
 	if (ledger->rest_of_job)
 		row(builder, 0, LEDGER_OTHER, ledger->rest_of_job, "rest of the job");
+	add_others(builder);
 	added = row(builder, 0, LEDGER_UNEXPLAINED, ledger->unexplained, "unexplained");
 	added->series = SERIES_UNEXPLAINED;
-	added->meaning = "Other processes, and the driver's own use, rounding and cache. No call "
-			 "of this job asked for it.";
+	added->meaning = ledger->others == UNKNOWN
+				 ? "Other processes, and the driver's own use, rounding and cache. "
+				   "No call of this job asked for it."
+				 : "The driver's own use, rounding and cache. No call of this job "
+				   "asked for it, and no other process holds it.";
 	row(builder, 0, LEDGER_OTHER, ledger->free, "free")->meaning =
 		"What the driver can still hand out.";
 }
@@ -247,7 +279,7 @@ static void add_files(struct builder *builder)
 	if (total)
 		row(builder, 0, LEDGER_OTHER, total, "mapped files")->meaning = meaning;
 	vec_each(file, &ledger->files) {
-		if (!builder->in_full && file - ledger->files.items == MAX_FILE_ROWS)
+		if (!builder->in_full && file - ledger->files.items == MAX_LISTED)
 			break;
 		name.len = 0;
 		file_put_name(&name, model_string(builder->model, file->path));
@@ -257,7 +289,7 @@ static void add_files(struct builder *builder)
 	}
 	if (total > listed)
 		row(builder, 1, LEDGER_OTHER, total - listed, "%zu more",
-		    ledger->files.count - MAX_FILE_ROWS);
+		    ledger->files.count - MAX_LISTED);
 	buf_free(&name);
 }
 

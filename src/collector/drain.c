@@ -68,24 +68,50 @@ static bool sharer_has_died(const struct members *members, const struct member *
 }
 
 /* Free memory can be set against our totals only if nothing moved while the driver was asked. */
-static void take_sample(struct members *members, const struct member *asker,
-			const struct wire_event *wire, struct event event)
+static bool take_sample(struct members *members, const struct member *asker, struct event event,
+			uint64_t asked_ns)
 {
 	const struct model *model = members->journal->model;
-	const struct device *device = model_device(model, wire->device);
+	const struct device *device = model_device(model, event.device);
 	int64_t ours = device ? device->usage.sources[SOURCE_DRIVER].used : 0;
-	bool is_news = !gauge_is(model, wire->device, TALLY_UNEXPLAINED,
-				 (int64_t)(wire->size - wire->addr) - ours);
+	bool is_news =
+		!gauge_is(model, event.device, TALLY_UNEXPLAINED, event.size - event.aux - ours);
+	bool is_sound = true;
 
 	vec_each(member, &members->all)
-		if (calls_disturb(&(*member)->calls, model, (*member)->id, wire->device, wire->aux))
-			is_news = false;
-	if (is_news && sharer_has_died(members, asker, wire->device))
-		is_news = false;
-	event.addr = 0;
-	event.aux = is_news ? (int64_t)wire->addr : UNKNOWN;
-	if (is_news || !gauge_is(model, wire->device, TALLY_CAPACITY, event.size))
+		if (calls_disturb(&(*member)->calls, model, (*member)->id, event.device, asked_ns))
+			is_sound = false;
+	if (is_news && is_sound && sharer_has_died(members, asker, event.device))
+		is_sound = false;
+	if (!is_sound)
+		event.aux = UNKNOWN;
+	if ((is_news && is_sound) || !gauge_is(model, event.device, TALLY_CAPACITY, event.size))
 		journal_event(members->journal, RECORD_DEVICE, event);
+	return is_sound;
+}
+
+bool drain_offer_sample(struct members *members, unsigned device, int64_t capacity,
+			int64_t free_bytes, uint64_t asked_ns)
+{
+	return take_sample(members, NULL,
+			   (struct event){ .size = capacity, .aux = free_bytes, .device = device },
+			   asked_ns);
+}
+
+static void take_own_sample(struct members *members, const struct member *asker, struct event event)
+{
+	uint64_t asked_ns = event.aux;
+
+	if (event.flags & SAMPLE_MISSING) {
+		journal_event(members->journal, RECORD_DEVICE, event);
+		return;
+	}
+	event.aux = (int64_t)event.addr;
+	event.addr = 0;
+	if (take_sample(members, asker, event, asked_ns))
+		members->journal
+			->sampled_ns[event.device % ARRAY_LEN(members->journal->sampled_ns)] =
+			asked_ns;
 }
 
 static void take(struct members *members, struct member *member, uint64_t time_ns)
@@ -118,7 +144,7 @@ static void take(struct members *members, struct member *member, uint64_t time_n
 	else if (wire->type == WIRE_CALL_END)
 		calls_end(&member->calls, members->journal, &event);
 	else if (wire->type == WIRE_DEVICE_SAMPLE)
-		take_sample(members, member, wire, event);
+		take_own_sample(members, member, event);
 	else
 		member->unsound++;
 }

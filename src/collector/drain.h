@@ -15,4 +15,11 @@ struct drained {
 /* Takes a bounded number of events, and ends each member that is gone in its turn among them. */
 struct drained drain(struct members *members, uint64_t now_ns);
 
+/*
+ * Applies a figure of the whole device that was asked for at asked_ns, and returns true, unless a
+ * driver call of the job may have overlapped the query. Call it once the drain is past the answer.
+ */
+bool drain_offer_sample(struct members *members, unsigned device, int64_t capacity,
+			int64_t free_bytes, uint64_t asked_ns);
+
 #endif

@@ -12,7 +12,8 @@ struct journal {
 	struct model *model;
 	struct recorder *recorder; /* or NULL */
 	struct viewers *viewers;
-	uint64_t started_ns; /* on the monotonic clock */
+	uint64_t started_ns;		  /* on the monotonic clock */
+	uint64_t sampled_ns[MAX_DEVICES]; /* by device id, modulo: the job's last exact figure */
 	struct intern strings, frames, traces, stacks, notices;
 };
 

@@ -18,6 +18,18 @@ static json_t *json_files(const struct model *model, const struct ledger *ledger
 	return array;
 }
 
+static json_t *json_strangers(const struct model *model, const struct ledger *ledger)
+{
+	json_t *array = ledger->others == UNKNOWN ? json_null() : json_array();
+
+	vec_each(stranger, &ledger->strangers)
+		json_array_append_new(array,
+				      json_pack("{sI so sI}", "pid", (json_int_t)stranger->pid,
+						"command", json_name(model, stranger->command),
+						"bytes", (json_int_t)stranger->bytes));
+	return array;
+}
+
 static json_t *json_processes(const struct report *report)
 {
 	const struct model *model = report->model;
@@ -123,7 +135,8 @@ static json_t *json_device(const struct model *model, const struct ledger *ledge
 	JSON_SET(object, "id", json_string(device_name(ledger->device).text));
 	JSON_SET(object, "capacity", json_figure(ledger->capacity));
 	JSON_SET(object, "free", json_figure(ledger->free));
-	JSON_SET(object, "other_processes", json_null()); /* the driver does not tell them apart */
+	JSON_SET(object, "other_processes", json_figure(ledger->others));
+	JSON_SET(object, "strangers", json_strangers(model, ledger));
 	JSON_SET(object, "rest_of_job", json_integer(ledger->rest_of_job));
 	JSON_SET(object, "unexplained", json_figure(ledger->unexplained));
 	JSON_SET(object, "unbacked", json_integer(ledger->unbacked));

@@ -8,7 +8,8 @@
 #define REPORT_DEFAULT_TOP 10
 
 struct report {
-	const struct model *model;
+	const struct model *model; /* the whole run */
+	const struct model *then;  /* the one that the moment is of, or NULL for the same */
 	const struct moment *moment;
 	struct when when; /* resolved */
 	uint32_t pid;	  /* only this process, or 0 */

@@ -37,6 +37,8 @@ enum source {
 	SOURCE_PTA,
 	SOURCE_ATB,
 	SOURCE_TORCH,
+	SOURCE_PTA_WORKSPACE,
+	SOURCE_MINDSPORE,
 	SOURCE_COUNT,
 };
 
@@ -47,6 +49,7 @@ enum space {
 	SPACE_MEDIA,
 	SPACE_HOST,
 	SPACE_HOST_UNIFIED,
+	SPACE_REGISTERED, /* the job's own host memory, which the driver has pinned */
 	SPACE_COUNT,
 };
 
@@ -62,6 +65,21 @@ enum alloc_flag {
 	ALLOC_HANDLE = 1,   /* physical memory behind a counted handle, with no address yet */
 	ALLOC_POOLABLE = 2, /* a pool may be about to carve it up */
 	ALLOC_RESTORED = 4, /* not new: takes back a free that failed */
+};
+
+enum sample_flag {
+	SAMPLE_MISSING =
+		1, /* the query failed or has stalled, so the last answer no longer holds */
+};
+
+enum mark_kind {
+	MARK_TEXT,
+	MARK_SNAPSHOT, /* the job's figures are kept as they were */
+	MARK_PAUSE,
+	MARK_RESUME,
+	MARK_INIT, /* of the vendor's runtime */
+	MARK_FINALIZE,
+	MARK_KIND_COUNT,
 };
 
 #endif

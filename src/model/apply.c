@@ -5,6 +5,7 @@
 #include "model/names.h"
 #include "model/pool.h"
 #include "model/request.h"
+#include "model/sample.h"
 #include "model/segment.h"
 
 #define MAX_LISTED_STRINGS 4096
@@ -83,49 +84,6 @@ static void driver_failure(struct model *model, struct process *process, const s
 		request_driver_failure(model, process, event);
 }
 
-static void set_gauge(struct model *model, struct tally_key key, struct tally_value value)
-{
-	struct tally *tally = model_add_tally(model, &key);
-
-	if (!tally)
-		return;
-	books_set_gauge(model, tally, value);
-	books_close(model, tally);
-}
-
-static void sample_device(struct model *model, const struct event *event)
-{
-	struct tally_key key = { .device = event->device, .kind = TALLY_CAPACITY };
-	const struct device *device = model_add_device(model, event->device);
-	int64_t bytes = event->aux;
-
-	if (!device)
-		return;
-	set_gauge(model, key, (struct tally_value){ event->size, 1, 0 });
-	if (event->aux < 0 || event->aux > MAX_BLOCK_BYTES)
-		return;
-	/* The remainder stays put between samples, so it is kept, and free follows from it. */
-	key.kind = event->device == DEVICE_HOST ? TALLY_AVAILABLE : TALLY_UNEXPLAINED;
-	if (key.kind == TALLY_UNEXPLAINED)
-		bytes = event->size - event->aux - device->usage.sources[SOURCE_DRIVER].used;
-	set_gauge(model, key, (struct tally_value){ bytes, 1, 0 });
-}
-
-static void set_rss(struct model *model, struct process *process, const struct event *event)
-{
-	(void)process;
-	set_gauge(model, (struct tally_key){ .process = event->process, .kind = TALLY_RSS },
-		  (struct tally_value){ event->size, 1, event->aux });
-}
-
-static void set_mapped_file(struct model *model, struct process *process, const struct event *event)
-{
-	struct tally_key key = { event->process, event->stack, .kind = TALLY_MAPPED_FILE };
-
-	(void)process;
-	set_gauge(model, key, (struct tally_value){ event->size, event->size > 0, event->aux });
-}
-
 static void count_lost(struct model *model, struct process *process, const struct event *event)
 {
 	model->lost_events += event->size - process->lost_events;
@@ -162,6 +120,7 @@ static void end_process(struct model *model, struct process *process, const stru
 
 	(void)event;
 	requests_end(model, process);
+	timeline_end_process(model, process);
 	process->ended = true;
 	process->ended_ns = model->time_ns;
 	process_free_memory(process);
@@ -172,24 +131,34 @@ static void end_process(struct model *model, struct process *process, const stru
 		changed[tally->device] = tally;
 	}
 	for (size_t i = 0; i < model->devices.count; i++) {
-		struct tally_key key = { .device = model->devices.items[i].usage.device,
-					 .kind = TALLY_UNEXPLAINED };
-		struct tally *unexplained = tallies_find(&model->tallies, &key);
+		unsigned device = model->devices.items[i].usage.device;
 
-		/* Nobody is left to ask the driver, so the last answer no longer holds. */
-		if (unexplained && unexplained->value.blocks &&
-		    !device_is_in_use(model, key.device)) {
-			clear_tally(model, unexplained);
-			changed[i] = unexplained;
-		}
 		close_books(model, changed[i]);
+		/* Nobody is left to ask the driver, so the last answer no longer holds. */
+		if (changed[i] && !device_is_in_use(model, device))
+			sample_expire(model, device);
 	}
 }
+
+static void end_stream(struct model *model, struct process *process, const struct event *event)
+{
+	(void)process;
+	(void)event;
+	model->ended = true;
+}
+
+enum subject {
+	OF_PROCESS,
+	OF_JOB,
+	OF_EITHER
+};
 
 static const struct {
 	void (*apply)(struct model *model, struct process *process, const struct event *event);
 	bool counts; /* as one of the job's events */
+	enum subject subject;
 } handlers[RECORD_TYPE_LIMIT] = {
+	[RECORD_END] = { end_stream, false, OF_JOB },
 	[RECORD_PROCESS_END] = { end_process },
 	[RECORD_LOST] = { count_lost },
 	[RECORD_BLOCK_ALLOC] = { pool_alloc, true },
@@ -204,13 +173,19 @@ static const struct {
 	[RECORD_HANDLE_RELEASE] = { handle_release, true },
 	[RECORD_MAP] = { map, true },
 	[RECORD_UNMAP] = { unmap, true },
-	[RECORD_RSS] = { set_rss },
-	[RECORD_MAPPED_FILE] = { set_mapped_file },
+	[RECORD_DEVICE] = { sample_device, false, OF_JOB },
+	[RECORD_RSS] = { sample_rss },
+	[RECORD_MAPPED_FILE] = { sample_mapped_file },
+	[RECORD_OTHERS] = { sample_others, false, OF_JOB },
+	[RECORD_STRANGER] = { sample_stranger, false, OF_JOB },
+	[RECORD_MARK] = { timeline_mark, false, OF_EITHER },
+	[RECORD_PHASE_BEGIN] = { timeline_begin },
+	[RECORD_PHASE_END] = { timeline_end },
 };
 
 static void apply_event(struct model *model, enum record_type type, const struct event *event)
 {
-	struct process *process;
+	struct process *process = NULL;
 
 	model->time_ns = MAX(model->time_ns, event->time_ns);
 	if (model->time_ns >= model->deadline_ns)
@@ -219,15 +194,14 @@ static void apply_event(struct model *model, enum record_type type, const struct
 	if (event->source >= SOURCE_COUNT || event->size < 0 ||
 	    (event->size > MAX_BLOCK_BYTES && type != RECORD_DRIVER_FAILURE))
 		return;
-	if (type == RECORD_END)
-		model->ended = true;
-	if (type == RECORD_DEVICE)
-		sample_device(model, event);
 	if (!handlers[type].apply)
 		return;
-	process = model_add_process(model, event->process);
-	if (!process || process->ended)
-		return;
+	if (handlers[type].subject == OF_PROCESS ||
+	    (handlers[type].subject == OF_EITHER && event->process)) {
+		process = model_add_process(model, event->process);
+		if (!process || process->ended)
+			return;
+	}
 	model->events += handlers[type].counts;
 	handlers[type].apply(model, process, event);
 }

@@ -49,7 +49,6 @@ void books_add(struct model *model, struct tally *tally, struct tally_value chan
 	};
 
 	tallies_set(&model->tallies, books_tally_id(model, tally), value, model->time_ns);
-	device->in_pools += change.part;
 	if (key->source != SOURCE_DRIVER)
 		add_to_curve(device, series_name(SERIES_SOURCE_USED, key->source, 0), change.bytes);
 	if (source_info(key->source)->from_driver) {
@@ -60,6 +59,7 @@ void books_add(struct model *model, struct tally *tally, struct tally_value chan
 	for (int i = 0; i < 2; i++) {
 		struct totals *totals = &usage_of(model, tally, i)->sources[tally->key.source];
 
+		usage_of(model, tally, i)->in_pools += change.part;
 		totals->used += change.bytes;
 		if (!source_info(tally->key.source)->caches)
 			totals->reserved = totals->used;
@@ -79,11 +79,12 @@ void books_count(struct model *model, struct tally *tally, int allocs, int frees
 void books_restate(struct model *model, struct tally *tally, int64_t bytes, unsigned from,
 		   unsigned to)
 {
-	device_of(model, tally)->fresh +=
-		bytes * ((to != SEGMENT_SETTLED) - (from != SEGMENT_SETTLED));
-	for (int i = 0; i < 2; i++)
-		usage_of(model, tally, i)->pieces +=
-			bytes * ((to == SEGMENT_PIECE) - (from == SEGMENT_PIECE));
+	for (int i = 0; i < 2; i++) {
+		struct usage *usage = usage_of(model, tally, i);
+
+		usage->fresh += bytes * ((to != SEGMENT_SETTLED) - (from != SEGMENT_SETTLED));
+		usage->pieces += bytes * ((to == SEGMENT_PIECE) - (from == SEGMENT_PIECE));
+	}
 }
 
 void books_set_gauge(struct model *model, struct tally *tally, struct tally_value value)
@@ -93,8 +94,6 @@ void books_set_gauge(struct model *model, struct tally *tally, struct tally_valu
 	tallies_set(&model->tallies, books_tally_id(model, tally), value, model->time_ns);
 	if (tally->key.kind == TALLY_RSS)
 		device_of(model, tally)->rss += change;
-	if (tally->key.kind == TALLY_UNEXPLAINED)
-		add_to_curve(device_of(model, tally), SERIES_UNEXPLAINED, change);
 	if (tally->key.kind != TALLY_RESERVED)
 		return;
 	add_to_curve(device_of(model, tally),
@@ -135,55 +134,78 @@ static void note_peaks(struct usage *usage)
 	}
 }
 
-/* Fills in the main series, and returns the figure whose maximum is "the peak". */
-static int64_t measure(const struct device *device, int64_t series[MAIN_SERIES_COUNT])
+static struct totals sum_pools(const struct usage *usage)
 {
-	const struct totals *sources = device->usage.sources;
+	struct totals sum = { 0 };
 
-	series[SERIES_USED] = series[SERIES_RESERVED] = 0;
 	for (int source = 0; source < SOURCE_COUNT; source++) {
-		if (source_info(source)->from_driver || source_info(source)->nested)
+		if (!source_is_pool(source))
 			continue;
-		series[SERIES_USED] += sources[source].used;
-		series[SERIES_RESERVED] += sources[source].reserved;
+		sum.used += usage->sources[source].used;
+		sum.reserved += usage->sources[source].reserved;
 	}
-	if (device->usage.device == DEVICE_HOST) {
-		series[SERIES_RESERVED] = sources[SOURCE_PINNED].used;
-		series[SERIES_DRIVER] = device->rss;
-		return series[SERIES_USED] + sources[SOURCE_PINNED].used;
-	}
-	series[SERIES_DRIVER] = sources[SOURCE_DRIVER].used - device->usage.pieces;
-	return series[SERIES_USED] + sources[SOURCE_DRIVER].used - device->in_pools - device->fresh;
+	return sum;
 }
 
-static void draw_curves(struct device *device, uint64_t time_ns,
-			const int64_t series[MAIN_SERIES_COUNT])
+/* The figure whose maximum is "the peak": pools' used bytes, and driver bytes outside pools. */
+static int64_t demand_of(const struct usage *usage)
 {
+	return sum_pools(usage).used + usage->sources[SOURCE_DRIVER].used +
+	       usage->sources[SOURCE_PINNED].used - usage->in_pools - usage->fresh;
+}
+
+static void draw_curves(struct device *device, uint64_t time_ns)
+{
+	const struct usage *usage = &device->usage;
+	struct totals pools = sum_pools(usage);
+	bool is_host = usage->device == DEVICE_HOST;
+	int64_t series[MAIN_SERIES_COUNT] = {
+		[SERIES_USED] = pools.used,
+		[SERIES_RESERVED] = is_host ? usage->sources[SOURCE_PINNED].used : pools.reserved,
+		[SERIES_DRIVER] =
+			is_host ? device->rss : usage->sources[SOURCE_DRIVER].used - usage->pieces,
+	};
+
 	vec_each(named, &device->curves) {
 		enum series kind = named->name & 0xff;
 
 		if (named->name < MAIN_SERIES_COUNT)
 			named->value = series[named->name];
 		if (named->value != named->curve->value &&
-		    !(device->usage.pieces &&
-		      (kind == SERIES_MODULE || kind == SERIES_MODULE_PAGES)))
+		    !(usage->pieces && (kind == SERIES_MODULE || kind == SERIES_MODULE_PAGES)))
 			curve_set(named->curve, time_ns, named->value);
 	}
+}
+
+/* Keeps the process's level, by which its phases and steps are measured. */
+static void follow_process(struct model *model, const struct tally *changed, bool may_be_peak)
+{
+	struct progress *progress = &model->processes.items[changed->key.process].progress;
+	enum side side = changed->key.device == DEVICE_HOST ? SIDE_HOST : SIDE_ACCELERATORS;
+	struct usage *usage = usage_of(model, changed, 1);
+	int64_t demand = demand_of(usage);
+
+	progress->level[side] += demand - usage->demand;
+	usage->demand = demand;
+	if (!may_be_peak)
+		return;
+	progress->highest[side] = MAX(progress->highest[side], progress->level[side]);
+	note_peaks(usage);
 }
 
 void books_close(struct model *model, const struct tally *changed)
 {
 	struct device *device = device_of(model, changed);
-	int64_t series[MAIN_SERIES_COUNT], demand = measure(device, series);
+	int64_t demand = demand_of(&device->usage);
 	/* Polled figures lag. One that arrives while the peak lasts belongs in its picture. */
 	bool completes_peak = demand == device->peak && changed->key.kind > TALLY_RESERVED &&
 			      changed->value.blocks && device->rss >= device->peak_rss &&
-			      !device->fresh;
+			      !device->usage.fresh;
 
 	note_peaks(&device->usage);
 	if (changed->key.process)
-		note_peaks(usage_of(model, changed, 1));
-	draw_curves(device, model->time_ns, series);
+		follow_process(model, changed, true);
+	draw_curves(device, model->time_ns);
 	if (demand > device->peak || completes_peak) {
 		device->peak = demand;
 		device->peak_rss = device->rss;
@@ -194,9 +216,7 @@ void books_close(struct model *model, const struct tally *changed)
 
 void books_close_below_peak(struct model *model, const struct tally *changed)
 {
-	struct device *device = device_of(model, changed);
-	int64_t series[MAIN_SERIES_COUNT];
-
-	measure(device, series);
-	draw_curves(device, model->time_ns, series);
+	if (changed->key.process)
+		follow_process(model, changed, false);
+	draw_curves(device_of(model, changed), model->time_ns);
 }

@@ -23,6 +23,8 @@ enum series {
 	SERIES_SOURCE_RESERVED, /* of one source */
 	SERIES_MODULE,		/* the driver's bytes for one module */
 	SERIES_MODULE_PAGES,	/* the same, in one kind of page */
+	SERIES_OTHERS,		/* processes outside the job */
+	SERIES_KNOWN,		/* of one polled series: 1 while it is known, 0 in a gap */
 };
 
 #define MAIN_SERIES_COUNT 3

@@ -1,7 +1,5 @@
 #include "model/incident.h"
 
-/* Frozen figures are as large as the job has stacks, so their sum has a cap of its own. */
-#define MAX_FROZEN_HOLDINGS 1000000
 #define MAX_FROZEN_BLOCKS 20000 /* copying more at every failure would hold up the drain */
 #define FIRST_FAILURES_KEPT 16	/* the first OOM is often the cause of the later ones */
 

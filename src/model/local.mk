@@ -19,7 +19,11 @@ MODEL_FILES = \
 	src/model/record.h \
 	src/model/request.c \
 	src/model/request.h \
+	src/model/sample.c \
+	src/model/sample.h \
 	src/model/segment.c \
 	src/model/segment.h \
 	src/model/tally.c \
-	src/model/tally.h
+	src/model/tally.h \
+	src/model/timeline.c \
+	src/model/timeline.h

@@ -25,6 +25,7 @@ void process_free_memory(struct process *process)
 	vec_each(request, &process->requests)
 		vec_free(&request->fresh);
 	vec_free(&process->requests);
+	vec_free(&process->progress.open);
 }
 
 void model_free(struct model *model)
@@ -50,6 +51,7 @@ void model_free(struct model *model)
 	vec_free(&model->incidents);
 	vec_free(&model->arguments);
 	vec_free(&model->notices);
+	timeline_free(&model->timeline);
 	tallies_free(&model->tallies);
 	defs_free(&model->defs);
 	free(model);
@@ -103,6 +105,15 @@ const struct curve *device_curve(const struct device *device, uint32_t name)
 	return named ? named->curve : NULL;
 }
 
+bool device_curve_has_gap(const struct device *device, uint32_t name, uint64_t from_ns,
+			  uint64_t to_ns)
+{
+	const struct curve *known =
+		name > UINT8_MAX ? NULL : device_curve(device, series_name(SERIES_KNOWN, name, 0));
+
+	return known && !curve_between(known, from_ns, to_ns).low;
+}
+
 struct named_curve *device_add_curve(struct device *device, uint32_t name)
 {
 	struct named_curve *named = find_curve(device, name);
@@ -125,6 +136,15 @@ void process_each_block(const struct process *process,
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct block *block = NULL; (block = table_next(tables[i], block));)
 			visit(block, context);
+}
+
+uint32_t model_next_process_id(const struct model *model)
+{
+	uint32_t id = 1;
+
+	while (id < model->processes.count && !process_is_vacant(&model->processes.items[id]))
+		id++;
+	return id;
 }
 
 struct process *model_add_process(struct model *model, uint32_t id)
@@ -176,7 +196,8 @@ struct usage *model_add_usage(struct model *model, uint32_t process_id, unsigned
 
 static bool is_of_whole_device(unsigned kind)
 {
-	return kind == TALLY_CAPACITY || kind == TALLY_UNEXPLAINED || kind == TALLY_AVAILABLE;
+	return kind == TALLY_CAPACITY || kind == TALLY_UNEXPLAINED || kind == TALLY_AVAILABLE ||
+	       kind == TALLY_OTHERS || kind == TALLY_STRANGER;
 }
 
 struct tally *model_add_tally(struct model *model, const struct tally_key *key)

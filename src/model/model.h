@@ -10,13 +10,16 @@
 #include "model/moment.h"
 #include "model/record.h"
 #include "model/tally.h"
+#include "model/timeline.h"
 #include "util/number.h"
 
 #define MAX_BLOCK_BYTES (INT64_C(1) << 50)
 #define MAX_DEVICES 128
-#define MAX_CURVES 64	  /* of one device */
+#define MAX_CURVES 96	  /* of one device */
 #define MAX_REQUESTS 256  /* of one process; threads that died leave theirs behind */
 #define MAX_INCIDENTS 256 /* past that, the oldest recovered one is only counted */
+/* Frozen figures are as large as the job has stacks, so their sum has a cap of its own. */
+#define MAX_FROZEN_HOLDINGS 1000000
 
 /* Running figures of one source. For the driver, `used` is what is live. */
 struct totals {
@@ -28,7 +31,10 @@ struct usage {
 	uint32_t process;
 	uint16_t device;
 	struct totals sources[SOURCE_COUNT];
-	int64_t pieces; /* driver bytes that may yet be rolled back, and so count in no peak */
+	int64_t pieces;	  /* driver bytes that may yet be rolled back, and so count in no peak */
+	int64_t in_pools; /* driver bytes that pools hold */
+	int64_t fresh;	  /* driver bytes that a pool may be about to claim */
+	int64_t demand;	  /* a process's: what this device adds to its level */
 };
 
 struct named_curve {
@@ -39,9 +45,7 @@ struct named_curve {
 
 struct device {
 	struct usage usage;
-	int64_t in_pools; /* driver bytes that pools hold */
-	int64_t fresh;	  /* driver bytes that a pool may be about to claim */
-	int64_t rss;	  /* the host's: summed over processes */
+	int64_t rss; /* the host's: summed over processes */
 	/* The peak of pools' used bytes plus driver bytes outside pools, and the job as it was. */
 	int64_t peak, peak_rss;
 	uint64_t peak_ns;
@@ -96,6 +100,7 @@ struct request {
 struct process {
 	struct process_info info;
 	uint32_t ended;
+	uint32_t folded; /* it stands for so many ended processes, and has no pid */
 	uint64_t started_ns, ended_ns;
 	int64_t lost_events;
 	struct table blocks[SOURCE_COUNT]; /* of pools */
@@ -104,6 +109,7 @@ struct process {
 	VEC(struct range) ranges; /* sorted, and not overlapping */
 	VEC(struct request) requests;
 	VEC(uint32_t) usages, tallies; /* indexes into the model's */
+	struct progress progress;
 };
 
 enum verdict {
@@ -142,6 +148,9 @@ struct model {
 	VEC(struct incident) incidents;
 	uint32_t verdicts[VERDICT_COUNT]; /* of all incidents, those no longer listed too */
 	uint64_t deadline_ns;		  /* of the first request that may time out */
+	struct timeline timeline;
+	uint64_t folds; /* when this rises, ids of tallies, stacks and ended processes mean other
+			   things */
 };
 
 struct model *model_new(void);
@@ -156,6 +165,19 @@ struct device *model_device(const struct model *model, unsigned id);
 struct incident *model_incident(const struct model *model, uint32_t number);
 struct usage *model_usage(const struct model *model, uint32_t process, unsigned device);
 const struct curve *device_curve(const struct device *device, uint32_t name);
+
+/* Whether a polled series was unknown for any part of that stretch. */
+bool device_curve_has_gap(const struct device *device, uint32_t name, uint64_t from_ns,
+			  uint64_t to_ns);
+
+/* The id for a process that joins now. Ids of processes that were folded are used again. */
+uint32_t model_next_process_id(const struct model *model);
+
+/* An id that stands for no process just now. Lists leave it out. */
+static inline bool process_is_vacant(const struct process *process)
+{
+	return process->ended && !process->info.pid && !process->folded;
+}
 
 /* Each makes it if need be, and gives NULL only past a limit. */
 struct process *model_add_process(struct model *model, uint32_t id);

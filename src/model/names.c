@@ -6,12 +6,14 @@
 
 #include "util/alloc.h"
 
-static const struct source_info sources[SOURCE_COUNT] = {
+const struct source_info source_infos[SOURCE_COUNT] = {
 	[SOURCE_DRIVER] = { "driver", "driver", .from_driver = true },
 	[SOURCE_PINNED] = { "pinned", "pinned", .from_driver = true },
 	[SOURCE_PTA] = { "pta", "PTA", .caches = true },
 	[SOURCE_ATB] = { "atb", "ATB", .caches = true, .nested = true },
 	[SOURCE_TORCH] = { "torch", "torch" },
+	[SOURCE_PTA_WORKSPACE] = { "pta_workspace", "workspace", .caches = true },
+	[SOURCE_MINDSPORE] = { "mindspore", "MindSpore", .caches = true },
 };
 
 static const struct vendor_info vendors[DEVICE_KIND_COUNT] = {
@@ -33,11 +35,6 @@ static const char *const ascend_modules[] = {
 	[70] = "ASYS", "ATRACE", "RTC", "SYSMONITOR", "AML", "MBUFF", "CUSTOM_SCHEDULE",
 };
 /* clang-format on */
-
-const struct source_info *source_info(unsigned source)
-{
-	return &sources[source];
-}
 
 const struct vendor_info *vendor_info(unsigned device)
 {
@@ -103,6 +100,7 @@ const char *space_name(unsigned space)
 		[SPACE_MEDIA] = "dvpp",
 		[SPACE_HOST] = "host",
 		[SPACE_HOST_UNIFIED] = "host_uva",
+		[SPACE_REGISTERED] = "registered",
 	};
 
 	return space < SPACE_COUNT ? names[space] : NULL;

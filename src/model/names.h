@@ -23,7 +23,18 @@ struct vendor_info {
 };
 
 /* source is below SOURCE_COUNT. */
-const struct source_info *source_info(unsigned source);
+static inline const struct source_info *source_info(unsigned source)
+{
+	extern const struct source_info source_infos[SOURCE_COUNT];
+
+	return &source_infos[source];
+}
+
+/* Whether it is a pool whose bytes add to totals. */
+static inline bool source_is_pool(unsigned source)
+{
+	return !source_info(source)->from_driver && !source_info(source)->nested;
+}
 
 /* Pinned memory lies on the host, but is described by the accelerator's vendor. */
 const struct vendor_info *vendor_info(unsigned device);

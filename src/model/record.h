@@ -34,9 +34,15 @@ enum record_type {
 	RECORD_HANDLE_RELEASE = 45, /* addr */
 	RECORD_MAP = 46,	    /* addr, size; aux is the handle, source a pool that had it */
 	RECORD_UNMAP = 47,	    /* addr */
-	RECORD_DEVICE = 48,	    /* size is the capacity; aux is free, or UNKNOWN */
-	RECORD_RSS = 49,	    /* size; aux is the part that no file backs */
+	RECORD_DEVICE = 48, /* size is the capacity; aux is free, or UNKNOWN; or SAMPLE_MISSING */
+	RECORD_RSS = 49,    /* size; aux is the part that no file backs */
 	RECORD_MAPPED_FILE = 50, /* stack is the path, or 0 for all code; size; aux is resident */
+	RECORD_OTHERS = 51, /* size is held by aux processes outside the job; or SAMPLE_MISSING */
+	RECORD_STRANGER =
+		52,	  /* one of them: addr is its pid, stack its command; size, 0 when gone */
+	RECORD_MARK = 53, /* module is an enum mark_kind, stack the name; process may be 0 */
+	RECORD_PHASE_BEGIN = 54, /* addr is its id, stack the name; aux is a step's number, or 0 */
+	RECORD_PHASE_END = 55,	 /* addr */
 	RECORD_TYPE_LIMIT,
 };
 

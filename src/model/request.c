@@ -177,12 +177,20 @@ void request_driver_failure(struct model *model, struct process *process, const 
 	mark_active(model, request);
 }
 
+void request_settle_thread(struct model *model, struct process *process, uint32_t tid)
+{
+	struct request *request = find(process, tid);
+
+	if (request)
+		settle(model, process, request);
+}
+
 /* Pieces stay in doubt: their request may be far from over. */
 void requests_settle_device(struct model *model, unsigned device_id)
 {
 	const struct device *device = model_device(model, device_id);
 
-	if (!device || device->fresh == device->usage.pieces)
+	if (!device || device->usage.fresh == device->usage.pieces)
 		return;
 	vec_each(process, &model->processes)
 		vec_each(request, &process->requests)

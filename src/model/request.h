@@ -29,6 +29,9 @@ void request_pool_alloc(struct model *model, struct process *process, const stru
 /* Call before use on a device falls: what is still in doubt might have made a peak until now. */
 void requests_settle_device(struct model *model, unsigned device_id);
 
+/* The thread has shown that it is between two requests. */
+void request_settle_thread(struct model *model, struct process *process, uint32_t tid);
+
 void requests_check_deadlines(struct model *model);
 
 /* Call while the process's memory is still in the books. */

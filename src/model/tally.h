@@ -16,10 +16,12 @@ enum tally_kind {
 	TALLY_BLOCKS, /* part: the driver's bytes that lie in a pool */
 	TALLY_RESERVED,
 	TALLY_CAPACITY,
-	TALLY_UNEXPLAINED,
+	TALLY_UNEXPLAINED, /* all that is neither the job's nor free, other processes included */
 	TALLY_AVAILABLE,   /* the host's free memory */
 	TALLY_RSS,	   /* part: what no file backs */
 	TALLY_MAPPED_FILE, /* stack: the path, or 0 for all code; part: resident, or UNKNOWN */
+	TALLY_OTHERS,	   /* part: how many processes */
+	TALLY_STRANGER,	   /* one of those. stack: its pid; part: its command, a string */
 	TALLY_KIND_COUNT,
 };
 

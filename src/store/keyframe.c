@@ -3,36 +3,9 @@
 
 #include "model/names.h"
 #include "store/keyframe_defs.h"
+#include "store/keyframe_moment.h"
+#include "store/keyframe_timeline.h"
 #include "store/record_codec.h"
-
-/* A list grows only as its items are read, so a false count cannot ask for absurd memory. */
-static bool has_item(struct codec *codec)
-{
-	return codec->out || (!codec->failed && codec_require(codec, codec->at < codec->end));
-}
-
-/* Loops over a vector's items as `item`, adding each when loading. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): item is a name being declared. */
-#define CODEC_EACH(codec, item, vec)                                                  \
-	for (size_t at = 0, count = codec_count(codec, (vec)->count);                 \
-	     at < count && has_item(codec); at++)                                     \
-		for (__typeof__((vec)->items) item = (codec)->out ? &(vec)->items[at] \
-								  : vec_add(vec);     \
-		     item; item = NULL)
-/* NOLINTEND(bugprone-macro-parentheses) */
-
-static void codec_value(struct codec *codec, struct tally_value *value)
-{
-	CODEC_SIGNED(codec, value->bytes);
-	CODEC_SIGNED(codec, value->blocks);
-	CODEC_SIGNED(codec, value->part);
-}
-
-static void codec_tally_id(struct codec *codec, const struct model *model, uint32_t *id)
-{
-	CODEC_UNSIGNED(codec, *id);
-	codec_require(codec, *id < model->tallies.all.count);
-}
 
 static void codec_usage(struct codec *codec, struct usage *usage)
 {
@@ -124,8 +97,8 @@ static void codec_devices(struct codec *codec, struct model *model)
 		if (!codec_require(codec, device))
 			return;
 		codec_usage(codec, &device->usage);
-		CODEC_SIGNED(codec, device->in_pools);
-		CODEC_SIGNED(codec, device->fresh);
+		CODEC_SIGNED(codec, device->usage.in_pools);
+		CODEC_SIGNED(codec, device->usage.fresh);
 		CODEC_SIGNED(codec, device->rss);
 		codec_peak(codec, device);
 		codec_curves(codec, device);
@@ -197,15 +170,6 @@ static void codec_tallies(struct codec *codec, struct model *model)
 		codec_tally(codec, &model->tallies.all.items[id]);
 		codec_end(codec, group);
 	}
-}
-
-/* All but its address. */
-static void codec_block(struct codec *codec, const struct model *model, struct block *block)
-{
-	CODEC_UNSIGNED(codec, block->size);
-	CODEC_UNSIGNED(codec, block->time_ns);
-	CODEC_UNSIGNED(codec, block->tid);
-	codec_tally_id(codec, model, &block->tally);
 }
 
 /* What the tallies of a table's blocks must be, for the model to be safe with them. */
@@ -310,32 +274,16 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 		codec_request(codec, request);
 		codec_require(codec, process->requests.count <= MAX_REQUESTS);
 	}
+	CODEC_UNSIGNED(codec, process->folded);
+	codec_progress(codec, &process->progress);
+	vec_each(index, &process->usages) {
+		struct usage *usage = &model->usages.items[*index];
+
+		CODEC_SIGNED(codec, usage->in_pools);
+		CODEC_SIGNED(codec, usage->fresh);
+		CODEC_SIGNED(codec, usage->demand);
+	}
 	codec_end(codec, group);
-}
-
-/* A whole number of bytes. The largest integers round to a float that no integer can hold. */
-static void codec_float(struct codec *codec, float *bytes)
-{
-	*bytes = (float)codec_signed(codec, (int64_t)CLAMP(*bytes, -0x1p62f, 0x1p62f));
-}
-
-static void codec_moment(struct codec *codec, struct model *model, struct moment *moment)
-{
-	CODEC_UNSIGNED(codec, moment->time_ns);
-	CODEC_UNSIGNED(codec, moment->has_trends);
-	CODEC_EACH(codec, holding, &moment->holdings) {
-		codec_tally_id(codec, model, &holding->tally);
-		codec_require(codec, holding == moment->holdings.items ||
-					     holding[-1].tally < holding->tally);
-		codec_value(codec, &holding->value);
-		CODEC_SIGNED(codec, holding->growth);
-		for (int i = 0; i < TREND_STEPS; i++)
-			codec_float(codec, &holding->highs[i]);
-	}
-	CODEC_EACH(codec, block, &moment->blocks) {
-		CODEC_UNSIGNED(codec, block->addr);
-		codec_block(codec, model, block);
-	}
 }
 
 static void codec_incident(struct codec *codec, struct model *model, struct incident *incident)
@@ -386,6 +334,8 @@ static void codec_model(struct codec *codec, struct model *model)
 		codec_process(codec, model, id);
 	CODEC_EACH(codec, incident, &model->incidents)
 		codec_incident(codec, model, incident);
+	codec_timeline(codec, model);
+	CODEC_UNSIGNED(codec, model->folds);
 	codec_end(codec, whole);
 }
 

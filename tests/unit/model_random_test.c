@@ -47,7 +47,7 @@ static void check_device(const struct moment *now, const struct true_history *hi
 		assert_int_equal(job_totals(source)->frees, history->frees[source]);
 	}
 	/* The peak waits for what a pool may yet claim. */
-	assert_in_range(device->peak, device->fresh ? 0 : history->peak, history->peak);
+	assert_in_range(device->peak, device->usage.fresh ? 0 : history->peak, history->peak);
 }
 
 static void check_now(void)
@@ -69,7 +69,7 @@ static void check_peak(const struct true_history *history)
 	struct moment peak = { 0 };
 	const struct ledger *ledger;
 
-	assert_int_equal(job_device()->fresh, 0);
+	assert_int_equal(job_device()->usage.fresh, 0);
 	assert_int_equal(job_curve(SERIES_USED).high, history->peak_live[pool]);
 	if (job.device != DEVICE_HOST)
 		assert_int_equal(job_curve(SERIES_DRIVER).high, history->peak_live[SOURCE_DRIVER]);
@@ -155,7 +155,7 @@ static void check_twin(void)
 		const struct device *same = model_device(twin, device->usage.device);
 
 		assert_int_equal(same->peak_ns, device->peak_ns);
-		assert_int_equal(same->fresh, device->fresh);
+		assert_int_equal(same->usage.fresh, device->usage.fresh);
 		vec_each(named, &device->curves)
 			assert_true(memcmp(device_curve(same, named->name), named->curve,
 					   sizeof(struct curve)) == 0);
