@@ -51,9 +51,14 @@ void preamble_put(struct buf *out)
 	buf_add(out, version, sizeof(version));
 }
 
+uint32_t preamble_number(const char *bytes)
+{
+	return get_little(bytes + 8, 4);
+}
+
 uint32_t preamble_version(const char *bytes)
 {
-	return memcmp(bytes, PREAMBLE_MAGIC, 8) == 0 ? get_little(bytes + 8, 4) : 0;
+	return memcmp(bytes, PREAMBLE_MAGIC, 8) == 0 ? preamble_number(bytes) : 0;
 }
 
 static void put_one(struct compressor *compressor, struct buf *out, const struct chunk *chunk,
@@ -85,12 +90,20 @@ static void put_one(struct compressor *compressor, struct buf *out, const struct
 void chunk_put(struct compressor *compressor, struct buf *out, struct chunk chunk,
 	       const struct buf *raw)
 {
+	size_t most = chunk.raw_bytes ? chunk.raw_bytes : CHUNK_MAX_RAW_BYTES;
+	unsigned flags = chunk.flags;
+
 	for (size_t done = 0; done < raw->len; done += chunk.raw_bytes) {
-		chunk.raw_bytes = MIN(raw->len - done, CHUNK_MAX_RAW_BYTES);
-		chunk.flags = (done ? 0 : CHUNK_FIRST) |
+		chunk.raw_bytes = MIN(raw->len - done, most);
+		chunk.flags = flags | done / most << CHUNK_PART_SHIFT | (done ? 0 : CHUNK_FIRST) |
 			      (done + chunk.raw_bytes == raw->len ? CHUNK_LAST : 0);
 		put_one(compressor, out, &chunk, raw->data + done);
 	}
+}
+
+const char *chunk_find_magic(const char *bytes, size_t len)
+{
+	return memmem(bytes, len, CHUNK_MAGIC, 4);
 }
 
 bool chunk_parse_header(const char *bytes, struct chunk *chunk)

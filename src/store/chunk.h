@@ -20,11 +20,14 @@ enum chunk_kind {
 	CHUNK_KEYFRAME
 };
 
-/* A keyframe may take several chunks. */
 enum chunk_flag {
-	CHUNK_FIRST = 1,
-	CHUNK_LAST = 2
+	CHUNK_FIRST = 1, /* a keyframe may take several chunks */
+	CHUNK_LAST = 2,
+	CHUNK_ROLLING = 4, /* of a flight recorder, which writes over its oldest chunks */
+	CHUNK_RESUMES = 8, /* a keyframe after events that could not be written */
 };
+
+#define CHUNK_PART_SHIFT 4 /* the flags' other bits count a keyframe's chunks */
 
 struct chunk {
 	uint16_t kind, flags;
@@ -45,9 +48,15 @@ void preamble_put(struct buf *out);
 /* The stream's version, or 0 if these PREAMBLE_BYTES start no stream. */
 uint32_t preamble_version(const char *bytes);
 
-/* Appends raw as one chunk, or as several if it is long. Only kind, sequence and time are read. */
+/* The same, whatever the magic. */
+uint32_t preamble_number(const char *bytes);
+
+/* Appends raw as one chunk, or as several: of chunk.raw_bytes each, or if that is 0, the most. */
 void chunk_put(struct compressor *compressor, struct buf *out, struct chunk chunk,
 	       const struct buf *raw);
+
+/* The first place in the bytes where a header may start, or NULL. */
+const char *chunk_find_magic(const char *bytes, size_t len);
 
 /* False unless these CHUNK_HEADER_BYTES are a sound header. */
 bool chunk_parse_header(const char *bytes, struct chunk *chunk);

@@ -1,10 +1,16 @@
 STORE_FILES = \
 	src/store/batch.c \
 	src/store/batch.h \
+	src/store/catalog.c \
+	src/store/catalog.h \
 	src/store/chunk.c \
 	src/store/chunk.h \
 	src/store/codec.c \
 	src/store/codec.h \
+	src/store/extent.c \
+	src/store/extent.h \
+	src/store/frame_names.c \
+	src/store/frame_names.h \
 	src/store/keyframe.c \
 	src/store/keyframe.h \
 	src/store/keyframe_defs.c \
@@ -13,6 +19,8 @@ STORE_FILES = \
 	src/store/record_codec.h \
 	src/store/recorder.c \
 	src/store/recorder.h \
+	src/store/seeker.c \
+	src/store/seeker.h \
 	src/store/source.c \
 	src/store/source.h \
 	src/store/stream.c \

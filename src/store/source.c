@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "store/seeker.h"
+
 #define READ_BYTES 65536
 #define ANSWER_PATIENCE_MS 10000
 
@@ -96,6 +98,15 @@ struct stream *source_read_file(const char *path, uint64_t wanted_ns, char **why
 		stream = read_from(fd, 0, path, wanted_ns, why);
 	}
 	close(fd);
+	return stream;
+}
+
+struct stream *source_read_recording(const char *path, char **why)
+{
+	struct seeker *seeker = seeker_open(path, why);
+	struct stream *stream = seeker ? seeker_read_all(seeker, why) : NULL;
+
+	seeker_close(seeker);
 	return stream;
 }
 

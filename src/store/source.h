@@ -8,6 +8,9 @@
 /* Reads a whole recording into a new stream, which keeps the instant wanted_ns. NULL on failure. */
 struct stream *source_read_file(const char *path, uint64_t wanted_ns, char **why);
 
+/* The last state of a recording. NULL on failure. */
+struct stream *source_read_recording(const char *path, char **why);
+
 /* Connects to a job's collector and says hello. Returns a non-blocking descriptor, or -1. */
 int source_connect(const char *socket_path, enum role role, char **why);
 

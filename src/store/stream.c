@@ -15,6 +15,7 @@ void stream_free(struct stream *stream)
 	if (!stream)
 		return;
 	model_free(stream->model);
+	free(stream->missing);
 	moment_free(&stream->wanted);
 	buf_free(&stream->input);
 	buf_free(&stream->raw);
@@ -174,6 +175,8 @@ enum stream_status stream_feed(struct stream *stream, const void *bytes, size_t 
 
 const char *stream_shortfall(const struct stream *stream, bool is_live)
 {
+	if (stream->missing)
+		return stream->missing;
 	if (stream->approximate)
 		return "The recording is damaged and events are missing, so the figures are "
 		       "approximate.";

@@ -21,6 +21,8 @@ struct stream {
 	bool has_gaps;	    /* a keyframe has stood in for events that never came */
 	bool approximate;   /* events are missing, and no keyframe has made up for them yet */
 
+	char *missing; /* of a file: sentences on what it lacks, or NULL */
+
 	/* If wanted_ns is set, `wanted` becomes the job as it was then. */
 	uint64_t wanted_ns, earliest_ns;
 	struct moment wanted;

@@ -9,6 +9,7 @@
 
 #include "reports.h"
 #include "store/recorder.h"
+#include "store/seeker.h"
 #include "store/source.h"
 
 static struct recorder *recorder;
@@ -50,7 +51,7 @@ static struct stream *read_file(uint64_t wanted_ns)
 /* shortfall is a part of the sentence, or NULL for none. */
 static void check_file(const char *shortfall)
 {
-	struct stream *stream = read_file(UINT64_MAX);
+	struct stream *stream = source_read_recording(path, &(char *){ 0 });
 	char *expected = reports_of(job.model), *got = reports_of(stream->model);
 	const char *sentence = stream_shortfall(stream, false);
 
@@ -92,6 +93,8 @@ TEST(the_events_stand_in_for_a_damaged_last_keyframe)
 TEST(a_late_instant_of_a_long_recording_is_reached_from_a_keyframe)
 {
 	uint64_t wanted_ns = 0;
+	struct moment now = { 0 };
+	struct seeker *seeker;
 	struct stream *stream;
 
 	record_job(0);
@@ -104,6 +107,12 @@ TEST(a_late_instant_of_a_long_recording_is_reached_from_a_keyframe)
 	}
 	random_job_end();
 	recorder_close(recorder);
+	seeker = seeker_open(path, &(char *){ 0 });
+	assert_int_equal(seeker_seek(seeker, wanted_ns), SEEK_DONE);
+	moment_take_now(&now, seeker_model(seeker));
+	assert_int_equal(job_held(&now, 1, SOURCE_TORCH), 590000);
+	moment_free(&now);
+	seeker_close(seeker);
 	stream = read_file(wanted_ns);
 	assert_int_equal(stream->keyframes_loaded, 1);
 	assert_true(stream->has_wanted);
@@ -119,7 +128,7 @@ TEST(a_keyframe_alone_has_the_peaks_and_ooms_and_says_what_it_lacks)
 	recorder_close(recorder);
 	new_file();
 	assert_int_equal(recorder_write_keyframe(file, job.model), 0);
-	check_file("last state");
+	check_file("are missing");
 }
 
 TEST(a_full_disk_ends_the_recording_and_nothing_else)

@@ -1,0 +1,288 @@
+#include "store/seeker.h"
+
+#include "ipc/clock.h"
+#include "store/extent.h"
+#include "store/keyframe.h"
+
+#define RECORDS_PER_STEP 1024
+#define MAX_VERIFIED_BYTES (64 * MIB) /* a few tenths of a second */
+
+struct seeker {
+	struct catalog *catalog;
+	struct extent extent;
+	bool knows_extent; /* the extent is up to date */
+	uint64_t aim_ns;
+	bool is_planned; /* going on from the model leads there */
+	char *why;
+
+	struct model *model;
+	uint64_t applied_ns; /* the model's own time, while it is shown with the aim's */
+	bool is_approximate;
+	uint64_t exact_until; /* the sequence of the first chunk that it has not had whole */
+	struct bookmark next; /* of the chunk after the one in raw */
+	struct buf raw;
+	struct codec codec;
+	struct record_context context;
+	struct record record;
+	bool holds_record; /* one that was read, and came too late */
+};
+
+struct seeker *seeker_open(const char *path, char **why)
+{
+	struct catalog *catalog = catalog_open(path, why);
+	struct seeker *seeker = catalog ? xcalloc(1, sizeof(*seeker)) : NULL;
+
+	if (seeker)
+		seeker->catalog = catalog;
+	return seeker;
+}
+
+void seeker_close(struct seeker *seeker)
+{
+	if (!seeker)
+		return;
+	model_free(seeker->model);
+	buf_free(&seeker->raw);
+	free(seeker->why);
+	vec_free(&seeker->extent.stretches);
+	catalog_close(seeker->catalog);
+	free(seeker);
+}
+
+static void note_moved_runs(struct seeker *seeker)
+{
+	seeker->knows_extent = seeker->is_planned = false;
+}
+
+void seeker_refresh(struct seeker *seeker)
+{
+	catalog_refresh(seeker->catalog);
+	note_moved_runs(seeker);
+}
+
+static const struct extent *extent_of(struct seeker *seeker)
+{
+	if (!seeker->knows_extent)
+		extent_take(&seeker->extent, seeker->catalog);
+	seeker->knows_extent = true;
+	return &seeker->extent;
+}
+
+uint64_t seeker_nearest_ns(struct seeker *seeker, uint64_t time_ns, bool forward)
+{
+	return extent_nearest_ns(extent_of(seeker), time_ns, forward);
+}
+
+uint64_t seeker_earliest_ns(struct seeker *seeker)
+{
+	return seeker_nearest_ns(seeker, 0, true);
+}
+
+uint64_t seeker_latest_ns(struct seeker *seeker)
+{
+	return seeker_nearest_ns(seeker, SEEK_LATEST, false);
+}
+
+void seeker_aim(struct seeker *seeker, uint64_t time_ns)
+{
+	seeker->aim_ns = time_ns;
+	seeker->is_planned = false;
+}
+
+/* Takes over the model, which may be NULL. */
+static void start_from(struct seeker *seeker, struct model *model, uint64_t sequence)
+{
+	model_free(seeker->model);
+	seeker->model = model;
+	seeker->applied_ns = model ? model->time_ns : 0;
+	seeker->next = (struct bookmark){ .sequence = sequence };
+	seeker->exact_until = sequence;
+	seeker->codec = (struct codec){ 0 };
+	seeker->is_approximate = seeker->holds_record = seeker->is_planned = false;
+}
+
+static void load_keyframe(struct seeker *seeker, const struct run *run)
+{
+	struct chunk first = run->first;
+	struct model *model = NULL;
+	struct buf raw = { 0 };
+
+	start_from(seeker, NULL, 0);
+	if (catalog_read_keyframe(seeker->catalog, run, &raw, NULL))
+		model = keyframe_load(raw.data, raw.len);
+	buf_free(&raw);
+	/* Plans are made by the header's time, so the content must agree. */
+	if (model && model->time_ns == first.time_ns) {
+		start_from(seeker, model, first.sequence);
+		return;
+	}
+	model_free(model);
+	catalog_strike_keyframe(seeker->catalog, first.sequence);
+	note_moved_runs(seeker);
+}
+
+static const struct run *keyframe_before(const struct catalog *catalog, uint64_t time_ns)
+{
+	for (size_t at = catalog->runs.count; at-- > 0;) {
+		const struct run *run = &catalog->runs.items[at];
+
+		if (run->first.time_ns <= time_ns && catalog_is_keyframe(catalog, run))
+			return run;
+	}
+	return NULL;
+}
+
+/* Chooses between going on, a keyframe and the very start. False if the aim cannot be had. */
+static bool plan(struct seeker *seeker)
+{
+	const struct extent *extent = extent_of(seeker);
+	const struct run *keyframe = keyframe_before(seeker->catalog, seeker->aim_ns);
+	uint64_t sequence = keyframe ? keyframe->first.sequence : 0;
+
+	free(seeker->why);
+	seeker->why = seeker->aim_ns == SEEK_LATEST && extent->stretches.count
+			      ? NULL
+			      : extent_refuse(extent, seeker->aim_ns);
+	if (seeker->why)
+		return false;
+	if (seeker->model && seeker->applied_ns <= seeker->aim_ns &&
+	    seeker->exact_until >= sequence)
+		seeker->is_planned = true;
+	else if (keyframe)
+		load_keyframe(seeker, keyframe);
+	else
+		start_from(seeker, model_new(), 0);
+	return true;
+}
+
+/* False if no chunk has anything up to the aim. */
+static bool read_chunk(struct seeker *seeker)
+{
+	const struct run *run = catalog_events_from(seeker->catalog, seeker->next.sequence);
+	struct bookmark mark;
+
+	if (!run || run->first.time_ns > seeker->aim_ns)
+		return false;
+	mark = catalog_find(seeker->catalog, run, MAX(run->first.sequence, seeker->next.sequence),
+			    seeker->next.at);
+	seeker->raw.len = 0;
+	if (!catalog_read(seeker->catalog, &mark, &seeker->raw)) {
+		note_moved_runs(seeker);
+		return true;
+	}
+	seeker->is_approximate |= mark.sequence != seeker->next.sequence + 1;
+	if (!seeker->is_approximate)
+		seeker->exact_until = mark.sequence;
+	seeker->next = mark;
+	seeker->codec = codec_reader(seeker->raw.data, seeker->raw.len);
+	seeker->context.last = (struct event){ 0 };
+	return true;
+}
+
+/* Applies a few records. False once the aim is reached. */
+static bool advance(struct seeker *seeker)
+{
+	struct record *record = &seeker->record;
+	struct codec *codec = &seeker->codec;
+
+	if (!seeker->holds_record && (codec->at == codec->end || codec->failed))
+		return read_chunk(seeker);
+	for (int i = 0; i < RECORDS_PER_STEP && (seeker->holds_record || codec->at < codec->end);
+	     i++) {
+		if (!seeker->holds_record)
+			codec_record(codec, &seeker->context, record);
+		if (codec->failed) {
+			seeker->exact_until -= !seeker->is_approximate;
+			seeker->is_approximate = true;
+			break;
+		}
+		seeker->holds_record = record->type >= RECORD_FIRST_EVENT &&
+				       record->event.time_ns > seeker->aim_ns;
+		if (seeker->holds_record)
+			return false;
+		model_apply(seeker->model, record);
+		seeker->applied_ns = seeker->model->time_ns;
+	}
+	return true;
+}
+
+enum seek_status seeker_work(struct seeker *seeker, uint64_t budget_ns)
+{
+	uint64_t start_ns = clock_now_ns();
+
+	if (seeker->model)
+		seeker->model->time_ns = seeker->applied_ns;
+	do {
+		if (!seeker->is_planned) {
+			if (!plan(seeker))
+				return seeker->aim_ns > seeker_latest_ns(seeker) ? SEEK_NOT_YET
+										 : SEEK_NOT_KEPT;
+		} else if (!advance(seeker)) {
+			/* No tick is applied, so that going on gives just what the job's own did.
+			 */
+			if (seeker->aim_ns != SEEK_LATEST)
+				seeker->model->time_ns = seeker->aim_ns;
+			return SEEK_DONE;
+		}
+	} while (clock_now_ns() - start_ns < budget_ns);
+	return SEEK_BUSY;
+}
+
+enum seek_status seeker_seek(struct seeker *seeker, uint64_t time_ns)
+{
+	seeker_aim(seeker, time_ns);
+	return seeker_work(seeker, SEEK_NO_LIMIT);
+}
+
+const struct model *seeker_model(const struct seeker *seeker)
+{
+	return seeker->model;
+}
+
+struct model *seeker_copy_model(struct seeker *seeker)
+{
+	struct buf raw = { 0 };
+	struct model *copy;
+
+	if (!seeker->model)
+		return NULL;
+	keyframe_save(seeker->model, &raw);
+	copy = keyframe_load(raw.data, raw.len);
+	buf_free(&raw);
+	return copy;
+}
+
+bool seeker_is_approximate(const struct seeker *seeker)
+{
+	return seeker->is_approximate;
+}
+
+const char *seeker_why(const struct seeker *seeker)
+{
+	return seeker->why;
+}
+
+struct stream *seeker_read_all(struct seeker *seeker, char **why)
+{
+	struct stream *stream;
+
+	if (seeker->catalog->bytes <= MAX_VERIFIED_BYTES) {
+		catalog_verify(seeker->catalog);
+		note_moved_runs(seeker);
+	}
+	if (seeker_seek(seeker, SEEK_LATEST) != SEEK_DONE) {
+		*why = xasprintf("%s is cut or damaged before its first event, so there is nothing "
+				 "to show.",
+				 seeker->catalog->path);
+		return NULL;
+	}
+	stream = stream_new();
+	stream->model = seeker->model;
+	stream->version = seeker->catalog->version;
+	stream->approximate = seeker->is_approximate;
+	stream->missing = extent_describe(extent_of(seeker), stream->model->ended);
+	seeker->model = NULL;
+	start_from(seeker, NULL, 0);
+	*why = NULL;
+	return stream;
+}
