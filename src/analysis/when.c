@@ -1,8 +1,11 @@
 #include "analysis/when.h"
 
+#include <stdio.h>
 #include <strings.h>
 
 #include "model/names.h"
+
+#define MAX_LISTED_MARKS 5
 
 /* What follows "word:", "" after the bare word, or NULL. */
 static const char *after_word(const char *text, const char *word)
@@ -40,6 +43,18 @@ bool when_parse(const char *text, struct when *when)
 			return false;
 		when->number = number;
 		return true;
+	}
+	if ((rest = after_word(text, "step"))) {
+		when->kind = WHEN_STEP;
+		if (!parse_integer(rest, 0, INT32_MAX, &number))
+			return false;
+		when->number = number;
+		return true;
+	}
+	if ((rest = after_word(text, "mark")) || (rest = after_word(text, "snapshot"))) {
+		when->kind = WHEN_MARK;
+		return *rest && snprintf(when->name, sizeof(when->name), "%s", rest) <
+					(int)sizeof(when->name);
 	}
 	when->kind = WHEN_TIME;
 	return parse_duration(text, &when->time_ns);
@@ -112,17 +127,130 @@ static char *resolve_oom(struct when *when, const struct model *model, struct mo
 	return NULL;
 }
 
+static char *resolve_step(struct when *when, const struct model *model)
+{
+	const struct timeline *timeline = &model->timeline;
+	const struct step *step = timeline_step(timeline, when->number);
+
+	if (!timeline->steps.count)
+		return xstrdup(
+			"the job has marked no step. Call memtop.step() at the end of each.");
+	if (!step)
+		return xasprintf("there is no step %u: they run from step:%u to step:%u.",
+				 when->number, timeline->steps.items[0].first,
+				 timeline->steps.items[timeline->steps.count - 1].last);
+	if (when->number != step->last) {
+		when->search_ns = step->end_ns;
+		return xasprintf("steps %u to %u have been summed up, and the recording no longer "
+				 "has the end of step %u.",
+				 step->first, step->last, when->number);
+	}
+	if (step->open && step->first == step->last)
+		return xasprintf("step %u has not ended. Try 'now', or the step before.",
+				 when->number);
+	when->time_ns = step->end_ns;
+	when->must_seek = true;
+	return NULL;
+}
+
+static const struct mark *last_mark_called(const struct model *model, const char *name)
+{
+	for (size_t i = model->timeline.marks.count; i-- > 0;)
+		if (strcmp(mark_text(model, &model->timeline.marks.items[i]), name) == 0)
+			return &model->timeline.marks.items[i];
+	return NULL;
+}
+
+static char *refuse_mark(const struct when *when, const struct model *model)
+{
+	const struct timeline *timeline = &model->timeline;
+	struct buf text = { 0 };
+	int listed = 0;
+
+	if (!timeline->marks.count)
+		return xstrdup("the job has no marks. Make one with memtop.mark(NAME), or with: "
+			       "memtop ctl JOB snapshot NAME");
+	buf_printf(&text, "there is no mark '%s'%s. The latest are", when->name,
+		   timeline->marks_dropped ? " among those still kept" : "");
+	for (size_t i = timeline->marks.count; i-- > 0 && listed < MAX_LISTED_MARKS;) {
+		const char *name = mark_text(model, &timeline->marks.items[i]);
+
+		if (last_mark_called(model, name) == &timeline->marks.items[i])
+			buf_printf(&text, "%s '%.60s'", listed++ ? "," : "", name);
+	}
+	buf_puts(&text, ".");
+	return buf_text(&text);
+}
+
+static char *resolve_mark(struct when *when, const struct model *model, struct moment *moment)
+{
+	const struct timeline *timeline = &model->timeline;
+	const struct mark *mark = last_mark_called(model, when->name);
+
+	/* The newest quarter is always all there. */
+	if (!mark && timeline->marks_dropped && timeline->marks.count > MAX_MARKS / 4)
+		when->search_ns =
+			timeline->marks.items[timeline->marks.count - MAX_MARKS / 4].time_ns;
+	if (!mark)
+		return refuse_mark(when, model);
+	when->time_ns = mark->time_ns;
+	when->must_seek = !mark->has_moment;
+	if (mark->has_moment)
+		moment_copy(moment, &mark->moment);
+	return NULL;
+}
+
+static char *resolve_time(struct when *when, const struct model *model)
+{
+	if (when->time_ns > model->time_ns)
+		return xasprintf("that time has not been reached: the last instant is %s.",
+				 format_instant(model->time_ns).text);
+	when->must_seek = true;
+	return NULL;
+}
+
 char *when_resolve(struct when *when, const struct model *model, struct moment *moment)
 {
+	char *why = NULL;
+
+	when->must_seek = false;
+	when->search_ns = 0;
 	if (when->kind == WHEN_PEAK)
-		return resolve_peak(when, model, moment);
-	if (when->kind == WHEN_OOM)
-		return resolve_oom(when, model, moment);
-	if (when->kind == WHEN_EXIT)
+		why = resolve_peak(when, model, moment);
+	else if (when->kind == WHEN_OOM)
+		why = resolve_oom(when, model, moment);
+	else if (when->kind == WHEN_STEP)
+		why = resolve_step(when, model);
+	else if (when->kind == WHEN_MARK)
+		why = resolve_mark(when, model, moment);
+	else if (when->kind == WHEN_TIME)
+		why = resolve_time(when, model);
+	else if (when->kind == WHEN_EXIT)
 		moment_take_exit(moment, model);
 	else
 		moment_take_now(moment, model);
-	return NULL;
+	if (!why && !when->must_seek)
+		when->time_ns = moment->time_ns;
+	return why;
+}
+
+bool when_is_reached(const struct model *model, const void *argument)
+{
+	const struct timeline *timeline = &model->timeline;
+	const struct when *when = argument;
+
+	if (when->kind == WHEN_STEP) {
+		const struct step *step = timeline_step(timeline, when->number);
+
+		return step && !step->open && step->end_ns == when->time_ns;
+	}
+	if (when->kind == WHEN_MARK && timeline->marks.count) {
+		const struct mark *mark = &timeline->marks.items[timeline->marks.count - 1];
+
+		return mark->time_ns == when->time_ns &&
+		       strcmp(mark_text(model, mark), when->name) == 0;
+	}
+	return false;
 }
 
 char *when_describe(struct when when)
@@ -134,6 +262,10 @@ char *when_describe(struct when when)
 		return xasprintf("at OOM %u", when.number);
 	case WHEN_EXIT:
 		return xstrdup("at exit");
+	case WHEN_STEP:
+		return xasprintf("at the end of step %u", when.number);
+	case WHEN_MARK:
+		return xasprintf("at the mark '%s'", when.name);
 	case WHEN_TIME:
 		return xstrdup("at that time");
 	default:

@@ -1,6 +1,7 @@
 #include "store/extent.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "ipc/clock.h"
 #include "store/record_codec.h"
@@ -8,6 +9,8 @@
 #include "util/number.h"
 
 #define MAX_LISTED_GAPS 3
+#define FLUSH_PATIENCE_NS (5 * SECOND)
+#define FLUSH_POLL_NS (50 * MILLISECOND)
 
 /* False if the run's last chunk is damaged, and the runs have moved. */
 static bool find_end(struct catalog *catalog, struct run *run)
@@ -207,4 +210,41 @@ char *extent_describe(const struct extent *extent, bool has_end)
 	text = out.len ? xstrdup(buf_text(&out) + 1) : NULL;
 	buf_free(&out);
 	return text;
+}
+
+bool extent_reaches(struct catalog *catalog, uint64_t time_ns)
+{
+	struct extent extent = { 0 };
+	const struct stretch *stretch;
+	bool reaches;
+
+	extent_take(&extent, catalog);
+	stretch = stretch_from(&extent, time_ns);
+	reaches = stretch && !stretch->is_approximate;
+	vec_free(&extent.stretches);
+	return reaches;
+}
+
+struct catalog *extent_await(const struct model *live, uint64_t time_ns)
+{
+	const char *path = model_string(live, live->job.recording_path);
+	uint64_t start_ns = clock_now_ns();
+	struct catalog *catalog = NULL;
+	struct stat file;
+
+	/* Reading a pipe would take the recording from whoever is at its end. */
+	while (catalog || (stat(path, &file) == 0 && S_ISREG(file.st_mode))) {
+		char *why = NULL;
+
+		if (catalog)
+			catalog_refresh(catalog);
+		else
+			catalog = catalog_open(path, &why); /* it may still be empty */
+		free(why);
+		if ((catalog && extent_reaches(catalog, time_ns)) ||
+		    clock_now_ns() - start_ns >= FLUSH_PATIENCE_NS)
+			break;
+		clock_sleep_ns(FLUSH_POLL_NS);
+	}
+	return catalog;
 }

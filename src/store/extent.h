@@ -2,6 +2,7 @@
 #ifndef MEMTOP_STORE_EXTENT_H
 #define MEMTOP_STORE_EXTENT_H
 
+#include "model/model.h"
 #include "store/catalog.h"
 
 /* Every instant from the first to the last can be had. */
@@ -28,5 +29,14 @@ char *extent_refuse(const struct extent *extent, uint64_t time_ns);
 
 /* Sentences on all that is missing, to be freed, or NULL. has_end: the job's end is in it. */
 char *extent_describe(const struct extent *extent, bool has_end);
+
+/* Whether it has exact figures for that instant or a later one. */
+bool extent_reaches(struct catalog *catalog, uint64_t time_ns);
+
+/*
+ * Opens a running job's recording, and gives it a few seconds to reach an instant, since it is
+ * written once a second. NULL if the job has none that can be read.
+ */
+struct catalog *extent_await(const struct model *live, uint64_t time_ns);
 
 #endif

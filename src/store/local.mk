@@ -19,6 +19,10 @@ STORE_FILES = \
 	src/store/record_codec.h \
 	src/store/recorder.c \
 	src/store/recorder.h \
+	src/store/reel.c \
+	src/store/reel.h \
+	src/store/save.c \
+	src/store/save.h \
 	src/store/seeker.c \
 	src/store/seeker.h \
 	src/store/source.c \

@@ -3,24 +3,33 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "ipc/clock.h"
 #include "store/batch.h"
 #include "store/keyframe.h"
+#include "store/reel.h"
 #include "util/worker.h"
 
 #define KEYFRAME_RATIO 4 /* events between keyframes, in keyframe sizes */
 #define MIN_KEYFRAME_GAP_BYTES (4 * MIB)
+#define KEYFRAMES_PER_LAP 8 /* what comes before the oldest keyframe is of no use */
+#define CHUNKS_PER_LAP 16
 #define MAX_BACKLOG_CHUNKS 256 /* a disk that is this far behind misses events */
+#define RETRY_GAP_NS (SECOND / 2)
+#define RETRY_RATIO 20 /* the time between tries, in the time that one takes */
 
 struct recorder {
 	struct model *model;
 	struct batch batch;
+	size_t keep_bytes; /* or 0 */
 	size_t keyframe_bytes, bytes_since_keyframe;
-	bool skipping, has_ended;
+	uint64_t retry_ns;
+	bool is_behind, has_ended;
 	struct worker *worker;
-	_Atomic int error; /* relaxed: the value is all there is */
+	_Atomic int error, loss; /* relaxed: the values are all there is */
 
 	/* The worker's. */
-	int fd;
+	struct reel reel;
+	uint64_t next_sequence; /* of the events that would follow on from the file */
 	struct compressor compressor;
 	struct buf packed;
 };
@@ -30,21 +39,65 @@ struct write_task {
 	struct recorder *recorder;
 	struct chunk chunk;
 	struct buf raw;
+	bool is_last;
 };
 
-static void write_chunk(struct task *task)
+static void note_loss(struct recorder *recorder, int error)
+{
+	atomic_store_explicit(&recorder->loss, error, memory_order_relaxed);
+}
+
+static void note_error(struct recorder *recorder, int error)
+{
+	if (error)
+		note_loss(recorder, error);
+	atomic_store_explicit(&recorder->error, error, memory_order_relaxed);
+}
+
+static const struct buf *pack(struct write_task *write)
+{
+	struct recorder *recorder = write->recorder;
+
+	recorder->packed.len = 0;
+	chunk_put(&recorder->compressor, &recorder->packed, write->chunk, &write->raw);
+	return &recorder->packed;
+}
+
+/* Events after a loss mean nothing until a keyframe, and are not written. */
+static void write_events(struct task *task)
 {
 	struct write_task *write = (struct write_task *)task;
 	struct recorder *recorder = write->recorder;
 
-	if (!recorder_error(recorder)) {
-		chunk_put(&recorder->compressor, &recorder->packed, write->chunk, &write->raw);
-		atomic_store_explicit(
-			&recorder->error,
-			-write_all(recorder->fd, recorder->packed.data, recorder->packed.len),
-			memory_order_relaxed);
-		recorder->packed.len = 0;
+	if (write->chunk.sequence == recorder->next_sequence) {
+		int err = reel_put_events(&recorder->reel, pack(write));
+
+		recorder->next_sequence += !err;
+		note_error(recorder, -err);
 	}
+	buf_free(&write->raw);
+}
+
+static void write_keyframe(struct task *task)
+{
+	struct write_task *write = (struct write_task *)task;
+	struct recorder *recorder = write->recorder;
+	bool resumes = write->chunk.sequence != recorder->next_sequence;
+	uint64_t head = recorder->reel.head;
+	int err;
+
+	/* A flight recorder may also give up the events before it, to make room. */
+	if (resumes || recorder->keep_bytes)
+		write->chunk.flags |= CHUNK_RESUMES;
+	err = reel_put_keyframe(&recorder->reel, pack(write), write->is_last);
+	if (!err && recorder->reel.base < head)
+		note_loss(recorder, REEL_TOO_SMALL);
+	if (!err)
+		recorder->next_sequence = write->chunk.sequence;
+	else if (recorder->reel.head != head) /* it gave up events for nothing */
+		recorder->next_sequence = UINT64_MAX;
+	if (resumes || recorder->next_sequence == UINT64_MAX)
+		note_error(recorder, -err);
 	buf_free(&write->raw);
 }
 
@@ -53,62 +106,104 @@ static void submit(struct recorder *recorder, struct chunk chunk, struct buf *ra
 {
 	struct write_task *write = xcalloc(1, sizeof(*write));
 
-	*write = (struct write_task){ { .work = write_chunk }, recorder, chunk, *raw };
+	chunk.flags = recorder->keep_bytes ? CHUNK_ROLLING : 0;
+	if (chunk.kind == CHUNK_KEYFRAME)
+		chunk.raw_bytes = MIN(recorder->keep_bytes / CHUNKS_PER_LAP, CHUNK_MAX_RAW_BYTES);
+	*write = (struct write_task){ .recorder = recorder, .chunk = chunk, .raw = *raw };
+	write->task.work = chunk.kind == CHUNK_KEYFRAME ? write_keyframe : write_events;
+	write->is_last = recorder->has_ended;
 	*raw = (struct buf){ 0 };
 	worker_submit(recorder->worker, &write->task);
 }
 
-static void write_keyframe(struct recorder *recorder)
+static void submit_keyframe(struct recorder *recorder)
 {
+	uint64_t start_ns = clock_now_ns();
 	struct buf raw = { 0 };
 
+	buf_reserve(&raw, recorder->keyframe_bytes + recorder->keyframe_bytes / 4);
 	keyframe_save(recorder->model, &raw);
 	recorder->keyframe_bytes = raw.len;
 	recorder->bytes_since_keyframe = 0;
+	recorder->is_behind = false;
+	recorder->retry_ns =
+		start_ns + MAX((clock_now_ns() - start_ns) * RETRY_RATIO, RETRY_GAP_NS);
 	submit(recorder, batch_keyframe_chunk(&recorder->batch, recorder->model->time_ns), &raw);
 }
 
-struct recorder *recorder_new(int fd, struct model *model)
+/* A flight recorder needs them more often, but not at any price in the drain's time. */
+static size_t keyframe_gap_bytes(const struct recorder *recorder)
+{
+	size_t gap = MAX(recorder->keyframe_bytes * KEYFRAME_RATIO, (size_t)MIN_KEYFRAME_GAP_BYTES);
+
+	return recorder->keep_bytes ? CLAMP(recorder->keep_bytes / KEYFRAMES_PER_LAP,
+					    recorder->keyframe_bytes / 2, gap)
+				    : gap;
+}
+
+struct recorder *recorder_new_rolling(int fd, struct model *model, int64_t keep_bytes)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
 	recorder->model = model;
-	recorder->fd = fd;
+	recorder->keep_bytes = keep_bytes;
+	recorder->reel = reel_make(fd, keep_bytes);
 	recorder->worker = worker_new();
-	preamble_put(&recorder->packed);
 	return recorder;
+}
+
+struct recorder *recorder_new(int fd, struct model *model)
+{
+	return recorder_new_rolling(fd, model, 0);
+}
+
+static void close_batch(struct recorder *recorder)
+{
+	struct batch *batch = &recorder->batch;
+
+	if (!batch->raw.len)
+		return;
+	if (worker_backlog(recorder->worker) >= MAX_BACKLOG_CHUNKS) {
+		recorder->is_behind = true;
+		note_loss(recorder, ETIMEDOUT);
+	}
+	recorder->bytes_since_keyframe += batch->raw.len;
+	if (!recorder->is_behind)
+		submit(recorder, batch_chunk(batch), &batch->raw);
+	batch_advance(batch);
+}
+
+static bool wants_keyframe(struct recorder *recorder, bool was_idle)
+{
+	if (!recorder->is_behind && !recorder_error(recorder))
+		return recorder->bytes_since_keyframe >= keyframe_gap_bytes(recorder);
+	/* No two keyframes have one number, or their chunks could not be told apart. */
+	return recorder->bytes_since_keyframe && clock_now_ns() >= recorder->retry_ns && was_idle;
 }
 
 void recorder_flush(struct recorder *recorder)
 {
-	struct batch *batch = &recorder->batch;
-	size_t backlog = worker_backlog(recorder->worker);
+	/* Before the batch joins the backlog. */
+	bool was_idle = !worker_backlog(recorder->worker);
 
-	if (!batch->raw.len)
-		return;
-	recorder->skipping |= backlog >= MAX_BACKLOG_CHUNKS;
-	recorder->bytes_since_keyframe += batch->raw.len;
-	if (!recorder->skipping)
-		submit(recorder, batch_chunk(batch), &batch->raw);
-	batch_advance(batch);
-	if (recorder->skipping ? backlog == 0
-			       : recorder->bytes_since_keyframe >=
-					 MAX(recorder->keyframe_bytes * KEYFRAME_RATIO,
-					     MIN_KEYFRAME_GAP_BYTES)) {
-		write_keyframe(recorder);
-		recorder->skipping = false;
-	}
+	close_batch(recorder);
+	if (!recorder->has_ended && wants_keyframe(recorder, was_idle))
+		submit_keyframe(recorder);
 }
 
 void recorder_add(struct recorder *recorder, const struct record *record, uint64_t before_ns)
 {
-	if (!recorder->has_ended && !recorder_error(recorder) &&
-	    batch_add(&recorder->batch, record, before_ns))
+	struct batch *batch = &recorder->batch;
+
+	if (!recorder->has_ended &&
+	    (batch_add(batch, record, before_ns) ||
+	     (recorder->keep_bytes && batch->raw.len >= recorder->keep_bytes / CHUNKS_PER_LAP)))
 		recorder_flush(recorder);
 }
 
 bool recorder_sync(struct recorder *recorder, uint64_t patience_ns)
 {
+	recorder->retry_ns = 0;
 	recorder_flush(recorder);
 	return worker_wait(recorder->worker, patience_ns);
 }
@@ -118,12 +213,25 @@ int recorder_error(struct recorder *recorder)
 	return atomic_load_explicit(&recorder->error, memory_order_relaxed);
 }
 
+const char *recorder_loss(struct recorder *recorder)
+{
+	int loss = atomic_load_explicit(&recorder->loss, memory_order_relaxed);
+
+	if (loss == REEL_TOO_SMALL)
+		return "--keep is too small to hold the job's state twice";
+	if (loss == ETIMEDOUT)
+		return "the disk is too slow";
+	return loss ? strerror(loss) : NULL;
+}
+
 void recorder_end(struct recorder *recorder)
 {
-	recorder_flush(recorder);
-	if (recorder->bytes_since_keyframe)
-		write_keyframe(recorder);
+	if (recorder->has_ended)
+		return;
+	close_batch(recorder);
 	recorder->has_ended = true;
+	if (recorder->bytes_since_keyframe)
+		submit_keyframe(recorder);
 }
 
 void recorder_close(struct recorder *recorder)
@@ -132,7 +240,7 @@ void recorder_close(struct recorder *recorder)
 		return;
 	recorder_end(recorder);
 	worker_free(recorder->worker);
-	close(recorder->fd);
+	close(recorder->reel.fd);
 	compressor_free(&recorder->compressor);
 	buf_free(&recorder->packed);
 	buf_free(&recorder->batch.raw);
@@ -142,7 +250,8 @@ void recorder_close(struct recorder *recorder)
 int recorder_write_keyframe(int fd, struct model *model)
 {
 	/* A sequence past 0 tells the reader that the events before it are gone. */
-	struct chunk chunk = { CHUNK_KEYFRAME, .sequence = 1, .time_ns = model->time_ns };
+	struct chunk chunk = { CHUNK_KEYFRAME, CHUNK_ROLLING, .sequence = 1,
+			       .time_ns = model->time_ns };
 	struct compressor compressor = { 0 };
 	struct buf raw = { 0 }, packed = { 0 };
 	int err;

@@ -4,22 +4,30 @@
 
 #include "model/model.h"
 
+#define MIN_KEEP_BYTES MIB
+
 struct recorder;
 
-/* Takes over fd, an empty file. The model must be empty too, and outlive the recorder. */
+/* Takes over fd, an empty file or a pipe. The model must be empty too, and outlive the recorder. */
 struct recorder *recorder_new(int fd, struct model *model);
+
+/* The same as a flight recorder, whose file holds the newest keep_bytes and never more. */
+struct recorder *recorder_new_rolling(int fd, struct model *model, int64_t keep_bytes);
 
 /* Call once the model has applied the record. before_ns was the model's time until then. */
 void recorder_add(struct recorder *recorder, const struct record *record, uint64_t before_ns);
 
-/* Sends what has been added on its way to the file. */
+/* Sends what has been added on its way to the file. After a failure, it tries again at times. */
 void recorder_flush(struct recorder *recorder);
 
 /* Flushes, and waits for the file to have it all, or for patience_ns. False if time ran out. */
 bool recorder_sync(struct recorder *recorder, uint64_t patience_ns);
 
-/* The errno of the write that ended the recording, or 0. */
+/* The errno for which events are not being written at present, or 0. */
 int recorder_error(struct recorder *recorder);
+
+/* Why events were last left out, as in "No space left on device". NULL if none ever were. */
+const char *recorder_loss(struct recorder *recorder);
 
 /* Writes a last keyframe, from which the recording opens quickly, and takes no more records. */
 void recorder_end(struct recorder *recorder);

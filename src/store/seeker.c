@@ -12,6 +12,8 @@ struct seeker {
 	struct extent extent;
 	bool knows_extent; /* the extent is up to date */
 	uint64_t aim_ns;
+	bool (*is_there)(const struct model *model, const void *context); /* or NULL */
+	const void *context_of_aim;
 	bool is_planned; /* going on from the model leads there */
 	char *why;
 
@@ -27,14 +29,23 @@ struct seeker {
 	bool holds_record; /* one that was read, and came too late */
 };
 
-struct seeker *seeker_open(const char *path, char **why)
+static struct seeker *seeker_new(struct catalog *catalog)
 {
-	struct catalog *catalog = catalog_open(path, why);
 	struct seeker *seeker = catalog ? xcalloc(1, sizeof(*seeker)) : NULL;
 
 	if (seeker)
 		seeker->catalog = catalog;
 	return seeker;
+}
+
+struct seeker *seeker_open(const char *path, char **why)
+{
+	return seeker_new(catalog_open(path, why));
+}
+
+struct seeker *seeker_open_live(const struct model *live, uint64_t time_ns)
+{
+	return seeker_new(extent_await(live, time_ns));
 }
 
 void seeker_close(struct seeker *seeker)
@@ -83,10 +94,19 @@ uint64_t seeker_latest_ns(struct seeker *seeker)
 	return seeker_nearest_ns(seeker, SEEK_LATEST, false);
 }
 
-void seeker_aim(struct seeker *seeker, uint64_t time_ns)
+void seeker_aim_within(struct seeker *seeker, uint64_t time_ns,
+		       bool (*is_there)(const struct model *model, const void *context),
+		       const void *context)
 {
 	seeker->aim_ns = time_ns;
+	seeker->is_there = is_there;
+	seeker->context_of_aim = context;
 	seeker->is_planned = false;
+}
+
+void seeker_aim(struct seeker *seeker, uint64_t time_ns)
+{
+	seeker_aim_within(seeker, time_ns, NULL, NULL);
 }
 
 /* Takes over the model, which may be NULL. */
@@ -136,7 +156,11 @@ static const struct run *keyframe_before(const struct catalog *catalog, uint64_t
 static bool plan(struct seeker *seeker)
 {
 	const struct extent *extent = extent_of(seeker);
-	const struct run *keyframe = keyframe_before(seeker->catalog, seeker->aim_ns);
+	/* To stop within a microsecond, it must set out before it. */
+	uint64_t from_ns = seeker->is_there && seeker->aim_ns
+				   ? extent_nearest_ns(extent, seeker->aim_ns - 1, true)
+				   : seeker->aim_ns;
+	const struct run *keyframe = keyframe_before(seeker->catalog, from_ns);
 	uint64_t sequence = keyframe ? keyframe->first.sequence : 0;
 
 	free(seeker->why);
@@ -145,8 +169,7 @@ static bool plan(struct seeker *seeker)
 			      : extent_refuse(extent, seeker->aim_ns);
 	if (seeker->why)
 		return false;
-	if (seeker->model && seeker->applied_ns <= seeker->aim_ns &&
-	    seeker->exact_until >= sequence)
+	if (seeker->model && seeker->applied_ns <= from_ns && seeker->exact_until >= sequence)
 		seeker->is_planned = true;
 	else if (keyframe)
 		load_keyframe(seeker, keyframe);
@@ -189,6 +212,9 @@ static bool advance(struct seeker *seeker)
 		return read_chunk(seeker);
 	for (int i = 0; i < RECORDS_PER_STEP && (seeker->holds_record || codec->at < codec->end);
 	     i++) {
+		if (seeker->is_there && seeker->applied_ns == seeker->aim_ns &&
+		    seeker->is_there(seeker->model, seeker->context_of_aim))
+			return false;
 		if (!seeker->holds_record)
 			codec_record(codec, &seeker->context, record);
 		if (codec->failed) {
@@ -252,6 +278,15 @@ struct model *seeker_copy_model(struct seeker *seeker)
 	return copy;
 }
 
+struct model *seeker_take_model(struct seeker *seeker)
+{
+	struct model *model = seeker->model;
+
+	seeker->model = NULL;
+	start_from(seeker, NULL, 0);
+	return model;
+}
+
 bool seeker_is_approximate(const struct seeker *seeker)
 {
 	return seeker->is_approximate;
@@ -277,12 +312,10 @@ struct stream *seeker_read_all(struct seeker *seeker, char **why)
 		return NULL;
 	}
 	stream = stream_new();
-	stream->model = seeker->model;
 	stream->version = seeker->catalog->version;
 	stream->approximate = seeker->is_approximate;
+	stream->model = seeker_take_model(seeker);
 	stream->missing = extent_describe(extent_of(seeker), stream->model->ended);
-	seeker->model = NULL;
-	start_from(seeker, NULL, 0);
 	*why = NULL;
 	return stream;
 }

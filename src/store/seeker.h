@@ -21,6 +21,10 @@ struct seeker;
 
 /* NULL on failure, with a sentence in *why to be freed. The file may be deleted afterwards. */
 struct seeker *seeker_open(const char *path, char **why);
+
+/* A running job's, once it has that instant or has had time to. NULL if it has no recording. */
+struct seeker *seeker_open_live(const struct model *live, uint64_t time_ns);
+
 void seeker_close(struct seeker *seeker); /* accepts NULL */
 
 /* Takes in what a live job has written since, about a second's worth. Cheap enough for each key. */
@@ -35,6 +39,11 @@ uint64_t seeker_nearest_ns(struct seeker *seeker, uint64_t time_ns, bool forward
 
 /* Sets the instant to go to, also in the middle of a seek. It does none of the work. */
 void seeker_aim(struct seeker *seeker, uint64_t time_ns);
+
+/* The same, but it stops within that microsecond as soon as is_there() says so. */
+void seeker_aim_within(struct seeker *seeker, uint64_t time_ns,
+		       bool (*is_there)(const struct model *model, const void *context),
+		       const void *context);
 
 /*
  * Works toward it for about budget_ns, or as long as one keyframe takes to load. Going forward, it
@@ -53,6 +62,9 @@ const struct model *seeker_model(const struct seeker *seeker);
 
 /* The same as a model of the caller's, at about the cost of a keyframe. May be NULL. */
 struct model *seeker_copy_model(struct seeker *seeker);
+
+/* The same at no cost, but the next seek starts afresh. */
+struct model *seeker_take_model(struct seeker *seeker);
 
 /* Whether events before the model's instant are lost, and no keyframe makes up for them. */
 bool seeker_is_approximate(const struct seeker *seeker);

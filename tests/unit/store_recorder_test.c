@@ -128,7 +128,7 @@ TEST(a_keyframe_alone_has_the_peaks_and_ooms_and_says_what_it_lacks)
 	recorder_close(recorder);
 	new_file();
 	assert_int_equal(recorder_write_keyframe(file, job.model), 0);
-	check_file("are missing");
+	check_file("no longer kept");
 }
 
 TEST(a_full_disk_ends_the_recording_and_nothing_else)
@@ -148,8 +148,8 @@ TEST(a_file_with_nothing_to_show_gets_a_sentence)
 	check_refusal("is not a memtop recording");
 	assert_int_equal(pwrite(file, "\x89memtop\n\1\0\0\0", 12, 0), 12);
 	check_refusal("before its first event");
-	assert_int_equal(pwrite(file, "\2", 1, 8), 1);
-	check_refusal("has format 2, and this memtop reads up to 1");
+	assert_int_equal(pwrite(file, "\3", 1, 8), 1);
+	check_refusal("has format 3, and this memtop reads up to 2");
 	snprintf(path, sizeof(path), "/");
 	check_refusal("Is a directory");
 }

@@ -1,0 +1,32 @@
+/*
+ * What a command is asked about: a SOURCE, which is a running job or a recording, at a WHEN. Each
+ * function that fails has complained.
+ */
+#ifndef MEMTOP_CLI_SUBJECT_H
+#define MEMTOP_CLI_SUBJECT_H
+
+#include "analysis/when.h"
+#include "store/seeker.h"
+
+struct subject {
+	const struct model *model; /* the whole run, as far as it has got */
+	const char *shortfall;	   /* sentences on what is missing, or NULL */
+	bool is_live;
+
+	/* Set by subject_look_at(), and good until the next. */
+	struct when when; /* resolved */
+	struct moment moment;
+	const struct model *then; /* whose ids the moment has: `model`, or one of that instant */
+
+	struct stream *stream;
+	struct seeker *seeker; /* a running job's is opened when first needed */
+	struct model *past;
+};
+
+bool subject_open(struct subject *subject, const char *source);
+void subject_close(struct subject *subject); /* also after a failure */
+
+/* NULL is the default: now for a running job, else the last OOM that no retry cured or the peak. */
+bool subject_look_at(struct subject *subject, const struct when *when);
+
+#endif

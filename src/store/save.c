@@ -1,0 +1,141 @@
+#include "store/save.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "store/extent.h"
+#include "store/keyframe.h"
+
+/* Where the stream can start: at its first chunk, or at a keyframe. */
+static size_t find_start(const struct catalog *catalog)
+{
+	size_t at = 0;
+
+	while (at < catalog->runs.count && catalog->runs.items[at].first.sequence &&
+	       !catalog_is_keyframe(catalog, &catalog->runs.items[at]))
+		at++;
+	return at;
+}
+
+/* Returns 0, a negative errno, or 1 if the job wrote over a chunk before it was copied. */
+static int copy_chunks(struct catalog *catalog, int fd)
+{
+	struct buf raw = { 0 };
+	int err = 0;
+
+	for (size_t at = find_start(catalog); at < catalog->runs.count && !err; at++) {
+		struct bookmark mark = run_start(&catalog->runs.items[at]);
+
+		for (uint64_t left = catalog->runs.items[at].count; left && !err; left--) {
+			raw.len = 0;
+			err = catalog_read(catalog, &mark, &raw)
+				      ? write_all(fd, catalog->stored.data, catalog->stored.len)
+				      : 1;
+		}
+	}
+	buf_free(&raw);
+	return err;
+}
+
+/* After what was copied of the catalog, which may be NULL. */
+static int append_state(struct model *now, const struct catalog *catalog, int fd)
+{
+	struct chunk chunk = { CHUNK_KEYFRAME, CHUNK_ROLLING, .sequence = 1,
+			       .time_ns = now->time_ns };
+	struct compressor compressor = { 0 };
+	struct buf raw = { 0 }, packed = { 0 };
+	int err;
+
+	if (catalog && find_start(catalog) < catalog->runs.count) {
+		chunk.sequence = catalog->runs.items[catalog->runs.count - 1].last.sequence + 2;
+		chunk.flags = CHUNK_RESUMES | (catalog->is_rolling ? CHUNK_ROLLING : 0);
+	}
+	keyframe_save(now, &raw);
+	chunk_put(&compressor, &packed, chunk, &raw);
+	err = write_all(fd, packed.data, packed.len);
+	compressor_free(&compressor);
+	buf_free(&raw);
+	buf_free(&packed);
+	return err;
+}
+
+static int fill(int fd, struct model *now)
+{
+	struct catalog *catalog = extent_await(now, now->time_ns);
+	struct buf preamble = { 0 };
+	int err;
+
+	preamble_put(&preamble);
+	do {
+		err = ftruncate(fd, 0) < 0 || lseek(fd, 0, SEEK_SET) < 0
+			      ? -errno
+			      : write_all(fd, preamble.data, preamble.len);
+		if (!err && catalog)
+			err = copy_chunks(catalog, fd);
+	} while (err > 0);
+	if (!err && (!catalog || !extent_reaches(catalog, now->time_ns)))
+		err = append_state(now, catalog, fd);
+	catalog_close(catalog);
+	buf_free(&preamble);
+	return !err && fsync(fd) < 0 ? -errno : err;
+}
+
+/* Takes over fd, a file that has no name until it is whole. */
+static int save_nameless(int fd, struct model *now, const char *path)
+{
+	char *own_path = xasprintf("/proc/self/fd/%d", fd);
+	int err = fill(fd, now);
+
+	if (!err && linkat(AT_FDCWD, own_path, AT_FDCWD, path, AT_SYMLINK_FOLLOW) < 0)
+		err = -errno;
+	free(own_path);
+	close(fd);
+	return err;
+}
+
+/* For file systems without nameless files, such as NFS. Signals wait until the draft is gone. */
+static int save_by_draft(const char *directory, struct model *now, const char *path)
+{
+	char *draft = xasprintf("%s/.memtop-XXXXXX", directory);
+	sigset_t all, before;
+	int fd, err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	fd = mkostemp(draft, O_CLOEXEC);
+	err = fd < 0 ? -errno : fill(fd, now);
+	if (!err && link(draft, path) < 0 &&
+	    (errno == EEXIST || renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) < 0))
+		err = -errno;
+	if (fd >= 0) {
+		close(fd);
+		unlink(draft);
+	}
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	free(draft);
+	return err;
+}
+
+char *save_recording(struct model *now, const char *path)
+{
+	char *copy = xstrdup(path);
+	const char *directory = dirname(copy);
+	struct stat file;
+	int err = -EEXIST;
+
+	if (lstat(path, &file) < 0) {
+		int fd = open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
+
+		err = fd >= 0 ? save_nameless(fd, now, path) : save_by_draft(directory, now, path);
+	}
+	free(copy);
+	if (err == -EEXIST)
+		return xasprintf("%s exists, and is left as it is. Choose another name.", path);
+	return err ? xasprintf("cannot save to %s: %s. Choose another place.", path, strerror(-err))
+		   : NULL;
+}
