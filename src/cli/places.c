@@ -12,6 +12,7 @@
 
 #include "cli/cli.h"
 #include "util/number.h"
+#include "util/text.h"
 #include "util/vec.h"
 
 #define MAX_KEPT_FILES 200
@@ -143,22 +144,22 @@ static int compare_newest_first(const void *left, const void *right)
 	return COMPARE(((const struct kept *)right)->changed, ((const struct kept *)left)->changed);
 }
 
-/* A job's log is locked for as long as any of its processes has it open. */
-static void delete_unless_in_use(int directory, const char *name)
+/* A recording is locked by its collector, and a log for as long as any process has it open. */
+static bool is_in_use(int directory, const char *name)
 {
 	int fd = openat(directory, name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+	bool is_locked = fd < 0 || flock(fd, LOCK_EX | LOCK_NB) < 0;
 
-	if (fd < 0)
-		return;
-	if (flock(fd, LOCK_EX | LOCK_NB) == 0)
-		unlinkat(directory, name, 0);
-	close(fd);
+	if (fd >= 0)
+		close(fd);
+	return is_locked;
 }
 
 void prune_kept_files(const char *path)
 {
 	DIR *directory = opendir(path);
 	VEC(struct kept) files = { 0 };
+	bool has_seen[2] = { false }; /* a log, a recording */
 	struct dirent *entry;
 	int64_t total = 0;
 	struct stat file;
@@ -168,15 +169,19 @@ void prune_kept_files(const char *path)
 	while ((entry = readdir(directory)))
 		if (strstr(entry->d_name, ".kept.") && is_kept_file(entry->d_name) &&
 		    fstatat(dirfd(directory), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0 &&
-		    S_ISREG(file.st_mode) && file.st_uid == geteuid())
+		    S_ISREG(file.st_mode) && file.st_uid == geteuid() &&
+		    !is_in_use(dirfd(directory), entry->d_name))
 			*vec_add(&files) = (struct kept){ xstrdup(entry->d_name), file.st_mtime,
 							  file.st_size };
 	vec_sort(&files, compare_newest_first);
 	vec_each(kept, &files) {
+		/* The newest of each kind stays, however large: its path has just been printed. */
+		bool *has_newer = &has_seen[text_ends_with(kept->name, ".memtop")];
+
 		total += kept->bytes;
-		if (kept != files.items &&
-		    (total > MAX_KEPT_BYTES || kept - files.items >= MAX_KEPT_FILES))
-			delete_unless_in_use(dirfd(directory), kept->name);
+		if (*has_newer && (total > MAX_KEPT_BYTES || kept - files.items >= MAX_KEPT_FILES))
+			unlinkat(dirfd(directory), kept->name, 0);
+		*has_newer = true;
 		free(kept->name);
 	}
 	vec_free(&files);

@@ -6,10 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "store/keyframe.h"
 #include "util/number.h"
+#include "util/text.h"
 
 #define WINDOW_BYTES 16384
+#define VERIFIED_CHUNK_BYTES 4096 /* what reading the least of chunks costs */
+#define MAX_LOST_START_BYTES (64 * MIB)
 #define MAX_RUNS (1u << 18) /* half a terabyte of events */
 
 /* A job that does little writes small chunks, so one read serves many headers. */
@@ -82,19 +84,27 @@ static bool comes_next(const struct chunk *last, const struct chunk *next)
 	       (part_of(next) == part_of(last) + 1 || !(part_of(next) | part_of(last)));
 }
 
+static struct run *last_run(const struct catalog *catalog)
+{
+	return catalog->runs.count ? &catalog->runs.items[catalog->runs.count - 1] : NULL;
+}
+
+static uint64_t sequence_after(const struct run *run)
+{
+	return run->last.sequence + (run->last.kind == CHUNK_EVENTS);
+}
+
 static void add_run(struct catalog *catalog, const struct run *run)
 {
-	struct run *last =
-		catalog->runs.count ? &catalog->runs.items[catalog->runs.count - 1] : NULL;
+	struct run *last = last_run(catalog);
 	bool is_rolling = run->first.flags & CHUNK_ROLLING;
 
 	if ((run->first.kind != CHUNK_EVENTS && run->first.kind != CHUNK_KEYFRAME) ||
 	    run->last.sequence > INT64_MAX)
 		return;
-	/* Only a flight recorder goes back. Anything else is another recording, joined on. */
+	/* Only a flight recorder goes back. */
 	if (last && (is_rolling != catalog->is_rolling ||
-		     (!is_rolling && run->first.sequence < last->last.sequence + (last->last.kind ==
-										  CHUNK_EVENTS))))
+		     (!is_rolling && run->first.sequence < sequence_after(last))))
 		return;
 	catalog->is_rolling = is_rolling;
 	if (last && run_end(last) == run->start && comes_next(&last->last, &run->first))
@@ -151,6 +161,9 @@ void catalog_refresh(struct catalog *catalog)
 	     (at = search(&window, at, catalog->bytes, &chunk)) < catalog->bytes;) {
 		struct run run = { chunk, chunk, at, at, 1 };
 
+		/* Another recording is joined on, whose later chunks would pass for this one's. */
+		if (last_run(catalog) && !chunk.sequence && sequence_after(last_run(catalog)))
+			break;
 		while (next < known.count && known.items[next].start < at)
 			next++;
 		if (next < known.count && known.items[next].start == at &&
@@ -184,11 +197,25 @@ static int spool(struct catalog *catalog, const char *preamble)
 	return err;
 }
 
+/* For a file whose start is damaged, which a sound chunk shows. 0 if it is something else. */
+static uint32_t guess_version(const struct catalog *catalog, const char *preamble)
+{
+	struct window window = { catalog->fd };
+	struct chunk chunk;
+	struct stat file;
+	off_t size = fstat(catalog->fd, &file) == 0 ? MIN(file.st_size, MAX_LOST_START_BYTES) : 0;
+
+	if (header_at(&window, PREAMBLE_BYTES, &chunk) && preamble_number(preamble))
+		return preamble_number(preamble);
+	return text_ends_with(catalog->path, ".memtop") && search(&window, 0, size, &chunk) < size
+		       ? STREAM_VERSION
+		       : 0;
+}
+
 /* NULL, or a sentence on why this is no recording to read. */
 static char *admit(struct catalog *catalog)
 {
 	char preamble[PREAMBLE_BYTES];
-	struct chunk chunk;
 	ssize_t got = 1;
 	size_t len = 0;
 	int err = 0;
@@ -199,11 +226,8 @@ static char *admit(struct catalog *catalog)
 	if (got < 0)
 		return xasprintf("cannot read %s: %s.", catalog->path, strerror(errno));
 	catalog->version = len == sizeof(preamble) ? preamble_version(preamble) : 0;
-	/* A sound chunk shows that it is only the preamble that is damaged. */
-	if (len == sizeof(preamble) && !catalog->version &&
-	    header_at(&(struct window){ catalog->fd }, PREAMBLE_BYTES, &chunk) &&
-	    (catalog->version = preamble_number(preamble)) == 0)
-		catalog->version = STREAM_VERSION;
+	if (!catalog->version && len == sizeof(preamble))
+		catalog->version = guess_version(catalog, preamble);
 	if (!catalog->version)
 		return xasprintf(
 			"%s is not a memtop recording. Make one with: memtop run -o FILE -- CMD",
@@ -395,36 +419,32 @@ bool catalog_read(struct catalog *catalog, struct bookmark *mark, struct buf *ra
 }
 
 bool catalog_read_keyframe(struct catalog *catalog, const struct run *run, struct buf *raw,
-			   struct buf *stored)
+			   size_t most_bytes)
 {
 	for (;; run++) {
 		struct bookmark mark = run_start(run);
 
-		for (uint64_t i = 0; i < run->count; i++) {
-			if (!catalog_read(catalog, &mark, raw))
+		for (uint64_t i = 0; i < run->count; i++)
+			if (!catalog_read(catalog, &mark, raw) || raw->len > most_bytes)
 				return false;
-			if (stored)
-				buf_add(stored, catalog->stored.data, catalog->stored.len);
-			if (raw->len > MAX_KEYFRAME_BYTES) {
-				catalog_strike_keyframe(catalog, mark.sequence);
-				return false;
-			}
-		}
 		if (run->last.flags & CHUNK_LAST)
 			return true;
 	}
 }
 
-void catalog_verify(struct catalog *catalog)
+void catalog_verify(struct catalog *catalog, size_t most_bytes)
 {
 	struct buf raw = { 0 };
+	size_t bytes = 0;
 
-	for (size_t index = 0; index < catalog->runs.count;) {
+	for (size_t index = 0; index < catalog->runs.count && bytes < most_bytes;) {
 		struct bookmark mark = run_start(&catalog->runs.items[index]);
 		uint64_t left = catalog->runs.items[index].count;
 
-		for (raw.len = 0; left && catalog_read(catalog, &mark, &raw); raw.len = 0)
-			left--;
+		for (; left && bytes < most_bytes && catalog_read(catalog, &mark, &raw); left--) {
+			bytes += MAX(raw.len, VERIFIED_CHUNK_BYTES);
+			raw.len = 0;
+		}
 		index += !left; /* else what is left of the run has taken its place */
 	}
 	buf_free(&raw);

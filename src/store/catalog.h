@@ -57,15 +57,15 @@ struct bookmark catalog_find(struct catalog *catalog, const struct run *run, uin
  */
 bool catalog_read(struct catalog *catalog, struct bookmark *mark, struct buf *raw);
 
-/* The same for a whole keyframe. Its chunks are appended to `stored` too, unless that is NULL. */
+/* The same for a whole keyframe. It stops, and gives false, once raw is longer than most_bytes. */
 bool catalog_read_keyframe(struct catalog *catalog, const struct run *run, struct buf *raw,
-			   struct buf *stored);
+			   size_t most_bytes);
 
 /* For a keyframe that turns out to make no model. */
 void catalog_strike_keyframe(struct catalog *catalog, uint64_t sequence);
 
-/* Reads every chunk, and so strikes off those whose content is damaged. */
-void catalog_verify(struct catalog *catalog);
+/* Reads chunks up to most_bytes of content, and so strikes off those that are damaged. */
+void catalog_verify(struct catalog *catalog, size_t most_bytes);
 
 static inline struct bookmark run_start(const struct run *run)
 {

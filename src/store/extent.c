@@ -180,7 +180,7 @@ static void describe_gap(struct buf *out, const struct stretch *after, uint64_t 
 		   format_end(from_ns).text, format_start(after).text);
 }
 
-char *extent_describe(const struct extent *extent, bool has_end)
+char *extent_describe(const struct extent *extent, bool has_end, bool is_approximate)
 {
 	const struct stretch *first = extent->stretches.items, *last = last_stretch(extent);
 	struct buf out = { 0 };
@@ -200,6 +200,9 @@ char *extent_describe(const struct extent *extent, bool has_end)
 		buf_printf(&out, " Further gaps: %td.", last - first - MAX_LISTED_GAPS);
 	if (last->is_approximate)
 		buf_printf(&out, " Figures from %s on are approximate.", format_start(last).text);
+	else if (is_approximate)
+		buf_puts(&out, " Some records are past memtop's limits or make no sense, so the "
+			       "figures are approximate.");
 	else if (out.len)
 		buf_puts(&out, " The figures are exact.");
 	if (!has_end)

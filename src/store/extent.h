@@ -27,8 +27,8 @@ uint64_t extent_nearest_ns(const struct extent *extent, uint64_t time_ns, bool f
 /* Why that instant cannot be had, to be freed. NULL if it can. */
 char *extent_refuse(const struct extent *extent, uint64_t time_ns);
 
-/* Sentences on all that is missing, to be freed, or NULL. has_end: the job's end is in it. */
-char *extent_describe(const struct extent *extent, bool has_end);
+/* Sentences on all that is missing, to be freed, or NULL. The flags are of its last state. */
+char *extent_describe(const struct extent *extent, bool has_end, bool is_approximate);
 
 /* Whether it has exact figures for that instant or a later one. */
 bool extent_reaches(struct catalog *catalog, uint64_t time_ns);

@@ -9,6 +9,8 @@ STORE_FILES = \
 	src/store/codec.h \
 	src/store/extent.c \
 	src/store/extent.h \
+	src/store/footprint.c \
+	src/store/footprint.h \
 	src/store/frame_names.c \
 	src/store/frame_names.h \
 	src/store/keyframe.c \

@@ -2,10 +2,13 @@
 
 #include "ipc/clock.h"
 #include "store/extent.h"
+#include "store/footprint.h"
 #include "store/keyframe.h"
+#include "util/format.h"
 
 #define RECORDS_PER_STEP 1024
-#define MAX_VERIFIED_BYTES (64 * MIB) /* a few tenths of a second */
+#define MAX_VERIFIED_BYTES (256 * MIB) /* a few tenths of a second */
+#define RAW_SHARE 4 /* of the memory limit: what may be unpacked on the way to one instant */
 
 struct seeker {
 	struct catalog *catalog;
@@ -16,12 +19,14 @@ struct seeker {
 	const void *context_of_aim;
 	bool is_planned; /* going on from the model leads there */
 	char *why;
+	bool is_too_large; /* for good, or each seek would try again */
 
 	struct model *model;
 	uint64_t applied_ns; /* the model's own time, while it is shown with the aim's */
 	bool is_approximate;
-	uint64_t exact_until; /* the sequence of the first chunk that it has not had whole */
-	struct bookmark next; /* of the chunk after the one in raw */
+	uint64_t exact_until;  /* the sequence of the first chunk that it has not had whole */
+	struct bookmark next;  /* of the chunk after the one in raw */
+	size_t unpacked_bytes; /* on the way to this aim */
 	struct buf raw;
 	struct codec codec;
 	struct record_context context;
@@ -101,6 +106,7 @@ void seeker_aim_within(struct seeker *seeker, uint64_t time_ns,
 	seeker->aim_ns = time_ns;
 	seeker->is_there = is_there;
 	seeker->context_of_aim = context;
+	seeker->unpacked_bytes = 0;
 	seeker->is_planned = false;
 }
 
@@ -121,15 +127,28 @@ static void start_from(struct seeker *seeker, struct model *model, uint64_t sequ
 	seeker->is_approximate = seeker->holds_record = seeker->is_planned = false;
 }
 
+static size_t limit_bytes(const struct seeker *seeker)
+{
+	return footprint_limit_bytes(seeker->catalog->bytes);
+}
+
+static void give_up(struct seeker *seeker)
+{
+	seeker->is_too_large = true;
+	start_from(seeker, NULL, 0);
+}
+
 static void load_keyframe(struct seeker *seeker, const struct run *run)
 {
+	size_t most_bytes = MIN(limit_bytes(seeker) / RAW_SHARE, MAX_KEYFRAME_BYTES);
 	struct chunk first = run->first;
 	struct model *model = NULL;
 	struct buf raw = { 0 };
 
 	start_from(seeker, NULL, 0);
-	if (catalog_read_keyframe(seeker->catalog, run, &raw, NULL))
+	if (catalog_read_keyframe(seeker->catalog, run, &raw, most_bytes))
 		model = keyframe_load(raw.data, raw.len);
+	seeker->is_too_large |= raw.len > most_bytes;
 	buf_free(&raw);
 	/* Plans are made by the header's time, so the content must agree. */
 	if (model && model->time_ns == first.time_ns) {
@@ -164,9 +183,18 @@ static bool plan(struct seeker *seeker)
 	uint64_t sequence = keyframe ? keyframe->first.sequence : 0;
 
 	free(seeker->why);
-	seeker->why = seeker->aim_ns == SEEK_LATEST && extent->stretches.count
-			      ? NULL
-			      : extent_refuse(extent, seeker->aim_ns);
+	if (seeker->is_too_large)
+		seeker->why =
+			xasprintf("%s is past memtop's limits, so it is not read: a file of %s "
+				  "may take %s of memory, and hold %s of records from one "
+				  "keyframe to the next.",
+				  seeker->catalog->path, format_bytes(seeker->catalog->bytes).text,
+				  format_bytes((int64_t)limit_bytes(seeker)).text,
+				  format_bytes((int64_t)limit_bytes(seeker) / RAW_SHARE).text);
+	else if (seeker->aim_ns == SEEK_LATEST && extent->stretches.count)
+		seeker->why = NULL;
+	else
+		seeker->why = extent_refuse(extent, seeker->aim_ns);
 	if (seeker->why)
 		return false;
 	if (seeker->model && seeker->applied_ns <= from_ns && seeker->exact_until >= sequence)
@@ -193,6 +221,7 @@ static bool read_chunk(struct seeker *seeker)
 		note_moved_runs(seeker);
 		return true;
 	}
+	seeker->unpacked_bytes += seeker->raw.len;
 	seeker->is_approximate |= mark.sequence != seeker->next.sequence + 1;
 	if (!seeker->is_approximate)
 		seeker->exact_until = mark.sequence;
@@ -241,14 +270,19 @@ enum seek_status seeker_work(struct seeker *seeker, uint64_t budget_ns)
 	do {
 		if (!seeker->is_planned) {
 			if (!plan(seeker))
-				return seeker->aim_ns > seeker_latest_ns(seeker) ? SEEK_NOT_YET
-										 : SEEK_NOT_KEPT;
+				return !seeker->is_too_large &&
+						       seeker->aim_ns > seeker_latest_ns(seeker)
+					       ? SEEK_NOT_YET
+					       : SEEK_NOT_KEPT;
 		} else if (!advance(seeker)) {
 			/* No tick is applied, so that going on gives just what the job's own did.
 			 */
 			if (seeker->aim_ns != SEEK_LATEST)
 				seeker->model->time_ns = seeker->aim_ns;
 			return SEEK_DONE;
+		} else if (seeker->unpacked_bytes > limit_bytes(seeker) / RAW_SHARE ||
+			   footprint_bytes(seeker->model) > limit_bytes(seeker)) {
+			give_up(seeker);
 		}
 	} while (clock_now_ns() - start_ns < budget_ns);
 	return SEEK_BUSY;
@@ -301,21 +335,23 @@ struct stream *seeker_read_all(struct seeker *seeker, char **why)
 {
 	struct stream *stream;
 
-	if (seeker->catalog->bytes <= MAX_VERIFIED_BYTES) {
-		catalog_verify(seeker->catalog);
-		note_moved_runs(seeker);
-	}
+	catalog_verify(seeker->catalog, MAX_VERIFIED_BYTES);
+	note_moved_runs(seeker);
 	if (seeker_seek(seeker, SEEK_LATEST) != SEEK_DONE) {
-		*why = xasprintf("%s is cut or damaged before its first event, so there is nothing "
-				 "to show.",
-				 seeker->catalog->path);
+		*why = seeker->is_too_large
+			       ? xstrdup(seeker->why)
+			       : xasprintf(
+					 "%s is cut or damaged before its first event, so there is "
+					 "nothing to show.",
+					 seeker->catalog->path);
 		return NULL;
 	}
 	stream = stream_new();
 	stream->version = seeker->catalog->version;
 	stream->approximate = seeker->is_approximate;
 	stream->model = seeker_take_model(seeker);
-	stream->missing = extent_describe(extent_of(seeker), stream->model->ended);
+	stream->missing =
+		extent_describe(extent_of(seeker), stream->model->ended, stream->approximate);
 	*why = NULL;
 	return stream;
 }

@@ -1,157 +1,246 @@
-/* Recordings as files. */
-#include "random_job.h"
+/* Recordings as files: whole, cut, damaged, and on a disk that fills. */
+#include "store_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
-#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
-#include "reports.h"
-#include "store/recorder.h"
-#include "store/seeker.h"
 #include "store/source.h"
 
-static struct recorder *recorder;
-static char path[32];
-static int file = -1;
+#define CHUNKS 5
 
-static void add_to_recorder(const struct record *record, uint64_t before_ns)
+static void act(int actions)
 {
-	recorder_add(recorder, record, before_ns);
-}
-
-static void new_file(void)
-{
-	if (file >= 0)
-		close(file);
-	file = memfd_create("recording", 0);
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-}
-
-static void record_job(int actions)
-{
-	new_file();
-	recorder = recorder_new(dup(file), job.model);
-	job.listener = add_to_recorder;
-	random_job_start(1);
 	while (actions-- > 0)
 		random_job_act();
 }
 
-static struct stream *read_file(uint64_t wanted_ns)
+static void record_job(int actions)
 {
-	char *why = NULL;
-	struct stream *stream = source_read_file(path, wanted_ns, &why);
-
-	assert_non_null(stream);
-	return stream;
-}
-
-/* shortfall is a part of the sentence, or NULL for none. */
-static void check_file(const char *shortfall)
-{
-	struct stream *stream = source_read_recording(path, &(char *){ 0 });
-	char *expected = reports_of(job.model), *got = reports_of(stream->model);
-	const char *sentence = stream_shortfall(stream, false);
-
-	assert_string_equal(got, expected);
-	assert_true(shortfall ? sentence && strstr(sentence, shortfall) : !sentence);
-	free(expected);
-	free(got);
-	stream_free(stream);
-}
-
-static void check_refusal(const char *reason)
-{
-	char *why = NULL;
-
-	assert_null(source_read_file(path, UINT64_MAX, &why));
-	assert_non_null(strstr(why, reason));
-	free(why);
+	file_record(0);
+	random_job_start(1);
+	act(actions);
 }
 
 TEST(a_recording_can_be_read_while_it_is_written_and_is_whole_at_the_end)
 {
 	record_job(300);
-	assert_true(recorder_sync(recorder, UINT64_MAX));
-	check_file("stops short");
-	random_job_end();
-	recorder_close(recorder);
-	check_file(NULL);
+	file_sync();
+	file_check("stops short");
+	file_finish();
+	file_check(NULL);
 }
 
 TEST(the_events_stand_in_for_a_damaged_last_keyframe)
 {
 	record_job(300);
-	random_job_end();
-	recorder_close(recorder);
-	assert_int_equal(pwrite(file, "damage", 6, lseek(file, 0, SEEK_END) - 100), 6);
-	check_file(NULL);
+	file_finish();
+	assert_int_equal(pwrite(file.fd, "damage", 6, file_bytes() - 100), 6);
+	file_check(NULL);
 }
 
-TEST(a_late_instant_of_a_long_recording_is_reached_from_a_keyframe)
+/* After each of a few chunks of events. A keyframe follows the last. */
+static struct {
+	uint64_t digest, time_ns;
+	int64_t end;
+} after[CHUNKS];
+
+static struct buf record_chunks(void)
 {
-	uint64_t wanted_ns = 0;
-	struct moment now = { 0 };
+	record_job(0);
+	for (int i = 0; i < CHUNKS; i++) {
+		act(2);
+		if (i == CHUNKS - 1)
+			job_event(RECORD_END, (struct event){ 0 });
+		file_sync();
+		after[i].digest = digest_of(job.model);
+		after[i].time_ns = job.model->time_ns;
+		after[i].end = file_bytes();
+	}
+	recorder_close(file.recorder);
+	return file_content();
+}
+
+TEST(cut_at_any_byte_it_gives_every_whole_chunk_and_says_where_it_stops)
+{
+	struct buf whole = record_chunks();
+	int last = CHUNKS - 1;
+
+	for (int64_t len = file_bytes(); len >= after[0].end; len--) {
+		struct stream *stream;
+
+		assert_int_equal(ftruncate(file.fd, len), 0);
+		last -= len < after[last].end;
+		stream = file_read();
+		assert_int_equal(digest_of(stream->model), after[last].digest);
+		if (last == CHUNKS - 1)
+			assert_null(stream_shortfall(stream, false));
+		else
+			assert_non_null(
+				strstr(stream_shortfall(stream, false), "stops short, at 0."));
+		stream_free(stream);
+	}
+	buf_free(&whole);
+}
+
+/* The byte at `at` is changed or gone. Only the instants from its chunk to the keyframe may be. */
+static void check_damage_at(int64_t at)
+{
+	struct seeker *seeker = file_seeker();
+	char *why = NULL;
+	struct stream *stream = seeker_read_all(seeker, &why);
+	bool lacks_any = false;
+
+	assert_non_null(stream);
+	assert_int_equal(digest_of(stream->model), after[CHUNKS - 1].digest);
+	assert_false(stream->approximate);
+	for (int i = 0; i < CHUNKS; i++) {
+		if (seeker_seek(seeker, after[i].time_ns) == SEEK_DONE) {
+			assert_int_equal(digest_of(seeker_model(seeker)), after[i].digest);
+		} else {
+			assert_true(at < after[i].end);
+			lacks_any = true;
+		}
+	}
+	if (lacks_any)
+		assert_non_null(
+			strstr(stream_shortfall(stream, false), "damaged: the instants from"));
+	stream_free(stream);
+	seeker_close(seeker);
+}
+
+TEST(damaged_at_any_byte_it_gives_all_else_and_says_what_is_missing)
+{
+	struct buf whole = record_chunks();
+	size_t keyframe_content = after[CHUNKS - 1].end + 2 * CHUNK_HEADER_BYTES;
+
+	for (size_t at = 0; at < whole.len; at += at < keyframe_content ? 1 : 37) {
+		/* Another number in the preamble is a newer format, as far as anyone can tell. */
+		if (at >= 8 && at < PREAMBLE_BYTES)
+			continue;
+		whole.data[at] ^= 1 << at % 8;
+		file_create(whole.data, whole.len);
+		whole.data[at] ^= 1 << at % 8;
+		check_damage_at((int64_t)at);
+		if (at < PREAMBLE_BYTES)
+			continue;
+		file_create(whole.data, at);
+		assert_int_equal(write_all(file.fd, whole.data + at + 1, whole.len - at - 1), 0);
+		check_damage_at((int64_t)at);
+	}
+	buf_free(&whole);
+}
+
+TEST(with_no_keyframe_after_the_damage_the_figures_are_marked_approximate)
+{
+	struct buf whole = record_chunks();
 	struct seeker *seeker;
 	struct stream *stream;
 
-	record_job(0);
-	job.device = DEVICE_HOST;
-	job.stack = 1;
-	for (int64_t i = 1; i <= 600000; i++) {
-		job_block(SOURCE_TORCH, 64, i);
-		wanted_ns = i == 590000 ? job.time_ns : wanted_ns;
-		job_block_free(SOURCE_TORCH, 64);
-	}
-	random_job_end();
-	recorder_close(recorder);
-	seeker = seeker_open(path, &(char *){ 0 });
-	assert_int_equal(seeker_seek(seeker, wanted_ns), SEEK_DONE);
-	moment_take_now(&now, seeker_model(seeker));
-	assert_int_equal(job_held(&now, 1, SOURCE_TORCH), 590000);
-	moment_free(&now);
+	whole.data[after[1].end - 5] ^= 1;
+	file_create(whole.data, after[CHUNKS - 1].end);
+	stream = file_read();
+	assert_non_null(strstr(stream_shortfall(stream, false), "on are approximate"));
+	seeker = file_seeker();
+	assert_int_equal(seeker_seek(seeker, after[3].time_ns), SEEK_DONE);
+	assert_true(seeker_is_approximate(seeker));
+	assert_int_equal(seeker_seek(seeker, after[0].time_ns), SEEK_DONE);
+	assert_false(seeker_is_approximate(seeker));
+	assert_int_equal(digest_of(seeker_model(seeker)), after[0].digest);
 	seeker_close(seeker);
-	stream = read_file(wanted_ns);
-	assert_int_equal(stream->keyframes_loaded, 1);
-	assert_true(stream->has_wanted);
-	assert_int_equal(job_held(&stream->wanted, 1, SOURCE_TORCH), 590000);
-	assert_null(stream_shortfall(stream, false));
 	stream_free(stream);
+	buf_free(&whole);
 }
 
-TEST(a_keyframe_alone_has_the_peaks_and_ooms_and_says_what_it_lacks)
+TEST(a_second_recording_joined_on_is_not_mixed_in)
 {
+	struct buf other = record_chunks();
+
+	job_restart();
 	record_job(300);
-	random_job_end();
-	recorder_close(recorder);
-	new_file();
-	assert_int_equal(recorder_write_keyframe(file, job.model), 0);
-	check_file("no longer kept");
+	file_sync();
+	file_finish();
+	assert_int_equal(pwrite(file.fd, other.data, after[0].end, file_bytes()), after[0].end);
+	assert_int_equal(pwrite(file.fd, other.data, other.len, file_bytes()), other.len);
+	file_check(NULL);
+	buf_free(&other);
 }
 
-TEST(a_full_disk_ends_the_recording_and_nothing_else)
+static void limit_files(rlim_t bytes)
 {
-	recorder = recorder_new(open("/dev/full", O_WRONLY), job.model);
-	job.listener = add_to_recorder;
+	struct rlimit limit;
+
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &limit);
+	limit.rlim_cur = MIN(bytes, limit.rlim_max);
+	assert_int_equal(setrlimit(RLIMIT_FSIZE, &limit), 0);
+}
+
+static void fill_the_disk_for_a_while(int64_t keep_bytes, int actions_before)
+{
+	int64_t bytes;
+	int error;
+
+	job_restart();
+	file_record(keep_bytes);
+	random_job_start(1);
+	act(actions_before);
+	if (actions_before)
+		file_sync();
+	bytes = file_bytes();
+	limit_files(bytes + 5);
+	for (int i = 0; i < 3; i++) {
+		act(50);
+		recorder_sync(file.recorder, UINT64_MAX);
+	}
+	error = recorder_error(file.recorder);
+	limit_files(RLIM_INFINITY);
+	assert_int_equal(error, EFBIG);
+	assert_true(file_bytes() == bytes || !actions_before);
+
+	act(50);
+	file_sync();
+	assert_int_equal(recorder_error(file.recorder), 0);
+	assert_string_equal(recorder_loss(file.recorder), strerror(EFBIG));
+	act(50);
+	file_sync();
+	file_check(actions_before || !keep_bytes ? "the disk was full" : "no longer kept");
+	file_finish();
+}
+
+TEST(a_recording_goes_on_when_space_comes_back_and_tells_of_the_gap)
+{
+	fill_the_disk_for_a_while(0, 100);
+	fill_the_disk_for_a_while(MIB, 100);
+	fill_the_disk_for_a_while(0, 0);
+	fill_the_disk_for_a_while(MIB, 0);
+}
+
+TEST(a_disk_that_stays_full_ends_nothing_else)
+{
+	file_record(0);
+	recorder_close(file.recorder);
+	file.recorder = recorder_new(open("/dev/full", O_WRONLY), job.model);
 	job_tensor(GIB, MIB, 2 * MIB);
-	assert_true(recorder_sync(recorder, UINT64_MAX));
-	assert_int_equal(recorder_error(recorder), ENOSPC);
+	file_sync();
+	assert_int_equal(recorder_error(file.recorder), ENOSPC);
 	job_block_free(SOURCE_PTA, GIB);
-	recorder_close(recorder);
+	file_finish();
 }
 
 TEST(a_file_with_nothing_to_show_gets_a_sentence)
 {
-	new_file();
-	check_refusal("is not a memtop recording");
-	assert_int_equal(pwrite(file, "\x89memtop\n\1\0\0\0", 12, 0), 12);
-	check_refusal("before its first event");
-	assert_int_equal(pwrite(file, "\3", 1, 8), 1);
-	check_refusal("has format 3, and this memtop reads up to 2");
-	snprintf(path, sizeof(path), "/");
-	check_refusal("Is a directory");
+	file_create("", 0);
+	file_check_refusal("is not a memtop recording");
+	file_create("\x89memtop\n\1\0\0\0", 12);
+	file_check_refusal("before its first event");
+	file_create("\x89memtop\n\3\0\0\0", 12);
+	file_check_refusal("has format 3, and this memtop reads up to 2");
+	snprintf(file.path, sizeof(file.path), "/");
+	file_check_refusal("Is a directory");
 }
 
 int main(void)
@@ -159,9 +248,12 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		job_test(a_recording_can_be_read_while_it_is_written_and_is_whole_at_the_end),
 		job_test(the_events_stand_in_for_a_damaged_last_keyframe),
-		job_test(a_late_instant_of_a_long_recording_is_reached_from_a_keyframe),
-		job_test(a_keyframe_alone_has_the_peaks_and_ooms_and_says_what_it_lacks),
-		job_test(a_full_disk_ends_the_recording_and_nothing_else),
+		job_test(cut_at_any_byte_it_gives_every_whole_chunk_and_says_where_it_stops),
+		job_test(damaged_at_any_byte_it_gives_all_else_and_says_what_is_missing),
+		job_test(with_no_keyframe_after_the_damage_the_figures_are_marked_approximate),
+		job_test(a_second_recording_joined_on_is_not_mixed_in),
+		job_test(a_recording_goes_on_when_space_comes_back_and_tells_of_the_gap),
+		job_test(a_disk_that_stays_full_ends_nothing_else),
 		job_test(a_file_with_nothing_to_show_gets_a_sentence),
 	};
 

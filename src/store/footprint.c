@@ -1,0 +1,64 @@
+#include "store/footprint.h"
+
+#define BASE_LIMIT_BYTES (256 * MIB) /* the curves of a hundred devices */
+#define LIMIT_RATIO 256
+#define TALLY_INDEX_BYTES 64 /* its key again, and its place in two lists */
+
+#define vec_bytes(vec) ((vec)->count * vec_item_size(vec))
+
+static size_t table_bytes(const struct table *table)
+{
+	return table->slot_count * table->item_bytes;
+}
+
+static size_t moment_bytes(const struct moment *moment)
+{
+	return vec_bytes(&moment->holdings) + vec_bytes(&moment->blocks);
+}
+
+static size_t defs_bytes(const struct defs *defs)
+{
+	return vec_bytes(&defs->strings) + vec_bytes(&defs->frames) + vec_bytes(&defs->traces) +
+	       vec_bytes(&defs->trace_frames) + vec_bytes(&defs->stacks) +
+	       table_bytes(&defs->lines);
+}
+
+static size_t process_bytes(const struct process *process)
+{
+	size_t bytes = table_bytes(&process->arenas) + table_bytes(&process->segments) +
+		       table_bytes(&process->handles) + vec_bytes(&process->ranges) +
+		       vec_bytes(&process->requests) + vec_bytes(&process->progress.open);
+
+	for (int source = 0; source < SOURCE_COUNT; source++)
+		bytes += table_bytes(&process->blocks[source]);
+	vec_each(request, &process->requests)
+		bytes += vec_bytes(&request->fresh);
+	return bytes;
+}
+
+size_t footprint_bytes(const struct model *model)
+{
+	const struct timeline *timeline = &model->timeline;
+	size_t bytes = defs_bytes(&model->defs) + vec_bytes(&model->processes) +
+		       vec_bytes(&model->usages) + vec_bytes(&model->incidents) +
+		       vec_bytes(&model->tallies.all) +
+		       model->tallies.all.count * TALLY_INDEX_BYTES + vec_bytes(&timeline->marks) +
+		       vec_bytes(&timeline->phases) + vec_bytes(&timeline->sums) +
+		       vec_bytes(&timeline->steps);
+
+	vec_each(process, &model->processes)
+		bytes += process_bytes(process);
+	vec_each(device, &model->devices)
+		bytes += device->curves.count * sizeof(struct curve) +
+			 vec_bytes(&device->at_peak.values);
+	vec_each(incident, &model->incidents)
+		bytes += moment_bytes(&incident->moment);
+	vec_each(mark, &timeline->marks)
+		bytes += moment_bytes(&mark->moment);
+	return bytes;
+}
+
+size_t footprint_limit_bytes(int64_t file_bytes)
+{
+	return BASE_LIMIT_BYTES + MIN(file_bytes, INT64_MAX / 2 / LIMIT_RATIO) * LIMIT_RATIO;
+}
