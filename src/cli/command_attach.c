@@ -4,22 +4,42 @@
 #include "cli/jobs.h"
 #include "cli/show.h"
 #include "store/source.h"
-#include "tui/screen.h"
+#include "util/format.h"
 
-static int parse(int argc, char **argv, bool *shows_recovered)
+static int take_option(struct screen_config *config, int id, char **argv)
+{
+	long pid;
+
+	switch (id) {
+	case 'o':
+		return parse_oom_option(optarg, &config->shows_recovered);
+	case 'a':
+		if (when_parse(optarg, &config->when))
+			return GO_ON;
+		return complain(EXIT_USAGE, "--at takes " WHEN_FORMS ", not '%s'.", optarg);
+	case 'p':
+		if (!parse_integer(optarg, 1, INT32_MAX, &pid))
+			return complain(EXIT_USAGE, "--process takes a pid, not '%s'.", optarg);
+		config->pid = pid;
+		return GO_ON;
+	default:
+		return id == 'h' ? print_help() : complain_of_option(id, argv);
+	}
+}
+
+static int parse(int argc, char **argv, struct screen_config *config)
 {
 	static const struct option options[] = {
 		{ "oom", required_argument, NULL, 'o' },
+		{ "at", required_argument, NULL, 'a' },
+		{ "process", required_argument, NULL, 'p' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },
 	};
 	int id, status = GO_ON;
 
-	*shows_recovered = false;
 	while (status == GO_ON && (id = getopt_long(argc, argv, ":h", options, NULL)) != -1)
-		status = id == 'o'   ? parse_oom_option(optarg, shows_recovered)
-			 : id == 'h' ? print_help()
-				     : complain_of_option(id, argv);
+		status = take_option(config, id, argv);
 	return status;
 }
 
@@ -62,8 +82,8 @@ static char *choose_job(int *status)
 
 int command_attach(int argc, char **argv)
 {
-	bool shows_recovered;
-	int status = parse(argc, argv, &shows_recovered), fd;
+	struct screen_config config = { 0 };
+	int status = parse(argc, argv, &config), fd;
 	char *socket_path, *why = NULL;
 
 	if (status != GO_ON)
@@ -78,13 +98,13 @@ int command_attach(int argc, char **argv)
 	free(socket_path);
 	if (fd < 0)
 		return complain_with(EXIT_FAILURE, why);
-	return show_check_terminal() ? show_job(fd, shows_recovered, false) : EXIT_FAILURE;
+	return show_attached(fd, config);
 }
 
 int command_replay(int argc, char **argv)
 {
 	struct screen_config config = { .fd = -1 };
-	int status = parse(argc, argv, &config.shows_recovered);
+	int status = parse(argc, argv, &config);
 	char *why = NULL;
 
 	if (status != GO_ON)
@@ -93,10 +113,10 @@ int command_replay(int argc, char **argv)
 		return complain(
 			EXIT_USAGE,
 			"replay takes one recording. 'memtop ls' lists those that were kept.");
-	config.stream = source_read_file(argv[optind], UINT64_MAX, &why);
-	if (!config.stream)
-		return complain_with(EXIT_FAILURE, why);
-	status = show_check_terminal() ? status_of_ending(screen_run(&config)) : EXIT_FAILURE;
-	stream_free(config.stream);
-	return status == GO_ON ? EXIT_SUCCESS : status;
+	config.seeker = seeker_open(argv[optind], &why);
+	config.stream = config.seeker ? seeker_read_all(config.seeker, &why) : NULL;
+	if (config.stream)
+		return show_recording(config);
+	seeker_close(config.seeker);
+	return complain_with(EXIT_FAILURE, why);
 }

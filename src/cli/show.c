@@ -8,7 +8,6 @@
 #include "export/report.h"
 #include "store/source.h"
 #include "tui/log.h"
-#include "tui/screen.h"
 #include "tui/terminal.h"
 #include "util/text.h"
 
@@ -107,18 +106,51 @@ static void say_farewell(const struct model *model, bool is_own, bool has_collec
 	print_output(&text);
 }
 
-int show_job(int fd, bool shows_recovered, bool is_own)
+/* What cannot be shown is refused before the screen comes up, where the message would be lost. */
+static int check_choices(const struct screen_config *config)
 {
-	struct screen_config config = { stream_new(), fd, shows_recovered };
+	const struct model *model = config->stream->model;
+	struct when when = config->when;
+	struct moment moment = { 0 };
+	char *why;
+
+	if (config->pid && !model_has_pid(model, config->pid))
+		return complain(EXIT_FAILURE,
+				"the job has no process %u. Without --process, 7 lists them.",
+				config->pid);
+	why = when_resolve(&when, model, &moment);
+	moment_free(&moment);
+	if (why && !when.search_ns)
+		return complain_with(EXIT_FAILURE, why);
+	free(why);
+	return show_check_terminal() ? GO_ON : EXIT_FAILURE;
+}
+
+int show_recording(struct screen_config config)
+{
+	int status = check_choices(&config);
+
+	if (status == GO_ON)
+		status = status_of_ending(screen_run(&config));
+	else
+		seeker_close(config.seeker);
+	stream_free(config.stream);
+	return status == GO_ON ? EXIT_SUCCESS : status;
+}
+
+static int show(int fd, struct screen_config config, bool is_own)
+{
 	const struct model *model;
 	int ending, status;
 
+	config.stream = stream_new();
+	config.fd = fd;
 	signal(SIGPIPE, SIG_IGN);
 	if (!await_keyframe(fd, config.stream)) {
 		status = complain(EXIT_FAILURE,
 				  "the job's collector does not answer: it is stopped, has just "
 				  "ended, or is of another version.");
-	} else {
+	} else if ((status = check_choices(&config)) == GO_ON) {
 		ending = screen_run(&config);
 		model = config.stream->model;
 		status = status_of_ending(ending);
@@ -130,4 +162,14 @@ int show_job(int fd, bool shows_recovered, bool is_own)
 	close(fd);
 	stream_free(config.stream);
 	return status;
+}
+
+int show_job(int fd, bool shows_recovered, bool is_own)
+{
+	return show(fd, (struct screen_config){ .shows_recovered = shows_recovered }, is_own);
+}
+
+int show_attached(int fd, struct screen_config config)
+{
+	return show(fd, config, false);
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "model/names.h"
+#include "tui/field.h"
 
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
@@ -16,17 +17,6 @@ static const uint64_t spans_ns[] = {
 	2 * MINUTE, 5 * MINUTE, 10 * MINUTE, 20 * MINUTE, 40 * MINUTE, HOUR,	    2 * HOUR,
 	4 * HOUR,   8 * HOUR,	12 * HOUR,   DAY,	  2 * DAY,     4 * DAY,	    8 * DAY,
 	16 * DAY,   32 * DAY,	64 * DAY,    128 * DAY,	  240 * DAY,
-};
-
-/* The area inside the axes, as dots. */
-struct field {
-	struct canvas *canvas;
-	struct rect rect;
-	int across, down; /* dots in a cell */
-	int64_t top;	  /* the value at its upper edge */
-	int64_t start_ns; /* of its first column; before the job began if negative */
-	uint64_t step_ns; /* for one column of dots */
-	uint64_t end_ns;
 };
 
 uint64_t zoom_span_ns(int level)
@@ -57,16 +47,15 @@ struct chart chart_of_device(const struct model *model, const struct device *dev
 		.device = device->usage.device,
 	};
 	const struct plot plots[] = {
-		{ is_host ? "tensors" : "used", device_curve(device, SERIES_USED), INK_USED,
-		  STROKE_AREA },
-		{ is_host ? "pinned" : "reserved", device_curve(device, SERIES_RESERVED),
-		  INK_RESERVED, STROKE_DOTTED },
-		{ is_host ? "RSS" : "driver", device_curve(device, SERIES_DRIVER), INK_DRIVER,
-		  STROKE_LINE },
+		{ is_host ? "tensors" : "used", SERIES_USED, INK_USED, STROKE_AREA },
+		{ is_host ? "pinned" : "reserved", SERIES_RESERVED, INK_RESERVED, STROKE_DOTTED },
+		{ is_host ? "RSS" : "driver", SERIES_DRIVER, INK_DRIVER, STROKE_LINE },
+		{ "others", SERIES_OTHERS, INK_UNEXPLAINED, STROKE_DASHED },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(plots); i++)
-		if (i == SERIES_DRIVER || curve_between(plots[i].curve, 0, UINT64_MAX).high)
+		if (i == SERIES_DRIVER ||
+		    curve_between(device_curve(device, plots[i].series), 0, UINT64_MAX).high)
 			chart.plots[chart.plot_count++] = plots[i];
 	return chart;
 }
@@ -82,15 +71,31 @@ static void divide_time(struct field *field, struct window window, int columns)
 		field->start_ns = MAX(field->start_ns, 0);
 }
 
-static bool span_of_column(const struct field *field, const struct curve *curve, int column,
-			   struct span *span)
+static const struct device *device_of(const struct chart *chart)
+{
+	return model_device(chart->model, chart->device);
+}
+
+/* False outside the run, and where the device did not answer. */
+static bool span_of_column(const struct field *field, const struct chart *chart, uint32_t series,
+			   int column, struct span *span)
 {
 	int64_t from_ns = field->start_ns + column * (int64_t)field->step_ns;
+	uint64_t to_ns = MIN(from_ns + field->step_ns, field->end_ns + 1);
+	const struct device *device =
+		chart->earlier && to_ns <= chart->earlier_ns && device_curve(chart->earlier, series)
+			? chart->earlier
+			: device_of(chart);
+	const struct curve *known = device_curve(device, series_name(SERIES_KNOWN, series, 0));
 
 	if (from_ns < 0 || (uint64_t)from_ns > field->end_ns)
 		return false;
-	*span = curve_between(curve, from_ns, MIN(from_ns + field->step_ns, field->end_ns + 1));
-	return true;
+	*span = curve_between(device_curve(device, series), from_ns, to_ns);
+	if (!device_curve_has_gap(device, series, from_ns, to_ns))
+		return true;
+	/* A gap in part of a long column must not hide what was measured in the rest of it. */
+	span->low = span->high;
+	return curve_between(known, from_ns, to_ns).high;
 }
 
 /* The capacity while that leaves something to see, else a round figure above the curves. */
@@ -100,9 +105,10 @@ static int64_t choose_top(const struct chart *chart)
 	int64_t highest = 1, top = 4 * KIB;
 
 	for (int i = 0; i < chart->plot_count; i++)
-		highest = MAX(highest, curve_between(chart->plots[i].curve, from_ns,
-						     chart->window.end_ns + 1)
-					       .high);
+		highest = MAX(highest,
+			      curve_between(device_curve(device_of(chart), chart->plots[i].series),
+					    from_ns, chart->window.end_ns + 1)
+				      .high);
 	if (chart->capacity >= highest &&
 	    (chart->reaches_capacity || chart->capacity / 8 < highest))
 		return chart->capacity;
@@ -169,25 +175,26 @@ static void draw_line(const struct field *field, const struct plot *plot, int co
 		from = dot_row(field, spans[1].low);
 	for (int row = from; row <= to; row++)
 		if (plot->stroke == STROKE_LINE || field->across == 1 ||
-		    (from < to ? row : column) % 2 == 0)
-			put_dot(field, column, row, plot->ink,
-				plot->stroke == STROKE_LINE ? '*' : '+');
+		    (from < to ? row : column) / (plot->stroke == STROKE_DASHED ? 2 : 1) % 2 == 0)
+			put_dot(field, column, row, plot->ink, ":+*~"[plot->stroke]);
 }
 
-static void draw_plot(const struct field *field, const struct plot *plot)
+static void draw_plot(const struct field *field, const struct chart *chart, const struct plot *plot)
 {
 	struct span spans[3] = { 0 }; /* the column before, this one, and the one after */
 	bool is_first = true;
 
 	for (int column = 0; column < field->rect.width * field->across; column++) {
-		if (!span_of_column(field, plot->curve, column, &spans[1]))
+		if (!span_of_column(field, chart, plot->series, column, &spans[1])) {
+			is_first = true;
 			continue;
+		}
 		/* That all memory goes when the job ends is no dip. */
 		if (field->start_ns + (column + 1) * field->step_ns + CURVE_STEP_NS > field->end_ns)
 			spans[1].low = spans[1].high;
 		if (is_first)
 			spans[0] = spans[1];
-		if (!span_of_column(field, plot->curve, column + 1, &spans[2]))
+		if (!span_of_column(field, chart, plot->series, column + 1, &spans[2]))
 			spans[2] = spans[1];
 		if (spans[1].high > 0 && plot->stroke == STROKE_AREA)
 			draw_area(field, plot, column, spans[1]);
@@ -195,44 +202,6 @@ static void draw_plot(const struct field *field, const struct plot *plot)
 			draw_line(field, plot, column, spans);
 		spans[0] = spans[1];
 		is_first = false;
-	}
-}
-
-static int x_of_time(const struct field *field, uint64_t time_ns)
-{
-	int64_t since_ns = (int64_t)time_ns - field->start_ns;
-	int64_t cell = since_ns / (int64_t)field->step_ns / field->across;
-
-	return since_ns < 0 || cell >= field->rect.width ? -1 : field->rect.x + (int)cell;
-}
-
-static void draw_upright(const struct field *field, int x, unsigned ink)
-{
-	for (int y = field->rect.y; y < field->rect.y + field->rect.height; y++) {
-		const struct cell *cell = canvas_cell(field->canvas, x, y);
-
-		if (cell && (cell->character == ' ' || cell->ink == INK_FAINT))
-			canvas_set(field->canvas, x, y, U'┊', ink);
-	}
-}
-
-/* On the upper border, where they hide no curve. Failed ones come last, to win a shared column. */
-static void draw_markers(const struct field *field, const struct chart *chart)
-{
-	int x = chart->cursor_ns ? x_of_time(field, chart->cursor_ns) : -1;
-
-	if (x >= 0)
-		draw_upright(field, x, INK_ACCENT);
-	for (int failed = 0; failed < 2; failed++) {
-		vec_each(incident, &chart->model->incidents) {
-			x = x_of_time(field, incident->first.time_ns);
-			if (x < 0 || incident->first.device != chart->device ||
-			    (incident->verdict == VERDICT_FAILED) != failed)
-				continue;
-			draw_upright(field, x, failed ? INK_ALERT : INK_WARNING);
-			canvas_set(field->canvas, x, field->rect.y, failed ? U'▼' : U'○',
-				   (failed ? INK_ALERT : INK_WARNING) | BOLD);
-		}
 	}
 }
 
@@ -312,11 +281,15 @@ static void draw_time_axis(const struct field *field, int y, struct window windo
 
 static void draw_legend(struct pen *pen, const struct chart *chart)
 {
-	static const char *const samples[2][3] = { { "⣿⣿", "⠂⠂", "⠒⠒" }, { "::", "++", "**" } };
+	static const char *const samples[2][4] = { { "⣿⣿", "⠂⠂", "⠒⠒", "⠒ " },
+						   { "::", "++", "**", "~~" } };
 	struct buf span = { 0 };
 	int needed = 0;
 
-	pen_printf(pen, (chart->is_selected ? INK_ACCENT : INK_TEXT) | BOLD, " %s ", chart->title);
+	pen_printf(pen, (chart->is_selected ? INK_ACCENT : INK_TEXT) | BOLD, " %s ",
+		   chart->title ? chart->title : device_name(chart->device).text);
+	if (chart->is_of_all)
+		pen_put(pen, INK_WARNING | BOLD, "all processes ");
 	for (int i = 0; i < chart->plot_count; i++)
 		needed += chart->plots[i].name ? (int)strlen(chart->plots[i].name) + 4 : 0;
 	for (int i = 0; i < chart->plot_count && needed && (i || needed <= pen_room(pen)); i++) {
@@ -325,7 +298,10 @@ static void draw_legend(struct pen *pen, const struct chart *chart)
 		pen_printf(pen, INK_DIM, " %s ", chart->plots[i].name);
 	}
 	if (chart->window.span_ns < chart->window.end_ns)
-		buf_printf(&span, " last %s ", short_time(chart->window.span_ns).text);
+		buf_printf(&span,
+			   chart->window.end_ns < model_duration_ns(chart->model) ? " %s across "
+										  : " last %s ",
+			   short_time(chart->window.span_ns).text);
 	pen_put_right(pen, INK_DIM, buf_text(&span));
 	buf_free(&span);
 }
@@ -340,6 +316,7 @@ void chart_draw(struct canvas *canvas, struct rect rect, const struct chart *cha
 		.down = canvas->is_ascii ? 1 : 4,
 		.top = choose_top(chart),
 	};
+	struct rect lanes = rect_take_bottom(&field.rect, lanes_wanted(chart, field.rect.height));
 	struct rect axis = rect_take_left(&field.rect, field.rect.width >= 24 ? AXIS_WIDTH : 0);
 	struct pen title = pen_at(canvas, rect_inset(rect, 1, 0), 0);
 
@@ -349,8 +326,8 @@ void chart_draw(struct canvas *canvas, struct rect rect, const struct chart *cha
 	divide_time(&field, chart->window, field.rect.width * field.across);
 	draw_value_axis(&field, axis, chart);
 	for (int i = 0; i < chart->plot_count; i++)
-		draw_plot(&field, &chart->plots[i]);
-	draw_markers(&field, chart);
+		draw_plot(&field, chart, &chart->plots[i]);
+	draw_timeline(&field, chart, lanes);
 	draw_time_axis(&field, rect.y + rect.height - 1, chart->window);
 }
 
@@ -372,17 +349,16 @@ void sparkline(struct pen *pen, unsigned ink, const float *values, int count)
 				   ink);
 }
 
-void sparkline_of_curve(struct pen *pen, unsigned ink, const struct curve *curve,
-			struct window window)
+void sparkline_of_curve(struct pen *pen, unsigned ink, const struct chart *chart, uint32_t series)
 {
 	int count = MAX(pen_room(pen), 1);
 	float *values = xcalloc(count, sizeof(*values));
 	struct field field = { 0 };
 	struct span span;
 
-	divide_time(&field, window, count);
+	divide_time(&field, chart->window, count);
 	for (int i = 0; i < count; i++)
-		values[i] = span_of_column(&field, curve, i, &span) ? (float)span.high : 0;
+		values[i] = span_of_column(&field, chart, series, i, &span) ? (float)span.high : 0;
 	sparkline(pen, ink, values, count);
 	free(values);
 }

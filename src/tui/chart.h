@@ -2,19 +2,19 @@
 #ifndef MEMTOP_TUI_CHART_H
 #define MEMTOP_TUI_CHART_H
 
-#include "model/model.h"
-#include "tui/canvas.h"
+#include "tui/landmarks.h"
 
 /* They differ in shape as well as in colour. */
 enum stroke {
 	STROKE_AREA,
 	STROKE_DOTTED,
-	STROKE_LINE
+	STROKE_LINE,
+	STROKE_DASHED
 };
 
 struct plot {
 	const char *name;
-	const struct curve *curve; /* NULL is zero */
+	uint32_t series; /* the name of one of the device's curves */
 	enum ink ink;
 	enum stroke stroke;
 };
@@ -26,14 +26,22 @@ struct window {
 };
 
 struct chart {
-	const char *title;
-	struct plot plots[MAIN_SERIES_COUNT];
+	const char *title; /* NULL for the device's name */
+	struct plot plots[MAIN_SERIES_COUNT + 1];
 	int plot_count;
 	struct window window;
-	int64_t capacity;	   /* or UNKNOWN */
-	uint64_t cursor_ns;	   /* the moment that the lists show, or 0 */
-	const struct model *model; /* for the OOMs of... */
-	unsigned device;	   /* ...this device */
+	int64_t capacity; /* or UNKNOWN */
+	const struct model *model;
+	unsigned device;
+	const struct landmarks *landmarks; /* or NULL */
+	bool has_cursor;
+	uint64_t cursor_ns;		       /* the moment that the lists show */
+	uint64_t picked_from_ns, picked_to_ns; /* a stretch to highlight, if they differ */
+	/* Old stretches of a curve are coarse, but the device as it was then has them finely. */
+	const struct device *earlier; /* or NULL */
+	uint64_t earlier_ns;
+	bool is_of_all; /* though the views keep to one process */
+	bool wants_all_lanes;
 	bool is_selected;
 	bool reaches_capacity; /* however little is used, so that charts can be compared */
 };
@@ -46,8 +54,7 @@ struct chart chart_of_device(const struct model *model, const struct device *dev
 void chart_draw(struct canvas *canvas, struct rect rect, const struct chart *chart);
 
 /* One row of bars, one for the maximum of each stretch. Zero is blank. */
-void sparkline_of_curve(struct pen *pen, unsigned ink, const struct curve *curve,
-			struct window window);
+void sparkline_of_curve(struct pen *pen, unsigned ink, const struct chart *chart, uint32_t series);
 void sparkline(struct pen *pen, unsigned ink, const float *values, int count);
 
 /* The spans that zooming steps through. Past either end it gives that end. */

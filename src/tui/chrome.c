@@ -42,13 +42,27 @@ static void put_state(const struct ui *ui, struct pen *pen)
 							: INK_GOOD) |
 			 BOLD,
 		 buf_text(&state));
-	put_part(pen, INK_TEXT, format_clock(model_duration_ns(ui->model)).text);
+	put_part(pen, INK_TEXT, format_clock(model_duration_ns(ui->present)).text);
 	buf_free(&state);
+}
+
+static void put_progress(const struct ui *ui, struct pen *pen)
+{
+	const struct timeline *timeline = &ui->present->timeline;
+	char text[32];
+
+	if (timeline->paused && !ui->present->ended)
+		put_part(pen, INK_WARNING | BOLD, "stacks paused");
+	if (!timeline->steps.count)
+		return;
+	snprintf(text, sizeof(text), "step %u",
+		 timeline->steps.items[timeline->steps.count - 1].last);
+	put_part(pen, INK_TEXT, text);
 }
 
 static void draw_header(const struct ui *ui, struct canvas *canvas, struct rect rect)
 {
-	const struct model *model = ui->model;
+	const struct model *model = ui->present;
 	struct pen pen = pen_at(canvas, rect, 0), name;
 	unsigned living = 0;
 	char text[64];
@@ -57,7 +71,7 @@ static void draw_header(const struct ui *ui, struct canvas *canvas, struct rect 
 	pen_put(&pen, INK_ACCENT | BOLD, " memtop");
 	snprintf(text, sizeof(text), " %u OOM ", model->verdicts[VERDICT_FAILED]);
 	if (model->verdicts[VERDICT_FAILED])
-		put_badge_right(&pen, PAPER_ALERT, '1' + TAB_OOM, text);
+		put_badge_right(&pen, PAPER_ALERT, tab_infos[TAB_OOM].key, text);
 	snprintf(text, sizeof(text), "%u retried%s ", model->verdicts[VERDICT_RECOVERED],
 		 model->verdicts[VERDICT_FAILED] ? "" : " OOM");
 	if (model->verdicts[VERDICT_RECOVERED] && pen_room(&pen) > 56)
@@ -69,6 +83,7 @@ static void draw_header(const struct ui *ui, struct canvas *canvas, struct rect 
 	if (model->job.label)
 		put_part(&pen, INK_WARNING, model_string(model, model->job.label));
 	put_state(ui, &pen);
+	put_progress(ui, &pen);
 	for (uint32_t id = 1; id < model->processes.count; id++)
 		living += !model->processes.items[id].ended;
 	snprintf(text, sizeof(text), "pid %u", model->job.pid);
@@ -84,41 +99,40 @@ static void draw_header(const struct ui *ui, struct canvas *canvas, struct rect 
 
 static void draw_tabs(const struct ui *ui, struct canvas *canvas, struct rect rect)
 {
-	static const char *const names[TAB_COUNT] = { "Overview", "Stacks", "Pools", "OOM", "Log" };
 	struct pen pen = pen_at(canvas, rect, 0);
-	char *when = when_describe(ui->when), text[80];
+	int needed = 0;
+	char text[80];
 
 	if (ui->paused)
-		put_badge_right(&pen, PAPER_WARNING, ' ', " PAUSED ");
-	snprintf(text, sizeof(text), " %s, %s ", when, format_instant(ui->moment.time_ns).text);
-	if (ui->when.kind != WHEN_NOW)
-		put_badge_right(&pen, PAPER_WARNING, PRESS_ESCAPE, text);
-	free(when);
+		put_badge_right(&pen, PAPER_WARNING, ' ', " FROZEN ");
+	for (int tab = 0; tab < TAB_COUNT; tab++)
+		needed += (int)strlen(tab_infos[tab].name) + 4;
 	for (int tab = 0; tab < TAB_COUNT; tab++) {
 		struct rect place = { pen.x, pen.y, 0, rect.height };
 
-		pen_printf(&pen, INK_ACCENT, " %d ", tab + 1);
-		if (pen.end - rect.x >= 46 || tab == (int)ui->tab)
+		pen_printf(&pen, INK_ACCENT, " %c ", tab_infos[tab].key);
+		if (pen.end - rect.x >= needed || tab == (int)ui->tab)
 			pen_printf(&pen, tab == (int)ui->tab ? INK_TEXT | BOLD : INK_DIM, "%s ",
-				   names[tab]);
+				   tab_infos[tab].name);
 		place.width = pen.x - place.x;
-		canvas_hotspot(canvas, place, '1' + tab, 0);
+		canvas_hotspot(canvas, place, tab_infos[tab].key, 0);
 		if (tab == (int)ui->tab)
 			canvas_paper(canvas, place, PAPER_ACTIVE);
 	}
-	snprintf(text, sizeof(text), "baseline at %s ", format_instant(ui->baseline.time_ns).text);
-	if (ui->has_baseline)
-		pen_put_right(&pen, INK_WARNING, text);
+	snprintf(text, sizeof(text), "baseline at %s ",
+		 format_instant(ui->baseline.moment.time_ns).text);
+	if (ui->baseline.model && !pen_put_right(&pen, INK_WARNING, text))
+		pen_put_right(&pen, INK_WARNING, "baseline ");
 }
 
 static void draw_notice(const struct ui *ui, struct canvas *canvas, struct rect rect)
 {
 	struct pen pen = pen_at(canvas, rect, 0);
-	const char *first = ui->caveats.all.count ? ui->caveats.all.items[0] : ui->shortfall;
+	const char *first = ui->caveats.all.count ? ui->caveats.all.items[0] : ui_shortfall(ui);
 
 	if (!first)
 		return;
-	if (ui->caveats.all.count + !!ui->shortfall > 1 ||
+	if (ui->caveats.all.count + !!ui_shortfall(ui) > 1 ||
 	    text_width(canvas, first) + 3 > rect.width)
 		pen_put_right(&pen, INK_DIM, " ? for more");
 	pen_printf(&pen, INK_WARNING, " ! %s", first);
@@ -140,26 +154,43 @@ static void put_hint(struct pen *pen, const struct binding *binding)
 	pen_printf(pen, INK_DIM, " %s ", binding->hint);
 }
 
+/* Whether one of the first `count` tables has the key, as the tree has the arrows. */
+static bool is_taken(const struct ui *ui, const struct binding *const *tables, size_t count,
+		     int key)
+{
+	for (size_t i = 0; i < count; i++)
+		if (binding_for_key(ui, tables[i], key))
+			return true;
+	return false;
+}
+
 /* Help and quit are kept at the right, and the rest is shown as far as it fits. */
 static void draw_hints(const struct ui *ui, struct pen *pen)
 {
 	const struct view *view = ui->dialog ? ui->dialog : ui_page(ui)->view;
-	const struct binding *tables[ARRAY_LEN(view->bindings) + 1] = { 0 };
+	const struct binding *tables[ARRAY_LEN(view->bindings) + ARRAY_LEN(common_bindings)] = {
+		0
+	};
 	VEC(const struct binding *) hints = { 0 };
 	size_t kept = ui->dialog ? 0 : 2;
 	struct pen right = *pen;
 
-	memcpy(tables, view->bindings, sizeof(view->bindings));
-	tables[ARRAY_LEN(view->bindings)] = ui->dialog ? NULL : global_bindings;
+	if (ui->dialog || !ui_is_blind(ui))
+		memcpy(tables, view->bindings, sizeof(view->bindings));
+	if (!ui->dialog)
+		memcpy(tables + ARRAY_LEN(view->bindings), common_bindings,
+		       sizeof(common_bindings));
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct binding *binding = tables[i]; binding && binding->act; binding++)
-			if (binding->hint && binding_applies(ui, binding))
+			if (binding->hint && binding_applies(ui, binding) &&
+			    !is_taken(ui, tables, i, binding->keys[0]))
 				*vec_add(&hints) = binding;
 	/* The way back matters more than the view's lesser keys, so it comes second. */
 	for (size_t i = 2; i < hints.count && !ui->dialog; i++) {
 		const struct binding *back = hints.items[i];
 
-		if (back->keys[0] == PRESS_ESCAPE && (ui->trail.count || ui_is_in_the_past(ui))) {
+		if (back->keys[0] == PRESS_ESCAPE &&
+		    (ui->trail.count || ui_is_in_the_past(ui) || ui->pid)) {
 			vec_remove(&hints, i);
 			*vec_insert(&hints, 1) = back;
 		}
@@ -178,12 +209,18 @@ static void draw_footer(struct ui *ui, struct canvas *canvas, struct rect rect)
 	struct pen pen = pen_at(canvas, rect, 0);
 
 	canvas_paper(canvas, rect, PAPER_BAR);
-	if (ui->is_typing) {
-		pen_put(&pen, INK_ACCENT | BOLD, ui->tab == TAB_LOG ? " Search: " : " Filter: ");
+	if (ui->typing) {
+		bool is_when = ui->typing == TYPING_WHEN;
+
+		pen_put(&pen, INK_ACCENT | BOLD,
+			is_when		     ? " Go to: "
+			: ui->tab == TAB_LOG ? " Search: "
+					     : " Filter: ");
 		if (rect.width >= 60)
-			pen_put_right(&pen, INK_DIM, " enter keeps it, esc clears it ");
-		pen_put_tail(&pen, INK_TEXT | BOLD,
-			     buf_text(ui->tab == TAB_LOG ? &ui->log.search : &ui->filter.text));
+			pen_put_right(&pen, INK_DIM,
+				      is_when ? " 90s, 1:02:03, peak, oom:2, step:7, mark:NAME "
+					      : " enter keeps it, esc clears it ");
+		pen_put_tail(&pen, INK_TEXT | BOLD, buf_text(typed_line(ui)));
 		pen_put(&pen, INK_ACCENT | BOLD, "_");
 	} else if (ui->message.len && ui->now_ns < ui->message_until_ns) {
 		pen_printf(&pen, INK_WARNING | BOLD, " %s", buf_text(&ui->message));
@@ -197,5 +234,6 @@ void chrome_draw(struct ui *ui, struct canvas *canvas, const struct screen_layou
 	draw_header(ui, canvas, layout->header);
 	draw_tabs(ui, canvas, layout->tabs);
 	draw_notice(ui, canvas, layout->notice);
+	strip_draw(ui, canvas, layout->strip);
 	draw_footer(ui, canvas, layout->footer);
 }

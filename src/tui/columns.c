@@ -26,7 +26,7 @@ static void draw_share(const struct cell_of *of, struct pen *pen)
 
 const struct column share_column = { "SHARE", 10, 110, true, draw_share };
 
-static void put_difference(struct pen *pen, int64_t bytes, const char *suffix)
+void put_difference(struct pen *pen, int64_t bytes, const char *suffix)
 {
 	char text[48];
 
@@ -50,7 +50,7 @@ void draw_change(const struct cell_of *of, struct pen *pen)
 
 bool has_baseline(const struct cell_of *of)
 {
-	return of->ui->has_baseline;
+	return of->ui->baseline.model;
 }
 
 const struct column change_column = {

@@ -21,6 +21,7 @@ struct column {
 	int64_t (*value)(const struct cell_of *of);
 	void (*text)(const struct cell_of *of, struct buf *out);
 	bool (*applies)(const struct cell_of *of); /* given no row; NULL for always */
+	bool rises; /* its value is the negative of what it shows, so that the least comes first */
 };
 
 /* For rows that are holders. */
@@ -28,6 +29,7 @@ extern const struct column live_column, total_column, share_column, change_colum
 	blocks_column, allocs_column, trend_column, device_column, pool_column, where_column;
 
 void draw_change(const struct cell_of *of, struct pen *pen);
+void put_difference(struct pen *pen, int64_t bytes, const char *suffix);
 bool has_baseline(const struct cell_of *of);
 
 /* The user's choice if it still applies, else the first that sorts. NULL if none does. */

@@ -74,6 +74,9 @@ static void put_words(struct sheet *sheet)
 		{ "growth", INK_WARNING, "how fast the low-water mark is rising, over 6 s" },
 		{ "▼", INK_ALERT, "an OOM that no retry cured" },
 		{ "○", INK_WARNING, "an OOM that a retry cured" },
+		{ "◇ ◆", INK_ACCENT, "a mark; a snapshot, whose figures are always kept" },
+		{ "‖╌╌▸", INK_WARNING, "paused: bytes are counted, but no stack is captured" },
+		{ "┌ ┐", INK_DIM, "the runtime starts and ends, as in aclInit" },
 	};
 
 	put_title(sheet, "Words");
@@ -89,18 +92,23 @@ static void put_words(struct sheet *sheet)
 /* The keys of the present view come first, and those of every other after. */
 static void put_help(const struct ui *ui, struct sheet *sheet)
 {
-	static const struct view *const views[] = { &overview_view, &sites_view,  &tree_view,
-						    &flame_view,    &stacks_view, &frames_view,
-						    &blocks_view,   &pools_view,  &ooms_view,
-						    &oom_panel,	    &log_view };
+	static const struct view *const views[] = { &overview_view, &sites_view,     &tree_view,
+						    &flame_view,    &stacks_view,    &frames_view,
+						    &blocks_view,   &pools_view,     &ooms_view,
+						    &oom_panel,	    &processes_view, &matrix_view,
+						    &log_view,	    &timeline_view };
 
-	if (ui->shortfall)
-		put_paragraph(sheet, INK_WARNING, ui->shortfall);
+	if (ui_shortfall(ui))
+		put_paragraph(sheet, INK_WARNING, ui_shortfall(ui));
 	vec_each(caveat, &ui->caveats.all)
 		put_paragraph(sheet, INK_WARNING, *caveat);
 	put_view(sheet, ui_page(ui)->view);
 	put_title(sheet, "Everywhere");
 	put_bindings(sheet, global_bindings);
+	put_bindings(sheet, focus_bindings);
+	sheet->row++;
+	put_title(sheet, "Time");
+	put_bindings(sheet, time_bindings);
 	sheet->row++;
 	put_words(sheet);
 	for (size_t i = 0; i < ARRAY_LEN(views); i++)

@@ -9,6 +9,7 @@
 struct filter {
 	struct buf text;
 	VEC(uint8_t) frames, stacks; /* verdicts so far */
+	const struct model *model;   /* that they are of */
 	uint64_t renamings;
 };
 

@@ -31,6 +31,7 @@ enum key {
 	CLICK_ROW,
 	CLICK_COLUMN,
 	CLICK_DEVICE,
+	CLICK_TIME,
 };
 
 struct input {

@@ -40,26 +40,13 @@ void act_step_device(struct ui *ui, int key)
 	ui->device_was_chosen = ui->is_stale = true;
 	ui->tabs[TAB_STACKS].scope.by = 0; /* the next device may not have that pool */
 	if (ui->when.kind == WHEN_PEAK && !ui->is_resting)
-		ui->when.device = ui->device;
-}
-
-static void zoom(struct ui *ui, int key)
-{
-	int before = ui->zoom, level = zoom_level_for(ui_window(ui).span_ns), whole;
-
-	ui->zoom = 0;
-	whole = zoom_level_for(ui_window(ui).span_ns);
-	if (key == '0')
-		return;
-	level += key == '-' || key == '_' ? 1 : -1;
-	if (level < whole)
-		ui->zoom = level < 0 ? before : level + 1;
+		ui_look_at(ui, (struct when){ WHEN_PEAK, ui->device });
 }
 
 void act_filter(struct ui *ui, int key)
 {
 	(void)key;
-	ui->is_typing = true;
+	ui->typing = TYPING_TEXT;
 }
 
 /* Never replaces a file. Returns a descriptor or a negative errno, and leaves the name in path. */
@@ -84,8 +71,12 @@ static int create_report_file(const struct ui *ui, uint32_t incident, struct buf
 /* Of the OOM that is in front of the user, if there is one, else of the moment that is shown. */
 void act_save_report(struct ui *ui, int key)
 {
-	struct report report = { ui->model, .when = ui->when, .top = REPORT_DEFAULT_TOP,
-				 .shortfall = ui->shortfall, .is_live = ui_job_runs(ui) };
+	struct report report = { ui->present,
+				 .when = ui->when,
+				 .pid = ui->pid,
+				 .top = REPORT_DEFAULT_TOP,
+				 .shortfall = ui_shortfall(ui),
+				 .is_live = ui_job_runs(ui) };
 	struct moment moment = { 0 };
 	struct buf text = { 0 }, path = { 0 };
 	int fd, err;
@@ -95,10 +86,20 @@ void act_save_report(struct ui *ui, int key)
 		report.when = (struct when){ WHEN_OOM, .number = ui->incident };
 	else if (ui_page(ui)->view == &ooms_view && ui_row(ui))
 		report.when = (struct when){ WHEN_OOM, .number = ui_row(ui)->index };
-	free(when_resolve(&report.when, ui->model, &moment));
 	report.moment = &moment;
+	if (report.when.kind == WHEN_OOM) {
+		free(when_resolve(&report.when, ui->present, &moment));
+		report.pid = ui->dialog ? 0 : ui->pid; /* the panel comes up for any process */
+	} else if (!ui->cursor.is_adrift) {
+		report.moment = &ui->moment;
+	} else if ((report.then = cursor_seek(ui, ui_cursor_ns(ui)))) {
+		report.moment = &ui->moment;
+	} else {
+		ui_say(ui, "There are no figures of this instant to save.");
+		return;
+	}
 	report_put_text(&text, &report);
-	fd = create_report_file(ui, report.when.number, &path);
+	fd = create_report_file(ui, report.when.kind == WHEN_OOM ? report.when.number : 0, &path);
 	err = fd < 0 ? fd : write_all(fd, text.data, text.len);
 	if (fd >= 0 && close(fd) < 0 && !err)
 		err = -errno;
@@ -125,12 +126,14 @@ void act_quit(struct ui *ui, int key)
 	(void)key;
 	ui->wishes.leave = !ui_job_runs(ui);
 	ui->dialog = &quit_dialog;
-	ui->is_typing = false;
+	ui->typing = TYPING_NOTHING;
 }
 
-static void switch_tab(struct ui *ui, int key)
+void act_switch_tab(struct ui *ui, int key)
 {
-	ui_switch(ui, key - '1');
+	for (int tab = 0; tab < TAB_COUNT; tab++)
+		if (tab_infos[tab].key == key)
+			ui_switch(ui, tab);
 }
 
 bool ui_has_row(const struct ui *ui)
@@ -138,19 +141,16 @@ bool ui_has_row(const struct ui *ui)
 	return ui_row(ui) && !(ui_page(ui)->view == &overview_view && ui->shows_grid);
 }
 
-bool ui_is_in_the_past(const struct ui *ui)
+struct buf *typed_line(const struct ui *ui)
 {
-	return ui->when.kind != WHEN_NOW && !ui->is_resting;
-}
-
-static struct buf *typed_line(const struct ui *ui)
-{
+	if (ui->typing == TYPING_WHEN)
+		return (struct buf *)&ui->typed_when;
 	return (struct buf *)(ui->tab == TAB_LOG ? &ui->log.search : &ui->filter.text);
 }
 
 static bool can_go_back(const struct ui *ui)
 {
-	return ui->trail.count || typed_line(ui)->len || ui_is_in_the_past(ui) ||
+	return ui->trail.count || typed_line(ui)->len || ui_is_in_the_past(ui) || ui->pid ||
 	       ui->tab != TAB_OVERVIEW;
 }
 
@@ -163,9 +163,12 @@ static void go_back(struct ui *ui, int key)
 		typed_line(ui)->len = 0;
 		ui->is_stale = true;
 	} else if (ui_is_in_the_past(ui)) {
-		if (ui->when.kind == WHEN_OOM)
-			ui_switch(ui, TAB_OOM);
+		if (ui->came_from_timeline || ui->when.kind == WHEN_OOM)
+			ui_switch(ui, ui->came_from_timeline ? TAB_TIMELINE : TAB_OOM);
 		ui_look_at(ui, (struct when){ WHEN_NOW });
+	} else if (ui->pid) {
+		ui_focus(ui, 0);
+		ui_switch(ui, TAB_PROCESSES);
 	} else {
 		ui_switch(ui, TAB_OVERVIEW);
 	}
@@ -173,17 +176,18 @@ static void go_back(struct ui *ui, int key)
 
 static bool shows_figures(const struct ui *ui)
 {
-	return ui->tab != TAB_OOM && ui->tab != TAB_LOG;
+	return !ui_page(ui)->view->spans_run && !ui_is_blind(ui);
 }
 
 static void toggle_baseline(struct ui *ui, int key)
 {
-	ui->has_baseline = key == 'b';
 	ui->is_stale = true;
-	if (ui->has_baseline)
-		moment_copy(&ui->baseline, &ui->moment);
-	ui_say(ui, ui->has_baseline ? "Lists now show the change since this moment. B clears it."
-				    : "The baseline is cleared.");
+	if (key == 'b')
+		baseline_set(&ui->baseline, ui->model, &ui->moment);
+	else
+		baseline_clear(&ui->baseline);
+	ui_say(ui, ui->baseline.model ? "Lists now show the change since this moment. B clears it."
+				      : "The baseline is cleared.");
 }
 
 static bool can_pause(const struct ui *ui)
@@ -197,22 +201,12 @@ static void toggle_pause(struct ui *ui, int key)
 	ui_set_paused(ui, !ui->paused);
 }
 
-static void toggle_peak(struct ui *ui, int key)
-{
-	bool is_there = ui->when.kind == WHEN_PEAK && !ui->is_resting;
-
-	(void)key;
-	ui->device_was_chosen = true;
-	ui_look_at(ui, (struct when){ is_there ? WHEN_NOW : WHEN_PEAK,
-				      ui->device_count ? ui->device : -1 });
-}
-
 static void show_help(struct ui *ui, int key)
 {
 	(void)key;
 	ui->help = (struct list){ 0 };
 	ui->dialog = &help_dialog;
-	ui->is_typing = false;
+	ui->typing = TYPING_NOTHING;
 }
 
 const struct binding list_bindings[] = {
@@ -230,16 +224,11 @@ const struct binding chart_bindings[] = {
 	  "device",
 	  "go to the next device; shift-tab goes back",
 	  act_step_device },
-	{ { '+', '=', '-', '_', '0' },
-	  "+-",
-	  "zoom",
-	  "zoom in and out in time; 0 shows the whole run",
-	  zoom },
 	{ { 0 } },
 };
 
 const struct binding global_bindings[] = {
-	{ { '1', '2', '3', '4', '5' }, "1-5", NULL, "go to a view", switch_tab },
+	{ { TAB_KEYS }, "1-9", NULL, "go to a view", act_switch_tab },
 	{ { PRESS_ESCAPE, PRESS_BACKSPACE }, "esc", "back", "go back", go_back, can_go_back },
 	{ { 'b', 'B' },
 	  "b",
@@ -249,11 +238,10 @@ const struct binding global_bindings[] = {
 	  shows_figures },
 	{ { ' ' },
 	  "space",
-	  "pause",
+	  "freeze",
 	  "freeze the picture; the collection goes on",
 	  toggle_pause,
 	  can_pause },
-	{ { 'p' }, "p", "peak", "go to the device's peak, and back", toggle_peak, shows_figures },
 	{ { 'w' }, "w", NULL, "save a text report in the current directory", act_save_report },
 	{ { '?', PRESS_F1 }, "?", "help", "show these keys", show_help },
 	{ { 'q', PRESS_INTERRUPT, PRESS_F10 },
@@ -264,26 +252,36 @@ const struct binding global_bindings[] = {
 	{ { 0 } },
 };
 
+const struct binding *const common_bindings[] = { time_bindings, focus_bindings, global_bindings,
+						  NULL };
+
+const struct binding *binding_for_key(const struct ui *ui, const struct binding *table, int key)
+{
+	for (const struct binding *binding = table; binding && binding->act; binding++)
+		for (size_t i = 0; i < ARRAY_LEN(binding->keys) && binding->keys[i]; i++)
+			if (binding->keys[i] == key && binding_applies(ui, binding))
+				return binding;
+	return NULL;
+}
+
 static bool dispatch(struct ui *ui, const struct binding *table, int key)
 {
-	for (const struct binding *binding = table; binding && binding->act; binding++) {
-		for (size_t i = 0; i < ARRAY_LEN(binding->keys) && binding->keys[i]; i++) {
-			if (binding->keys[i] == key && binding_applies(ui, binding)) {
-				binding->act(ui, key);
-				return true;
-			}
-		}
-	}
-	return false;
+	const struct binding *binding = binding_for_key(ui, table, key);
+
+	if (binding)
+		binding->act(ui, key);
+	return binding;
 }
 
 /* False for a key that is not for the line, such as an arrow. */
 static bool type(struct ui *ui, int key)
 {
+	if (key == PRESS_ENTER && ui->typing == TYPING_WHEN)
+		go_to_typed(ui);
 	if (key == PRESS_ESCAPE || key == PRESS_INTERRUPT)
 		typed_line(ui)->len = 0;
 	if (key == PRESS_ESCAPE || key == PRESS_INTERRUPT || key == PRESS_ENTER)
-		ui->is_typing = false;
+		ui->typing = TYPING_NOTHING;
 	else if (!edit_line(typed_line(ui), key))
 		return false;
 	filter_forget(&ui->filter);
@@ -303,15 +301,16 @@ void ui_handle(struct ui *ui, struct input input, const struct canvas *canvas)
 	if (hotspot) {
 		input.key = hotspot->key;
 		ui->clicked = hotspot->value;
-		ui->is_typing = false;
+		ui->typing = TYPING_NOTHING;
 	}
 	/* Also under a panel that came up in mid-word, or the word's end would be commands. */
-	if (!input.key || (ui->is_typing && type(ui, input.key)))
+	if (!input.key || (ui->typing && type(ui, input.key)))
 		return;
 	view = ui->dialog ? ui->dialog : ui_page(ui)->view;
-	for (size_t i = 0; i < ARRAY_LEN(view->bindings); i++)
+	for (size_t i = 0; i < ARRAY_LEN(view->bindings) && (ui->dialog || !ui_is_blind(ui)); i++)
 		if (dispatch(ui, view->bindings[i], input.key))
 			return;
-	if (!ui->dialog)
-		dispatch(ui, global_bindings, input.key);
+	for (size_t i = 0; !ui->dialog && common_bindings[i]; i++)
+		if (dispatch(ui, common_bindings[i], input.key))
+			return;
 }

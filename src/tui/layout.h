@@ -27,6 +27,7 @@ static inline bool rect_is_empty(struct rect rect)
 
 struct screen_layout {
 	struct rect header, tabs, notice, body, footer;
+	struct rect strip; /* empty, until it is taken off the body */
 };
 
 struct screen_layout layout_screen(int width, int height, bool has_notice);

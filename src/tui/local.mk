@@ -1,16 +1,28 @@
 TUI_FILES = \
+	src/tui/baseline.c \
+	src/tui/baseline.h \
 	src/tui/canvas.c \
 	src/tui/canvas.h \
+	src/tui/census.c \
+	src/tui/census.h \
 	src/tui/chart.c \
 	src/tui/chart.h \
+	src/tui/chart_timeline.c \
 	src/tui/chrome.c \
 	src/tui/columns.c \
 	src/tui/columns.h \
+	src/tui/cursor.c \
+	src/tui/cursor.h \
 	src/tui/dialogs.c \
+	src/tui/field.h \
 	src/tui/filter.c \
 	src/tui/filter.h \
+	src/tui/focus.c \
 	src/tui/input.h \
 	src/tui/keys.c \
+	src/tui/keys_time.c \
+	src/tui/landmarks.c \
+	src/tui/landmarks.h \
 	src/tui/layout.c \
 	src/tui/layout.h \
 	src/tui/list.c \
@@ -25,8 +37,13 @@ TUI_FILES = \
 	src/tui/palette.h \
 	src/tui/pen.c \
 	src/tui/picker.c \
+	src/tui/prints.c \
+	src/tui/prints.h \
+	src/tui/scout.c \
+	src/tui/scout.h \
 	src/tui/screen.c \
 	src/tui/screen.h \
+	src/tui/strip.c \
 	src/tui/table.c \
 	src/tui/terminal.c \
 	src/tui/terminal.h \
@@ -36,10 +53,13 @@ TUI_FILES = \
 	src/tui/view_flame.c \
 	src/tui/view_frames.c \
 	src/tui/view_log.c \
+	src/tui/view_matrix.c \
 	src/tui/view_ooms.c \
 	src/tui/view_overview.c \
 	src/tui/view_pools.c \
+	src/tui/view_processes.c \
 	src/tui/view_sites.c \
+	src/tui/view_timeline.c \
 	src/tui/view_tree.c \
 	src/tui/views.h \
 	src/tui/widgets.c \

@@ -111,6 +111,16 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 		event_del(loop->readable);
 }
 
+static void on_answer(evutil_socket_t fd, short what, void *argument)
+{
+	struct loop *loop = argument;
+
+	(void)fd;
+	(void)what;
+	loop->program->take_answer(loop->program->context);
+	redraw(loop);
+}
+
 static struct event *watch(struct loop *loop, int fd, short what, event_callback_fn callback)
 {
 	struct event *event = xcheck(event_new(loop->base, fd, what | EV_PERSIST, callback, loop));
@@ -132,6 +142,8 @@ int loop_run(const struct program *program)
 		*vec_add(&events) = watch(&loop, -1, 0, on_tick);
 	if (program->read)
 		*vec_add(&events) = loop.readable = watch(&loop, program->fd, EV_READ, on_readable);
+	if (program->take_answer)
+		*vec_add(&events) = watch(&loop, program->answer_fd, EV_READ, on_answer);
 	if (terminal_open()) {
 		terminal_reset();
 		redraw(&loop);

@@ -14,6 +14,9 @@ struct program {
 	bool (*tick)(void *context, bool *wants_redraw);
 	bool (*read)(void *context, int fd);
 	int fd;
+	/* May be NULL. Called, and followed by a redraw, when answer_fd is readable. */
+	void (*take_answer)(void *context);
+	int answer_fd;
 };
 
 /* Returns 0, the signal that ended it (SIGHUP when the terminal is gone), or -1 for no terminal. */

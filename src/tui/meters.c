@@ -5,26 +5,30 @@
 #include "tui/widgets.h"
 
 #define NAME_WIDTH 8
-#define PART_COUNT 4
+#define PART_COUNT 5
 
 struct reading {
-	int64_t parts[PART_COUNT]; /* used, cached, the driver's other bytes, unexplained */
+	int64_t parts[PART_COUNT]; /* used, cached, the driver's other bytes, strangers, unexplained
+				    */
 	int64_t figures[2];
 	const char *names[2]; /* NULL for a figure that says nothing */
 	unsigned inks[2];
 	int64_t taken;
 };
 
-static struct reading read_ledger(const struct ledger *ledger)
+/* For one process, what is taken is its own part. */
+static struct reading read_ledger(const struct ledger *ledger, bool is_of_one)
 {
 	int64_t driver = ledger->sources[SOURCE_DRIVER].used,
 		pinned = ledger->sources[SOURCE_PINNED].used;
 	int64_t used = ledger->pools.used, reserved = ledger->pools.reserved;
 	int64_t taken = ledger->free == UNKNOWN ? UNKNOWN : ledger->capacity - ledger->free;
 
+	if (is_of_one)
+		taken = ledger->device == DEVICE_HOST ? ledger->rss : driver;
 	if (ledger->device == DEVICE_HOST)
 		return (struct reading){
-			{ used, pinned, MAX(ledger->rss, used) - used,
+			{ used, pinned, MAX(ledger->rss, used) - used, 0,
 			  MAX(taken, 0) - MAX(ledger->rss, used) - pinned },
 			{ used ? used : pinned, ledger->rss },
 			{ used	   ? "tensors"
@@ -37,7 +41,8 @@ static struct reading read_ledger(const struct ledger *ledger)
 	/* A pool that sleeps has reserved more than the driver holds. */
 	return (struct reading){
 		{ MIN(used, driver), MIN(reserved, driver) - MIN(used, driver),
-		  driver - MIN(reserved, driver), MAX(ledger->unexplained, 0) },
+		  driver - MIN(reserved, driver), is_of_one ? 0 : MAX(ledger->others, 0),
+		  is_of_one ? 0 : MAX(ledger->unexplained, 0) },
 		{ reserved ? used : driver, reserved ? reserved : UNKNOWN },
 		{ reserved ? "used" : "driver", reserved ? "reserved" : NULL },
 		{ reserved ? INK_USED : INK_DRIVER, INK_RESERVED },
@@ -47,10 +52,13 @@ static struct reading read_ledger(const struct ledger *ledger)
 
 static void put_parts(struct pen *pen, const struct reading *reading, const struct ledger *ledger)
 {
-	static const uint32_t marks[2][PART_COUNT + 1] = { { U'▆', U'▅', U'▄', U'▂', U'▁' },
-							   { '#', '=', '+', '-', '.' } };
+	static const uint32_t marks[2][PART_COUNT + 1] = { { U'▆', U'▅', U'▄', U'▃', U'▂', U'▁' },
+							   { '#', '=', '+', '~', '-', '.' } };
 	/* The rest of a host is other people's, and no mystery. */
-	const unsigned inks[] = { INK_USED, INK_RESERVED, INK_DRIVER,
+	const unsigned inks[] = { INK_USED,
+				  INK_RESERVED,
+				  INK_DRIVER,
+				  INK_UNEXPLAINED,
 				  ledger->device == DEVICE_HOST ? INK_DIM : INK_UNEXPLAINED,
 				  INK_FAINT };
 	int width = pen_room(pen), x = 0;
@@ -98,7 +106,7 @@ static void put_figures(struct pen *pen, const struct reading *reading, int64_t 
 static void draw_meter(const struct ui *ui, struct canvas *canvas, struct rect rect, int index)
 {
 	const struct ledger *ledger = &ui->ledgers[index];
-	struct reading reading = read_ledger(ledger);
+	struct reading reading = read_ledger(ledger, ui->pid);
 	struct pen pen = pen_at(canvas, rect, 0), name = pen_take(&pen, NAME_WIDTH);
 	bool is_selected = ledger->device == ui->device;
 

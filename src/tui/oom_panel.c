@@ -7,6 +7,7 @@
 #define FLASH_NS (3 * SECOND)
 #define FLASH_PHASE_NS (500 * MILLISECOND)
 #define MAX_FRAME_ROWS 16
+#define MAX_QUIET_STACKS 4096
 #define QUIET_NS (60 * SECOND)
 
 static bool was_announced(const struct ui *ui, uint32_t number)
@@ -26,10 +27,16 @@ void oom_panel_show(struct ui *ui, const struct incident *incident)
 /* A server that keeps failing in the same places must not take the screen each time. */
 static bool is_news(struct ui *ui, const struct incident *incident)
 {
-	struct quiet_stack *quiet = table_add(
-		&ui->quiet_stacks, (uint64_t)incident->first.stack << 8 | incident->verdict, NULL);
-	bool was_quiet = ui->now_ns < quiet->until_ns;
+	struct prints own = { 0 }, *prints = ui->paused ? &own : &ui->present_prints;
+	uint64_t print = print_of_frames(prints, &ui->source->defs, incident->first.stack);
+	struct quiet_stack *quiet;
+	bool was_quiet;
 
+	prints_free(&own);
+	if (ui->quiet_stacks.count >= MAX_QUIET_STACKS)
+		table_clear(&ui->quiet_stacks);
+	quiet = table_add(&ui->quiet_stacks, print + 2 * incident->verdict, NULL);
+	was_quiet = ui->now_ns < quiet->until_ns;
 	quiet->until_ns = ui->now_ns + QUIET_NS;
 	return !was_quiet;
 }
@@ -74,10 +81,10 @@ static void find_path(struct ui *ui, struct call_path *path, const struct incide
 {
 	struct path_style style = { languages, false };
 
-	call_path_find(path, &ui->sites.roles, &ui->model->defs, incident->first.stack, style);
+	call_path_find(path, &ui->sites->roles, &ui->model->defs, incident->first.stack, style);
 	style.unfolded = true;
 	if (!path->frames.count)
-		call_path_find(path, &ui->sites.roles, &ui->model->defs, incident->first.stack,
+		call_path_find(path, &ui->sites->roles, &ui->model->defs, incident->first.stack,
 			       style);
 }
 
@@ -117,7 +124,7 @@ static void put_heading(struct canvas *canvas, struct rect *rect, const char *le
 static void draw_stacks(struct ui *ui, struct canvas *canvas, struct panel_layout *layout,
 			const struct incident *incident, const struct call_path paths[2])
 {
-	uint32_t site = site_of(&ui->sites, &ui->model->defs, incident->first.stack).frame;
+	uint32_t site = site_of(ui->sites, &ui->model->defs, incident->first.stack).frame;
 	const char *source = frame_source(&ui->model->defs, defs_frame(&ui->model->defs, site));
 	struct pen pen;
 
@@ -144,7 +151,7 @@ static void draw_holders(struct ui *ui, struct canvas *canvas, struct rect rect,
 
 	if (rect_is_empty(rect))
 		return;
-	holders_find(&holders, &ui->sites, ui->model, &incident->moment,
+	holders_find(&holders, ui->sites, ui->model, &incident->moment,
 		     (struct scope){ incident->first.device });
 	put_heading(canvas, &rect, "HELD AT THAT MOMENT", "");
 	for (size_t i = 0; i < holders.all.count && y < rect.height; i++) {
@@ -259,13 +266,12 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 static void dismiss(struct ui *ui, int key)
 {
 	ui->dialog = NULL;
-	if (key >= '1' && key < '1' + TAB_COUNT)
-		ui_switch(ui, key - '1');
+	act_switch_tab(ui, key);
 }
 
 void explore_incident(struct ui *ui, uint32_t number)
 {
-	const struct incident *incident = model_incident(ui->model, number);
+	const struct incident *incident = model_incident(ui->present, number);
 
 	dismiss(ui, 0);
 	if (!incident)
@@ -275,31 +281,36 @@ void explore_incident(struct ui *ui, uint32_t number)
 	ui->all_devices = false;
 	ui->tabs[TAB_STACKS].scope.by = 0;
 	ui->filter.text.len = 0; /* or it might hide the very holder that is to blame */
+	if (!ui_is_of_focus(ui, ui->present, incident->first.process))
+		ui_focus(ui, 0);
 	ui_switch(ui, TAB_STACKS);
 	ui_look_at(ui, (struct when){ WHEN_OOM, .number = number });
 }
 
 static void explore(struct ui *ui, int key)
 {
-	const struct incident *incident = model_incident(ui->model, ui->incident);
+	const struct incident *incident = model_incident(ui->present, ui->incident);
+	struct page *page;
 
 	explore_incident(ui, ui->incident);
 	if (key != 's' || !incident)
 		return;
 	ui_update(ui);
-	ui_open(ui, &frames_view, "the request")->stack_id = incident->first.stack;
+	page = ui_open(ui, &frames_view, "the request");
+	page->stack_id = incident->first.stack;
+	page->frames = print_of_frames(ui->prints, &ui->model->defs, page->stack_id);
 }
 
 static bool has_others(const struct ui *ui)
 {
-	return ui->model->incidents.count > 1;
+	return ui->present->incidents.count > 1;
 }
 
 static void step(struct ui *ui, int key)
 {
-	const struct incident *all = ui->model->incidents.items,
-			      *shown = model_incident(ui->model, ui->incident);
-	size_t count = ui->model->incidents.count, at = shown ? (size_t)(shown - all) : 0;
+	const struct incident *all = ui->present->incidents.items,
+			      *shown = model_incident(ui->present, ui->incident);
+	size_t count = ui->present->incidents.count, at = shown ? (size_t)(shown - all) : 0;
 
 	ui->flash_until_ns = MIN(ui->flash_until_ns, ui->now_ns);
 	oom_panel_show(ui, &all[(at + (key == 'n' || key == PRESS_RIGHT ? 1 : count - 1)) % count]);
@@ -319,13 +330,9 @@ static const struct binding bindings[] = {
 	  "go to the next incident; N goes back",
 	  step,
 	  has_others },
-	{ { PRESS_ESCAPE, PRESS_BACKSPACE, '1', '2', '3', '4', '5' },
-	  "esc",
-	  "close",
-	  "close the panel",
-	  dismiss },
+	{ { PRESS_ESCAPE, PRESS_BACKSPACE, TAB_KEYS }, "esc", "close", "close the panel", dismiss },
 	{ { 'q', PRESS_INTERRUPT }, "q", "quit", NULL, act_quit },
 	{ { 0 } },
 };
 
-const struct view oom_panel = { "OOM panel", NULL, draw, NULL, { bindings } };
+const struct view oom_panel = { "OOM panel", NULL, draw, NULL, { bindings }, .spans_run = true };

@@ -2,12 +2,16 @@
 #ifndef MEMTOP_TUI_SCREEN_H
 #define MEMTOP_TUI_SCREEN_H
 
-#include "store/stream.h"
+#include "analysis/when.h"
+#include "store/seeker.h"
 
 struct screen_config {
 	struct stream *stream; /* has a model already */
 	int fd;		       /* the viewer's socket, or -1 for a recording */
 	bool shows_recovered;
+	struct seeker *seeker; /* a recording's, which the screen takes over; or NULL */
+	struct when when;      /* where to start, which the model can resolve */
+	uint32_t pid;	       /* the process to keep to, or 0 */
 };
 
 /* Each returns as loop_run() does. */

@@ -10,6 +10,14 @@ static bool applies(struct ui *ui, const struct page *page, const struct column 
 	return !column->applies || column->applies(&(struct cell_of){ ui, page });
 }
 
+static bool has(struct ui *ui, const struct page *page, const struct column *column)
+{
+	for (const struct column *const *other = page->view->columns; *other; other++)
+		if (*other == column)
+			return applies(ui, page, column);
+	return false;
+}
+
 static bool sorts(struct ui *ui, const struct page *page, const struct column *column)
 {
 	return (column->value || column->text) && applies(ui, page, column);
@@ -78,8 +86,8 @@ void sort_rows(struct ui *ui, struct page *page, size_t from)
 static bool is_shown(struct ui *ui, const struct page *page, const struct column *column, int width)
 {
 	/* These two come and go, and others make way for them. */
-	width -= applies(ui, page, &change_column) ? change_column.width + COLUMN_GAP : 0;
-	width -= applies(ui, page, &device_column) ? device_column.width + COLUMN_GAP : 0;
+	width -= has(ui, page, &change_column) ? change_column.width + COLUMN_GAP : 0;
+	width -= has(ui, page, &device_column) ? device_column.width + COLUMN_GAP : 0;
 	return applies(ui, page, column) &&
 	       (MAX(width, 0) >= column->from_width || column == sorting_column(ui, page));
 }
@@ -99,7 +107,9 @@ static void put_heading(struct ui *ui, const struct page *page, struct pen *line
 	const struct column *column = page->view->columns[index];
 	struct pen cell = take_cell(line, column);
 	bool is_sorting = column == sorting_column(ui, page);
-	const char *arrow = !is_sorting ? "" : page->is_reversed == !column->value ? "▼" : "▲";
+	const char *arrow = !is_sorting						     ? ""
+			    : page->is_reversed == (!column->value || column->rises) ? "▼"
+										     : "▲";
 	unsigned ink = (is_sorting ? INK_ACCENT : INK_DIM) | BOLD;
 
 	if (sorts(ui, page, column))
@@ -188,7 +198,7 @@ const struct binding table_bindings[] = {
 	{ { '/' },
 	  "/",
 	  "filter",
-	  "keep the stacks with some text in a function or file name",
+	  "keep the rows with some text in a function, file or name",
 	  act_filter,
 	  can_filter },
 	{ { 's', CLICK_COLUMN },

@@ -1,42 +1,62 @@
 #include "tui/ui.h"
 
-#include "store/keyframe.h"
 #include "tui/columns.h"
 #include "tui/views.h"
 
-#define DYING_NS (600 * SECOND) /* ranks can take that long to follow one that failed */
 #define MESSAGE_NS (4 * SECOND)
-#define MIN_LIVE_SPAN_NS (20 * SECOND)
+
+const struct tab_info tab_infos[TAB_COUNT] = {
+	[TAB_OVERVIEW] = { '1', "Overview", &overview_view },
+	[TAB_STACKS] = { '2', "Stacks", &sites_view },
+	[TAB_POOLS] = { '3', "Pools", &pools_view },
+	[TAB_OOM] = { '6', "OOM", &ooms_view },
+	[TAB_PROCESSES] = { '7', "Processes", &processes_view },
+	[TAB_LOG] = { '8', "Log", &log_view },
+	[TAB_TIMELINE] = { '9', "Timeline", &timeline_view },
+};
 
 static void page_free(struct page *page)
 {
 	free(page->crumb);
-	table_clear(&page->stack_ids);
+	table_clear(&page->stacks);
 	vec_free(&page->rows);
+}
+
+/* Makes the model that a view reads, and its caches, the ones at hand. NULL stands for the moment.
+ */
+static void turn_to(struct ui *ui, const struct view *view)
+{
+	ui->model = view && view->spans_run ? ui->present : ui_model_of_moment(ui);
+	ui->prints = ui->model == ui->present ? &ui->present_prints : &ui->past_prints;
+	ui->sites = &ui->prints->site_cache;
+	if (ui->filter.model != ui->model)
+		filter_forget(&ui->filter);
+	ui->filter.model = ui->model;
+}
+
+void ui_forget_ids(struct ui *ui, struct prints *prints)
+{
+	prints_free(prints);
+	call_tree_free(&ui->tree);
+	filter_forget(&ui->filter);
+	ui->baseline.tally_count = 0;
+	ui->has_moved = true;
+	turn_to(ui, NULL);
 }
 
 struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovered)
 {
-	static const struct view *const roots[TAB_COUNT] = { &overview_view, &sites_view,
-							     &pools_view, &ooms_view, &log_view };
 	struct ui *ui = xcalloc(1, sizeof(*ui));
 
 	for (int tab = 0; tab < TAB_COUNT; tab++)
-		ui->tabs[tab].view = roots[tab];
+		ui->tabs[tab].view = tab_infos[tab].view;
 	ui->shows_recovered = shows_recovered;
 	ui->toggled = TABLE_OF(uint64_t);
 	ui->quiet_stacks = TABLE_OF(struct quiet_stack);
 	ui->ledgers = xcalloc(MAX_DEVICES, sizeof(*ui->ledgers));
-	ui_follow(ui, model, feed, clock_now_ns());
+	ui_take_keyframe(ui, model);
+	ui_follow(ui, feed, clock_now_ns());
 	return ui;
-}
-
-/* They are keyed by ids, which another model may not have reached yet. */
-static void drop_caches(struct ui *ui)
-{
-	site_cache_free(&ui->sites);
-	call_tree_free(&ui->tree);
-	filter_forget(&ui->filter);
 }
 
 void ui_free(struct ui *ui)
@@ -47,10 +67,15 @@ void ui_free(struct ui *ui)
 	for (int i = 0; i < ui->device_count; i++)
 		ledger_free(&ui->ledgers[i]);
 	free(ui->ledgers);
-	drop_caches(ui);
+	prints_free(&ui->present_prints);
+	prints_free(&ui->past_prints);
+	call_tree_free(&ui->tree);
 	model_free(ui->paused);
+	finding_free(&ui->cursor.found);
 	moment_free(&ui->moment);
-	moment_free(&ui->baseline);
+	baseline_clear(&ui->baseline);
+	census_free(&ui->census);
+	vec_free(&ui->landmarks.all);
 	vec_free(&ui->trail);
 	vec_free(&ui->announced);
 	vec_free(&ui->bars);
@@ -61,6 +86,7 @@ void ui_free(struct ui *ui)
 	table_clear(&ui->quiet_stacks);
 	filter_free(&ui->filter);
 	buf_free(&ui->message);
+	buf_free(&ui->typed_when);
 	caveats_free(&ui->caveats);
 	log_free(&ui->log);
 	free(ui);
@@ -71,45 +97,43 @@ bool ui_job_runs(const struct ui *ui)
 	return ui->feed == FEED_LIVE;
 }
 
+const char *ui_shortfall(const struct ui *ui)
+{
+	if (ui->cursor.is_adrift && ui->cursor.found.is_approximate)
+		return "Events before this instant are missing from the recording, so its figures "
+		       "are approximate.";
+	return ui->shortfall;
+}
+
 bool ui_is_quitting(const struct ui *ui)
 {
 	return ui->dialog == &quit_dialog || ui->dialog == &stop_dialog;
 }
 
-/* Unlike a report, it passes over an OOM that the job got over. */
-static struct when resting_place(const struct model *model)
-{
-	struct when when = when_at_rest(model);
-	const struct incident *incident = model_incident(model, when.number);
-
-	if (incident && (model->exit.code == 0 ||
-			 model_duration_ns(model) > incident->first.time_ns + DYING_NS))
-		return (struct when){ WHEN_PEAK, .device = -1 };
-	return when;
-}
-
-void ui_look_at(struct ui *ui, struct when when)
-{
-	/* A job that has ended holds nothing, so its "now" is where it was most worth seeing. */
-	ui->is_resting = when.kind == WHEN_NOW && ui->model->ended;
-	ui->when = ui->is_resting ? resting_place(ui->model) : when;
-	ui->is_stale = true;
-}
-
 void ui_set_paused(struct ui *ui, bool paused)
 {
-	struct buf saved = { 0 };
-
 	model_free(ui->paused);
-	ui->paused = NULL;
-	if (paused) {
-		keyframe_save((struct model *)ui->source, &saved);
-		ui->paused = keyframe_load(saved.data, saved.len);
-		buf_free(&saved);
-	}
-	ui->model = ui->paused ? ui->paused : ui->source;
-	drop_caches(ui);
-	ui_look_at(ui, ui->is_resting ? (struct when){ WHEN_NOW } : ui->when);
+	ui->paused = paused ? copy_of_model(ui->source) : NULL;
+	ui->present = ui->paused ? ui->paused : ui->source;
+	ui_forget_ids(ui, &ui->present_prints);
+	if (ui->is_resting || ui->when.kind == WHEN_NOW)
+		ui_look_at(ui, (struct when){ WHEN_NOW });
+}
+
+void ui_take_keyframe(struct ui *ui, const struct model *model)
+{
+	ui->source = model;
+	if (!ui->paused)
+		ui_set_paused(ui, false);
+}
+
+/* A fold may have given any id to something else. */
+static void notice_folds(struct ui *ui)
+{
+	if (ui->folds == ui->present->folds)
+		return;
+	ui->folds = ui->present->folds;
+	ui_forget_ids(ui, &ui->present_prints);
 }
 
 static void measure_rate(struct ui *ui)
@@ -135,19 +159,16 @@ static void point_to_log(struct ui *ui)
 	if (ui->tab == TAB_OVERVIEW && !ui->trail.count && !model->events)
 		ui_switch(ui, TAB_LOG);
 	else
-		ui_say(ui, "The job exited with %d. Press 5 for its output.", model->exit.code);
+		ui_say(ui, "The job exited with %d. Press 8 for its output.", model->exit.code);
 }
 
-void ui_follow(struct ui *ui, const struct model *model, enum feed feed, uint64_t now_ns)
+void ui_follow(struct ui *ui, enum feed feed, uint64_t now_ns)
 {
-	bool is_another = model != ui->source,
-	     has_just_ended = feed == FEED_ENDED && ui->feed == FEED_LIVE;
+	bool has_just_ended = feed == FEED_ENDED && ui->feed == FEED_LIVE;
 
-	ui->source = model;
 	ui->feed = feed;
 	ui->now_ns = now_ns;
-	if (is_another && !ui->paused)
-		ui_set_paused(ui, false);
+	notice_folds(ui);
 	if (ui->when.kind == WHEN_NOW && !ui->paused)
 		ui_look_at(ui, ui->when);
 	if ((ui->was_told_to_stop || ui_is_quitting(ui)) && !ui_job_runs(ui))
@@ -162,44 +183,43 @@ void ui_follow(struct ui *ui, const struct model *model, enum feed feed, uint64_
 
 static void choose_device(struct ui *ui)
 {
-	const struct incident *incident = model_incident(ui->model, ui->when.number);
+	const struct incident *incident =
+		ui->when.kind == WHEN_OOM ? model_incident(ui->present, ui->when.number) : NULL;
 
-	if (ui->device_was_chosen && model_device(ui->model, ui->device))
-		return;
-	if (ui->is_resting)
+	if (ui->is_resting && !ui->device_was_chosen)
 		ui->device = incident ? incident->first.device : ui->when.device;
-	else if (ui->device_count)
+	if (ui->device_count &&
+	    (ui_device_index(ui) < 0 || (!ui->is_resting && !ui->device_was_chosen)))
 		ui->device = ui->devices[0];
 }
 
 static void take_moment(struct ui *ui)
 {
-	char *why = when_resolve(&ui->when, ui->model, &ui->moment);
-
-	if (why) {
-		ui_say(ui, "%s", why);
-		free(why);
-		ui_look_at(ui, (struct when){ WHEN_NOW });
-		free(when_resolve(&ui->when, ui->model, &ui->moment));
-	}
-	for (int i = 0; i < ui->device_count; i++)
-		ledger_free(&ui->ledgers[i]);
-	ui->device_count = (int)devices_in_order(ui->model, ui->devices);
-	ledgers_compute(ui->ledgers, ui->devices, ui->device_count, ui->model, &ui->moment);
+	cursor_resolve(ui);
+	turn_to(ui, NULL);
+	ui_find_ledgers(ui);
 	choose_device(ui);
-	caveats_find(&ui->caveats, ui->model);
+	caveats_find(&ui->caveats, ui->present);
+	landmarks_find(&ui->landmarks, ui->present, ui->pid);
+	ui->has_moved = false;
+	ui->is_stale = true;
 }
 
 void ui_update(struct ui *ui)
 {
 	struct page *page = ui_page(ui);
 
+	notice_folds(ui);
+	if (ui->has_moved)
+		take_moment(ui);
+	turn_to(ui, page->view);
 	if (!ui->is_stale)
 		return;
-	take_moment(ui);
+	page->scope.pid = ui->pid;
+	ui->holders_pid = 0;
 	page->rows.count = page->left_out = 0;
 	page->total = (struct amount){ 0 };
-	if (page->view->update)
+	if (page->view->update && !ui_is_blind(ui))
 		page->view->update(ui, page);
 	page->list.count = page->rows.count;
 	page->most_rows = MAX(page->most_rows, page->rows.count);
@@ -218,14 +238,21 @@ void ui_draw(struct ui *ui, struct canvas *canvas)
 	ui_update(ui);
 	page = ui_page(ui);
 	layout = layout_screen(canvas->width, canvas->height,
-			       ui->caveats.all.count || ui->shortfall);
-	page->view->draw(ui, page, canvas, layout.body);
+			       ui->caveats.all.count || ui_shortfall(ui));
+	layout.strip = rect_take_top(&layout.body, strip_is_shown(ui));
+	if (ui_is_blind(ui))
+		draw_refusal(ui, canvas, layout.body);
+	else
+		page->view->draw(ui, page, canvas, layout.body);
+	if (ui_is_long_in_seeking(ui))
+		canvas_fade(canvas, layout.body);
 	chrome_draw(ui, canvas, &layout);
 	if (!ui->dialog)
 		return;
 	layout.body.height += layout.body.y - layout.tabs.y;
 	layout.body.y = layout.tabs.y;
 	canvas_fade(canvas, layout.body);
+	turn_to(ui, ui->dialog);
 	ui->dialog->draw(ui, page, canvas, layout.body);
 }
 
@@ -250,43 +277,14 @@ int ui_device_index(const struct ui *ui)
 	return -1;
 }
 
-const struct usage *ui_usage(const struct ui *ui)
-{
-	return &model_device(ui->model, ui->device)->usage;
-}
-
-struct window ui_window(const struct ui *ui)
-{
-	struct window window = { model_duration_ns(ui->model), .is_live = !ui->model->ended };
-	int whole = zoom_level_for(MAX(window.end_ns, window.is_live ? MIN_LIVE_SPAN_NS : 0));
-
-	window.span_ns = zoom_span_ns(ui->zoom ? MIN(ui->zoom - 1, whole) : whole);
-	/* A finished run fills the chart, and a closer look centres on the moment that is shown. */
-	if (!window.is_live && window.span_ns >= window.end_ns)
-		window.span_ns = MAX(window.end_ns + window.end_ns / 100, CURVE_STEP_NS);
-	else if (ui->when.kind != WHEN_NOW)
-		window.end_ns = MIN(window.end_ns,
-				    MAX(ui->moment.time_ns + window.span_ns / 2, window.span_ns));
-	return window;
-}
-
-struct chart ui_chart(const struct ui *ui, unsigned device)
-{
-	struct chart chart =
-		chart_of_device(ui->model, model_device(ui->model, device), ui_window(ui));
-
-	chart.cursor_ns = ui->when.kind == WHEN_NOW ? 0 : ui->moment.time_ns;
-	return chart;
-}
-
 struct page *ui_open(struct ui *ui, const struct view *view, const char *crumb)
 {
 	const struct page *from = ui_page(ui);
 	struct page page = { view,	 xstrdup(crumb), from->scope,
 			     from->site, from->stack,	 TABLE_OF(uint64_t) };
 
-	for (const uint64_t *id = NULL; (id = table_next(&from->stack_ids, id));)
-		table_add(&page.stack_ids, *id, NULL);
+	for (const uint64_t *print = NULL; (print = table_next(&from->stacks, print));)
+		table_add(&page.stacks, *print, NULL);
 	if (ui_row(ui))
 		ui_page(ui)->selected = ui_row(ui)->holder.identity;
 	*vec_add(&ui->trail) = page;
@@ -305,7 +303,8 @@ void ui_switch(struct ui *ui, enum tab tab)
 	while (ui->trail.count)
 		ui_close(ui);
 	ui->tab = tab;
-	ui->is_typing = false;
+	ui->came_from_timeline &= tab != TAB_TIMELINE;
+	ui->typing = TYPING_NOTHING;
 	ui->is_stale = true;
 }
 

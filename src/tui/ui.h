@@ -8,9 +8,13 @@
 #include "analysis/call_tree.h"
 #include "analysis/prose.h"
 #include "analysis/when.h"
+#include "tui/baseline.h"
+#include "tui/census.h"
 #include "tui/chart.h"
+#include "tui/cursor.h"
 #include "tui/filter.h"
 #include "tui/input.h"
+#include "tui/landmarks.h"
 #include "tui/list.h"
 #include "tui/log.h"
 
@@ -35,6 +39,7 @@ struct view {
 	void (*draw)(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect);
 	const struct column *const *columns; /* up to a NULL; or NULL */
 	const struct binding *bindings[4];
+	bool spans_run; /* it is of the whole run, wherever the time cursor stands */
 };
 
 /* One line of any list. Each view uses the fields that its columns show. */
@@ -42,7 +47,7 @@ struct row {
 	struct holder holder; /* its identity keeps the cursor on it */
 	int64_t own;
 	uint32_t frame;
-	uint32_t index; /* of a tree node, a ledger row or an incident */
+	uint32_t index; /* of a tree node, a ledger row, an incident, a process or a landmark */
 	uint16_t depth;
 	bool has_children, is_open;
 	struct block block;
@@ -55,8 +60,8 @@ struct page {
 	const struct view *view;
 	char *crumb; /* what led here */
 	struct scope scope;
-	uint64_t site, stack;	/* identities to keep to, or 0 */
-	struct table stack_ids; /* plus one: stacks to keep to, if there are any */
+	uint64_t site, stack; /* prints to keep to, or 0 */
+	struct table stacks;  /* the prints of the frames of stacks to keep to, if there are any */
 
 	VEC(struct row) rows;
 	struct amount total;
@@ -66,7 +71,8 @@ struct page {
 	uint64_t selected; /* the row that the user has moved to, or 0 */
 	const struct column *sorted_by;
 	bool is_reversed;
-	uint32_t stack_id;    /* whose frames are shown */
+	uint64_t frames;      /* the print of the stack whose frames are shown... */
+	uint32_t stack_id;    /* ...and its id when last found */
 	size_t common_frames; /* outer ones that all its stacks share */
 	bool is_apart;	      /* of a stack's frames */
 	size_t folded;
@@ -87,13 +93,31 @@ enum tab {
 	TAB_STACKS,
 	TAB_POOLS,
 	TAB_OOM,
+	TAB_PROCESSES,
 	TAB_LOG,
+	TAB_TIMELINE,
 	TAB_COUNT
+};
+
+struct tab_info {
+	int key;
+	const char *name;
+	const struct view *view;
+};
+
+extern const struct tab_info tab_infos[TAB_COUNT];
+
+/* Which line the keys go into. */
+enum typing {
+	TYPING_NOTHING,
+	TYPING_TEXT, /* the filter, or the log's search */
+	TYPING_WHEN
 };
 
 /* What the screen asks of whoever runs it. */
 struct wishes {
 	bool leave, ring;
+	bool seek;  /* to cursor.asked_ns; the answer goes to ui_arrive() */
 	int signal; /* for the job */
 };
 
@@ -105,20 +129,26 @@ enum feed {
 };
 
 struct ui {
-	const struct model *source; /* the stream's */
-	struct model *paused;	    /* a copy, or NULL */
-	const struct model *model;  /* the one of those that is shown */
+	const struct model *source;  /* the stream's */
+	struct model *paused;	     /* a copy, or NULL */
+	const struct model *present; /* the one of those that is shown; curves are always its */
+	const struct model *model;   /* what views read: that, or the one at the time cursor */
+	uint64_t folds;		     /* the present's, when ids were last cached */
 	enum feed feed;
 	const char *shortfall; /* or NULL */
 	uint64_t now_ns;       /* on the monotonic clock */
 	struct wishes wishes;
-	bool is_stale; /* the rows need an update */
+	bool has_moved; /* the moment and the ledgers must be taken again */
+	bool is_stale;	/* the rows need an update */
 
 	/* What is looked at. */
 	struct when when;
+	bool came_from_timeline;
 	bool is_resting; /* on the end of a job, and not by the user's choice */
-	struct moment moment, baseline;
-	bool has_baseline;
+	struct cursor cursor;
+	struct moment moment;
+	struct baseline baseline;
+	uint32_t pid; /* the process that every view keeps to, or 0 */
 	uint16_t devices[MAX_DEVICES];
 	struct ledger *ledgers; /* of those devices, at the moment */
 	int device_count;
@@ -126,7 +156,9 @@ struct ui {
 	bool device_was_chosen, all_devices;
 	int zoom; /* a level plus one, or 0 for the whole run */
 	bool shows_grid, shows_used_only;
-	int grid_columns; /* as last drawn */
+	int grid_columns;     /* as last drawn */
+	enum measure measure; /* of the table of processes by device */
+	int landmark_group;   /* the only one that the Timeline lists, plus one; or 0 */
 	struct path_style style;
 
 	enum tab tab;
@@ -136,7 +168,8 @@ struct ui {
 	struct list help;
 	uint64_t clicked; /* the hotspot's value */
 	struct filter filter;
-	bool is_typing;
+	enum typing typing;
+	struct buf typed_when;
 	struct buf message;
 	uint64_t message_until_ns;
 	int proposed_signal;
@@ -149,9 +182,15 @@ struct ui {
 	struct table quiet_stacks; /* that have had the panel, and until when they need not again */
 	uint64_t flash_until_ns;
 
-	struct site_cache sites;
+	struct prints present_prints, past_prints;
+	struct prints *prints;	  /* the model's... */
+	struct site_cache *sites; /* ...and their part */
+	struct census census;
+	struct landmarks landmarks;
 	struct shares shares;
 	struct holders holders;
+	uint32_t holders_pid;		 /* whose they are, in the Processes view */
+	int64_t free_bytes[MAX_DEVICES]; /* of all devices in order, for its table */
 	struct ledger_rows ledger_rows;
 	struct call_tree tree;
 	struct table toggled; /* tree nodes that the user has opened or closed */
@@ -166,8 +205,20 @@ struct ui {
 struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovered);
 void ui_free(struct ui *ui);
 
-/* The model has moved on, or been replaced by a keyframe. */
-void ui_follow(struct ui *ui, const struct model *model, enum feed feed, uint64_t now_ns);
+/* The model has moved on. */
+void ui_follow(struct ui *ui, enum feed feed, uint64_t now_ns);
+
+/* A keyframe has replaced the model, which may well have been given the old one's address. */
+void ui_take_keyframe(struct ui *ui, const struct model *model);
+
+/* The answer to a wish to seek, which becomes the screen's. */
+void ui_arrive(struct ui *ui, struct finding finding);
+
+/* Keeps every view to one process, or with 0 to none. */
+void ui_focus(struct ui *ui, uint32_t pid);
+
+/* Returns NULL, or a sentence to be freed on why there is no such instant. */
+char *ui_go_to(struct ui *ui, struct when when);
 
 void ui_draw(struct ui *ui, struct canvas *canvas);
 void ui_handle(struct ui *ui, struct input input, const struct canvas *canvas);
@@ -179,15 +230,16 @@ const struct row *ui_row(const struct ui *ui); /* under the cursor, or NULL */
 int ui_device_index(const struct ui *ui);      /* -1 if there is no device */
 struct window ui_window(const struct ui *ui);
 struct chart ui_chart(const struct ui *ui, unsigned device); /* with the moment marked */
-const struct usage *ui_usage(const struct ui *ui);	     /* the device's, for its peaks */
 bool ui_is_quitting(const struct ui *ui);		     /* a question on that is open */
 bool ui_job_runs(const struct ui *ui);
+const char *ui_shortfall(const struct ui *ui); /* of the instant that is shown; or NULL */
 
 /* The new page starts with the present one's narrowing. Earlier page pointers may go stale. */
 struct page *ui_open(struct ui *ui, const struct view *view, const char *crumb);
 void ui_close(struct ui *ui);
 void ui_switch(struct ui *ui, enum tab tab);
 void ui_look_at(struct ui *ui, struct when when);
+void ui_forget_ids(struct ui *ui, struct prints *prints); /* their model is another now */
 void ui_set_paused(struct ui *ui, bool paused);
 void ui_say(struct ui *ui, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -9,11 +9,17 @@
 /* A million blocks cannot be sorted four times a second, and nobody scrolls past this many. */
 #define MAX_ROWS 5000
 
+/* From a tally's id where the blocks are, plus one, to its id in the model that is shown. */
+struct alias {
+	uint64_t key;
+	uint32_t id;
+};
+
 struct gathering {
 	struct ui *ui;
 	struct page *page;
 	const struct column *column;
-	struct table tallies; /* ids plus one */
+	struct table tallies; /* struct alias, of those whose blocks are listed */
 	bool is_full;
 	int64_t worst; /* of the rows that are kept, once it is */
 };
@@ -35,12 +41,14 @@ static void gather(const struct block *block, void *context)
 {
 	struct gathering *gathering = context;
 	struct page *page = gathering->page;
+	const struct alias *alias = table_find(&gathering->tallies, block->tally + UINT64_C(1));
 	struct row row;
 	int64_t value;
 
-	if (!table_find(&gathering->tallies, block->tally + UINT64_C(1)))
+	if (!alias)
 		return;
 	row.block = *block;
+	row.block.tally = alias->id;
 	value = gathering->column->value(&(struct cell_of){ gathering->ui, page, &row });
 	if (gathering->is_full &&
 	    (page->is_reversed ? value >= gathering->worst : value <= gathering->worst)) {
@@ -48,25 +56,98 @@ static void gather(const struct block *block, void *context)
 		return;
 	}
 	*vec_add(&page->rows) =
-		(struct row){ .holder.identity = block->addr ^ (uint64_t)block->tally << 48,
-			      .block = *block };
+		(struct row){ .holder.identity = block->addr ^ (uint64_t)block->tid << 44,
+			      .block = row.block };
 	if (page->rows.count == 2 * MAX_ROWS)
 		keep_best(gathering);
 }
 
+static void add_alias(struct gathering *gathering, uint32_t there, uint32_t here)
+{
+	struct alias *alias = table_add(&gathering->tallies, there + UINT64_C(1), NULL);
+
+	alias->id = here;
+}
+
+static void gather_all(struct gathering *gathering, const struct model *model)
+{
+	vec_each(process, &model->processes)
+		if (process > model->processes.items)
+			process_each_block(process, gather, gathering);
+}
+
+/* A peak keeps only totals. Its blocks are the recording's of that time, if they add up to them. */
+static void gather_from_recording(struct gathering *gathering)
+{
+	struct ui *ui = gathering->ui;
+	uint64_t time_ns = ui->moment.time_ns;
+	bool looks_before = ui->cursor.has_asked && ui->cursor.asked_ns + 1 == time_ns;
+	const struct model *past = cursor_seek(ui, time_ns - looks_before);
+	struct table wanted = TABLE_OF(struct printed_tally);
+	int64_t bytes = 0, blocks = 0;
+
+	if (!past)
+		return;
+	vec_each(share, &ui->shares.all) {
+		const struct holding *holding = moment_find(&ui->moment, share->tally);
+		struct printed_tally *entry = table_add(
+			&wanted, print_of_tally(ui->prints, ui->model, share->tally), NULL);
+
+		entry->id = share->tally;
+		bytes += holding ? holding->value.bytes : 0;
+		blocks += holding ? holding->value.blocks : 0;
+	}
+	for (uint32_t id = 0; id < past->tallies.all.count; id++) {
+		const struct printed_tally *entry =
+			table_find(&wanted, print_of_tally(&ui->past_prints, past, id));
+
+		if (!entry)
+			continue;
+		add_alias(gathering, id, entry->id);
+		bytes -= past->tallies.all.items[id].value.bytes;
+		blocks -= past->tallies.all.items[id].value.blocks;
+	}
+	if (!bytes && !blocks)
+		gather_all(gathering, past);
+	else if (time_ns) /* a peak may be known only from the event that ends it */
+		cursor_seek(ui, time_ns - 1);
+	table_clear(&wanted);
+}
+
 static void update(struct ui *ui, struct page *page)
 {
-	struct gathering gathering = { ui, page, sorting_column(ui, page), TABLE_OF(uint64_t) };
+	struct gathering gathering = { ui, page, sorting_column(ui, page), TABLE_OF(struct alias) };
+	bool is_whole_model = ui->model != ui->present || ui->cursor.kept.kind == WHEN_NOW;
 
 	page_find_shares(ui, page);
 	vec_each(share, &ui->shares.all)
-		table_add(&gathering.tallies, share->tally + UINT64_C(1), NULL);
+		add_alias(&gathering, share->tally, share->tally);
 	vec_each(block, &ui->moment.blocks)
 		gather(block, &gathering);
-	for (uint32_t id = 1; ui->when.kind == WHEN_NOW && id < ui->model->processes.count; id++)
-		process_each_block(model_process(ui->model, id), gather, &gathering);
+	if (is_whole_model) {
+		gather_all(&gathering, ui->model);
+	} else if (!page->rows.count && page->total.blocks && !ui->cursor.is_adrift) {
+		table_clear(&gathering.tallies);
+		gather_from_recording(&gathering);
+	}
 	keep_best(&gathering);
 	table_clear(&gathering.tallies);
+}
+
+static void explain_absence(struct ui *ui, struct canvas *canvas, struct rect rect)
+{
+	struct buf text = { 0 };
+
+	if (ui->cursor.is_waiting)
+		buf_puts(&text, "Reading the blocks from the recording…");
+	else
+		buf_printf(&text, "Only totals are kept of this moment: %s",
+			   ui->cursor.found.why
+				   ? ui->cursor.found.why
+				   : "the recording's blocks of that time are those of just "
+				     "before or after it. Left and Right go there.");
+	draw_explanation(canvas, rect, buf_text(&text));
+	buf_free(&text);
 }
 
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
@@ -81,10 +162,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 		return;
 	}
 	draw_trail(ui, page, canvas, rect_take_top(&rect, 1), "");
-	draw_explanation(canvas, rect,
-			 "Only totals were kept of this moment. Single blocks are known while a "
-			 "job runs, and at an "
-			 "OOM that no retry cured, on its device, if there were at most 20,000.");
+	explain_absence(ui, canvas, rect);
 }
 
 static int64_t size_value(const struct cell_of *of)

@@ -127,7 +127,7 @@ static void draw_details(struct ui *ui, struct canvas *canvas, struct rect rect,
 		   100 * (double)node->total.bytes / (double)node_at(ui, 0)->total.bytes);
 	if (node->own)
 		pen_printf(&pen, INK_DIM, "own %s  ", format_bytes(node->own).text);
-	if (ui->has_baseline)
+	if (ui->baseline.model)
 		pen_printf(&pen, INK_WARNING, "%s  ", format_change(node->total.change).text);
 	if (node->depth)
 		put_frame(ui, &pen, node->frame);

@@ -5,12 +5,15 @@
 
 static void update(struct ui *ui, struct page *page)
 {
-	uint32_t site = site_of(&ui->sites, &ui->model->defs, page->stack_id).frame;
 	struct call_path path = { 0 };
+	uint32_t site;
 
+	page->stack_id =
+		prints_find_stack(ui->prints, &ui->model->defs, page->frames, page->stack_id);
+	site = site_of(ui->sites, &ui->model->defs, page->stack_id).frame;
 	if (page->stack)
 		page_find_shares(ui, page);
-	call_path_find(&path, &ui->sites.roles, &ui->model->defs, page->stack_id, ui->style);
+	call_path_find(&path, &ui->sites->roles, &ui->model->defs, page->stack_id, ui->style);
 	vec_each(frame, &path.frames) {
 		struct row *row = vec_add(&page->rows);
 
@@ -53,9 +56,15 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	else
 		draw_trail(ui, page, canvas, rect_take_top(&rect, 1), "");
 	if (!page->rows.count) {
-		draw_explanation(canvas, rect,
-				 "This stack has no frame of that kind. c shows the other kinds, "
-				 "and f what is folded.");
+		draw_explanation(
+			canvas, rect,
+			page->stack_id
+				? "This stack has no frame of that kind. c shows the other kinds, "
+				  "and f what is folded."
+			: page->frames == print_of_frames(ui->prints, &ui->model->defs, 0)
+				? why_no_frames(ui)
+				: "This stack holds nothing at this moment, and its frames are not "
+				  "kept.");
 		return;
 	}
 	draw_source(ui, canvas,

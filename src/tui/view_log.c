@@ -43,7 +43,7 @@ static void update(struct ui *ui, struct page *page)
 	struct log *log = &ui->log;
 	size_t bottom = MAX(log->top, log->dropped) - log->dropped + page->list.height;
 
-	if (log->search.len && !log->match && ui->is_typing)
+	if (log->search.len && !log->match && ui->typing)
 		find_match(ui, MIN(bottom, log_count(log)), true);
 }
 
@@ -187,4 +187,4 @@ static const struct binding bindings[] = {
 	{ { 0 } },
 };
 
-const struct view log_view = { "Log", update, draw, NULL, { bindings } };
+const struct view log_view = { "Log", update, draw, NULL, { bindings }, .spans_run = true };

@@ -17,10 +17,11 @@ static void update(struct ui *ui, struct page *page)
 		struct tally_key key = { .stack = incident->first.stack,
 					 .device = incident->first.device };
 
-		if (filter_keeps(&ui->filter, ui->model, &key))
+		if (ui_is_of_focus(ui, ui->model, incident->first.process) &&
+		    filter_keeps(&ui->filter, ui->model, &key))
 			*vec_add(&page->rows) = (struct row){
 				{ incident->number, key,
-				  site_of(&ui->sites, &ui->model->defs, key.stack) },
+				  site_of(ui->sites, &ui->model->defs, key.stack) },
 				.index = incident->number,
 			};
 	}
@@ -35,17 +36,18 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	struct buf summary = { 0 };
 	int spare;
 
-	buf_printf(&summary, "%u failed, %u cured by a retry", verdicts[VERDICT_FAILED],
-		   verdicts[VERDICT_RECOVERED]);
+	buf_printf(&summary, "%s%u failed, %u cured by a retry", ui->pid ? "whole job: " : "",
+		   verdicts[VERDICT_FAILED], verdicts[VERDICT_RECOVERED]);
 	if (all > ui->model->incidents.count)
 		buf_printf(&summary, ", %zu no longer listed", all - ui->model->incidents.count);
 	draw_trail(ui, page, canvas, rect_take_top(&rect, 1), buf_text(&summary));
 	buf_free(&summary);
 	if (!ui_row(ui)) {
 		draw_explanation(canvas, rect,
-				 all ? why_no_stacks(ui)
-				     : "The driver has refused no request. One that it does is "
-				       "listed here, whether or not a retry cures it.");
+				 all && ui->filter.text.len ? why_no_stacks(ui)
+				 : all ? "No OOM of this process is listed. a shows all processes."
+				       : "The driver has refused no request. One that it does is "
+					 "listed here, whether or not a retry cures it.");
 		return;
 	}
 	spare = rect.height - (int)MIN(page->rows.count + 1, (size_t)MAX(rect.height / 4, 5));
@@ -150,4 +152,6 @@ static const struct column *const columns[] = {
 	NULL,
 };
 
-const struct view ooms_view = { "OOM", update, draw, columns, { bindings, table_bindings } };
+const struct view ooms_view = {
+	"OOM", update, draw, columns, { bindings, table_bindings }, .spans_run = true
+};

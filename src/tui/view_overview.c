@@ -8,10 +8,10 @@ static void update(struct ui *ui, struct page *page)
 {
 	int index = ui_device_index(ui);
 
-	page->scope = (struct scope){ ui->device };
+	page->scope = (struct scope){ ui->device, ui->pid };
 	ui->ledger_rows.all.count = 0;
 	if (index >= 0)
-		ledger_rows(&ui->ledger_rows, ui->model, &ui->ledgers[index], ui_usage(ui));
+		ui_find_ledger_rows(ui, &ui->ledger_rows, ui->model, &ui->ledgers[index], false);
 	sites_update(ui, page);
 }
 
@@ -32,7 +32,7 @@ static void draw_device_chart(const struct ui *ui, struct canvas *canvas, struct
 		chart.capacity = UNKNOWN;
 	}
 	buf_printf(&title, "%s%s", chart.is_selected ? "▸" : "", device_name(ledger->device).text);
-	if (ui->shows_grid)
+	if (ui->shows_grid && !chart.is_of_all)
 		buf_printf(&title, " %8s", format_bytes(bytes).text);
 	chart.title = buf_text(&title);
 	chart_draw(canvas, rect, &chart);

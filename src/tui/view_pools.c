@@ -23,8 +23,8 @@ static void subtract_baseline(struct ui *ui, struct page *page)
 	struct ledger_rows before = { 0 };
 	struct ledger ledger;
 
-	ledger_compute(&ledger, ui->model, &ui->baseline, page->scope);
-	ledger_pool_rows(&before, ui->model, &ledger, ui_usage(ui));
+	ledger_compute(&ledger, ui->baseline.model, &ui->baseline.moment, page->scope);
+	ui_find_ledger_rows(ui, &before, ui->baseline.model, &ledger, true);
 	vec_each(row, &page->rows) {
 		int64_t now = entry_of(ui, row)->bytes, then = 0;
 
@@ -42,10 +42,10 @@ static void update(struct ui *ui, struct page *page)
 {
 	int index = ui_device_index(ui);
 
-	page->scope = (struct scope){ ui->device };
+	page->scope = (struct scope){ ui->device, ui->pid };
 	if (index < 0)
 		return;
-	ledger_pool_rows(&ui->ledger_rows, ui->model, &ui->ledgers[index], ui_usage(ui));
+	ui_find_ledger_rows(ui, &ui->ledger_rows, ui->model, &ui->ledgers[index], true);
 	vec_each(entry, &ui->ledger_rows.all) {
 		struct row *row = vec_add(&page->rows);
 
@@ -60,26 +60,19 @@ static void update(struct ui *ui, struct page *page)
 	}
 	if (ui->device != DEVICE_HOST)
 		page->total.bytes = MAX(page->total.bytes, ui->ledgers[index].capacity);
-	if (ui->has_baseline)
+	if (ui->baseline.model)
 		subtract_baseline(ui, page);
-}
-
-static const struct curve *curve_of(const struct ui *ui, const struct ledger_row *entry)
-{
-	return device_curve(model_device(ui->model, ui->device), entry->series);
 }
 
 static void draw_selected(const struct ui *ui, struct canvas *canvas, struct rect rect,
 			  const struct ledger_row *entry)
 {
 	struct chart chart = ui_chart(ui, ui->device);
-	struct figure name = device_name(ui->device);
 
-	chart.title = name.text;
 	if (entry->series != NO_SERIES) {
 		chart.title = entry->label;
-		chart.plots[0] = (struct plot){ NULL, curve_of(ui, entry), ink_of_part(entry->part),
-						STROKE_AREA };
+		chart.plots[0] =
+			(struct plot){ NULL, entry->series, ink_of_part(entry->part), STROKE_AREA };
 		chart.plot_count = 1;
 	}
 	chart_draw(canvas, rect, &chart);
@@ -100,7 +93,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	if (spare >= MIN_CHART_ROWS)
 		draw_selected(ui, canvas, rect_take_bottom(&rect, spare), entry);
 	note = pen_at(canvas, rect_inset(rect_take_bottom(&rect, rect.height > 4), 1, 0), 0);
-	if (entry->is_fleeting && ui->when.kind == WHEN_NOW)
+	if (ledger_row_is_smoothed(ui, entry))
 		pen_put(&note, INK_DIM,
 			"These blocks last for one kernel, so this is their most in the last half "
 			"second.");
@@ -131,13 +124,18 @@ static void draw_share(const struct cell_of *of, struct pen *pen)
 		of->page->total.bytes);
 }
 
+static bool has_own_curves(const struct cell_of *of)
+{
+	return !ui_shares_device(of->ui, of->ui->device);
+}
+
 static void draw_curve(const struct cell_of *of, struct pen *pen)
 {
 	const struct ledger_row *entry = entry_of(of->ui, of->row);
+	struct chart chart = ui_chart(of->ui, of->ui->device);
 
 	if (entry->series != NO_SERIES)
-		sparkline_of_curve(pen, ink_of_part(entry->part), curve_of(of->ui, entry),
-				   ui_window(of->ui));
+		sparkline_of_curve(pen, ink_of_part(entry->part), &chart, entry->series);
 }
 
 static void open_row(struct ui *ui, int key)
@@ -171,7 +169,7 @@ static const struct column *const columns[] = {
 	&(const struct column){ "CHANGE", 10, 0, false, draw_change, .applies = has_baseline },
 	&(const struct column){ "RUN PEAK", BYTES_WIDTH, 52, false, draw_peak },
 	&(const struct column){ "SHARE", 12, 64, true, draw_share },
-	&(const struct column){ "OVER TIME", 0, 72, true, draw_curve },
+	&(const struct column){ "OVER TIME", 0, 72, true, draw_curve, .applies = has_own_curves },
 	NULL,
 };
 

@@ -11,12 +11,13 @@ static bool page_keeps(struct ui *ui, const struct page *page, const struct tall
 {
 	const struct defs *defs = &ui->model->defs;
 
-	if (page->stack_ids.count &&
-	    (key->kind != TALLY_BLOCKS || !table_find(&page->stack_ids, key->stack + UINT64_C(1))))
+	if (page->stacks.count &&
+	    (key->kind != TALLY_BLOCKS ||
+	     !table_find(&page->stacks, print_of_frames(ui->prints, defs, key->stack))))
 		return false;
-	if (page->stack && stack_identity(&ui->sites, defs, key) != page->stack)
+	if (page->stack && print_of_stack(ui->prints, defs, key) != page->stack)
 		return false;
-	return (!page->site || site_identity(&ui->sites, defs, key) == page->site) &&
+	return (!page->site || print_of_site(ui->prints, defs, key) == page->site) &&
 	       filter_keeps(&ui->filter, ui->model, key);
 }
 
@@ -26,8 +27,8 @@ void page_find_shares(struct ui *ui, struct page *page)
 
 	if (page == &ui->tabs[TAB_STACKS])
 		page->scope.device = ui->all_devices ? ANY_DEVICE : ui->device;
-	shares_find(&ui->shares, ui->model, &ui->moment, ui->has_baseline ? &ui->baseline : NULL,
-		    page->scope);
+	shares_find(&ui->shares, ui->model, &ui->moment,
+		    baseline_in(&ui->baseline, ui->model, ui->prints), page->scope);
 	vec_each(share, &ui->shares.all) {
 		if (!page_keeps(ui, page, &share->key))
 			continue;
@@ -38,13 +39,14 @@ void page_find_shares(struct ui *ui, struct page *page)
 	ui->shares.all.count = kept;
 }
 
-static void list_holders(struct ui *ui, struct page *page,
-			 uint64_t (*identify)(struct site_cache *, const struct defs *,
-					      const struct tally_key *))
+static void list_holders(struct ui *ui, struct page *page, bool by_site)
 {
 	page_find_shares(ui, page);
-	holders_sum(&ui->holders, &ui->sites, &ui->model->defs, &ui->shares, identify);
+	holders_sum(&ui->holders, ui->sites, &ui->model->defs, &ui->shares,
+		    by_site ? site_identity : stack_identity);
 	vec_each(holder, &ui->holders.all) {
+		holder->identity = (by_site ? print_of_site : print_of_stack)(
+			ui->prints, &ui->model->defs, &holder->key);
 		vec_add(&page->rows)->holder = *holder;
 		if (holder->key.kind != TALLY_BLOCKS)
 			amount_add(&page->total, &holder->amount);
@@ -54,7 +56,7 @@ static void list_holders(struct ui *ui, struct page *page,
 
 void sites_update(struct ui *ui, struct page *page)
 {
-	list_holders(ui, page, site_identity);
+	list_holders(ui, page, true);
 }
 
 static void draw_with_source(struct ui *ui, struct page *page, struct canvas *canvas,
@@ -62,7 +64,10 @@ static void draw_with_source(struct ui *ui, struct page *page, struct canvas *ca
 {
 	const struct row *row = ui_row(ui);
 
-	if (row)
+	if (row && row->holder.key.kind == TALLY_BLOCKS && !row->holder.key.stack &&
+	    rect.height > 8)
+		draw_explanation(canvas, rect_take_bottom(&rect, 3), why_no_frames(ui));
+	else if (row)
 		draw_source_below(ui, canvas, &rect, page->most_rows + 2, row->holder.site.frame);
 	draw_table_page(ui, page, canvas, rect);
 }
@@ -106,10 +111,10 @@ static void next_form(struct ui *ui, int key)
 
 static bool has_source(const struct ui *ui, const struct page *page, unsigned source)
 {
-	vec_each(device, &ui->model->devices)
-		if ((page->scope.device == ANY_DEVICE ||
-		     page->scope.device == device->usage.device) &&
-		    device->usage.sources[source].allocs)
+	vec_each(usage, &ui->present->usages)
+		if ((page->scope.device == ANY_DEVICE || page->scope.device == usage->device) &&
+		    usage->sources[source].allocs &&
+		    ui_is_of_focus(ui, ui->present, usage->process))
 			return true;
 	return false;
 }
@@ -168,12 +173,12 @@ static void update_stacks(struct ui *ui, struct page *page)
 {
 	struct call_path first = { 0 }, other = { 0 };
 
-	list_holders(ui, page, stack_identity);
+	list_holders(ui, page, false);
 	page->common_frames = SIZE_MAX;
 	for (size_t i = 0; i < MIN(page->rows.count, STACKS_COMPARED); i++) {
 		size_t same = 0;
 
-		call_path_find(i ? &other : &first, &ui->sites.roles, &ui->model->defs,
+		call_path_find(i ? &other : &first, &ui->sites->roles, &ui->model->defs,
 			       page->rows.items[i].holder.key.stack, ui->style);
 		while (i && same < MIN(first.frames.count, other.frames.count) &&
 		       first.frames.items[same] == other.frames.items[same])
@@ -189,8 +194,8 @@ static void draw_path(const struct cell_of *of, struct pen *pen)
 	struct call_path path = { 0 };
 	size_t first = 0;
 
-	call_path_find(&path, &of->ui->sites.roles, &of->ui->model->defs, of->row->holder.key.stack,
-		       of->ui->style);
+	call_path_find(&path, &of->ui->sites->roles, &of->ui->model->defs,
+		       of->row->holder.key.stack, of->ui->style);
 	/* With nothing to tell it from, a stack starts at its site. */
 	while (first + 1 < path.frames.count && first < of->page->common_frames &&
 	       (of->page->common_frames < path.frames.count ||
@@ -215,7 +220,7 @@ static void draw_preview(struct ui *ui, struct canvas *canvas, struct rect rect,
 	size_t first = 0;
 
 	pen_put(&pen, INK_TEXT | BOLD, " Outermost first ");
-	call_path_find(&path, &ui->sites.roles, &ui->model->defs, holder->key.stack, ui->style);
+	call_path_find(&path, &ui->sites->roles, &ui->model->defs, holder->key.stack, ui->style);
 	while (first + MAX(inside.height, 1) < path.frames.count &&
 	       path.frames.items[first] != holder->site.frame)
 		first++;
@@ -247,6 +252,7 @@ static void open_stack(struct ui *ui, int key)
 	holder = row->holder;
 	page = ui_open(ui, &frames_view, "");
 	page->stack = holder.identity;
+	page->frames = print_of_frames(ui->prints, &ui->model->defs, holder.key.stack);
 	page->stack_id = holder.key.stack;
 }
 

@@ -8,7 +8,7 @@
 void tree_sum(struct ui *ui, struct page *page, bool from_innermost)
 {
 	page_find_shares(ui, page);
-	call_tree_sum(&ui->tree, &ui->sites.roles, &ui->model->defs, &ui->shares, ui->style,
+	call_tree_sum(&ui->tree, &ui->sites->roles, &ui->model->defs, &ui->shares, ui->style,
 		      from_innermost);
 }
 
@@ -178,7 +178,8 @@ void open_node(struct ui *ui, uint32_t node)
 	buf_free(&crumb);
 	for (uint32_t stack = 0; stack < ui->tree.leaves.count; stack++)
 		if (call_tree_passes(&ui->tree, stack, node))
-			table_add(&page->stack_ids, stack + UINT64_C(1), NULL);
+			table_add(&page->stacks,
+				  print_of_frames(ui->prints, &ui->model->defs, stack), NULL);
 }
 
 static void open_row(struct ui *ui, int key)

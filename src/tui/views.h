@@ -4,7 +4,10 @@
 
 #include "tui/ui.h"
 
-extern const struct view overview_view, pools_view, ooms_view, log_view;
+extern const struct view overview_view, pools_view, ooms_view, log_view, timeline_view;
+
+/* The Processes tab takes these two in turn. */
+extern const struct view processes_view, matrix_view;
 
 /* The Stacks tab takes these four in turn. */
 extern const struct view sites_view, tree_view, callers_view, flame_view;
@@ -16,15 +19,52 @@ extern const struct view pool_sites_view, stacks_view, frames_view, blocks_view;
 extern const struct view oom_panel, help_dialog, quit_dialog, stop_dialog;
 
 extern const struct binding global_bindings[], list_bindings[], chart_bindings[], style_bindings[],
-	table_bindings[], stacks_tab_bindings[];
+	table_bindings[], stacks_tab_bindings[], time_bindings[], focus_bindings[],
+	member_bindings[];
+
+/* Those that work in every view, up to a NULL. */
+extern const struct binding *const common_bindings[4];
 
 static inline bool binding_applies(const struct ui *ui, const struct binding *binding)
 {
 	return !binding->applies || binding->applies(ui);
 }
 
+/* NULL if none applies. */
+const struct binding *binding_for_key(const struct ui *ui, const struct binding *table, int key);
+
 bool ui_has_row(const struct ui *ui);
-bool ui_is_in_the_past(const struct ui *ui);
+struct buf *typed_line(const struct ui *ui);
+
+/* The time cursor. */
+bool ui_is_in_the_past(const struct ui *ui); /* by the user's choice */
+bool ui_is_blind(const struct ui *ui);	     /* the page needs an instant that cannot be had */
+bool ui_is_long_in_seeking(const struct ui *ui);
+uint64_t ui_cursor_ns(const struct ui *ui);
+uint64_t ui_step_ns(const struct ui *ui); /* how far one key moves it */
+const struct model *ui_model_of_moment(const struct ui *ui);
+void cursor_resolve(struct ui *ui); /* takes the moment */
+int ui_zoom_level(const struct ui *ui);
+int ui_whole_level(const struct ui *ui);		 /* the one that shows the whole run */
+const struct landmark *ui_landmark(const struct ui *ui); /* that it stands on, or NULL */
+struct figure ui_format_time(const struct ui *ui, uint64_t time_ns); /* as fine as its step */
+
+/* The job at that instant; else NULL, and it is sought unless cursor.found says why not. */
+const struct model *cursor_seek(struct ui *ui, uint64_t time_ns);
+void ui_go_to_goal(struct ui *ui, struct when goal); /* one that has its time */
+void go_to_landmark(struct ui *ui, const struct landmark *landmark);
+void go_to_typed(struct ui *ui);
+
+/* The process that views keep to. */
+bool ui_has_focus(const struct ui *ui);
+bool ui_is_of_focus(const struct ui *ui, const struct model *model, uint32_t process);
+bool ui_shares_device(const struct ui *ui, unsigned device); /* its curves are of others too */
+void ui_put_focus(struct buf *out, const struct ui *ui);
+void ui_find_ledgers(struct ui *ui);
+
+/* For a ledger of that model, with the peaks of the whole run. in_full is as Pools has them. */
+void ui_find_ledger_rows(const struct ui *ui, struct ledger_rows *rows, const struct model *model,
+			 const struct ledger *ledger, bool in_full);
 
 /* Acts that more than one table binds. */
 void act_move(struct ui *ui, int key);
@@ -33,6 +73,7 @@ void act_filter(struct ui *ui, int key);
 void act_save_report(struct ui *ui, int key);
 void act_open_site(struct ui *ui, int key);
 void act_close_dialog(struct ui *ui, int key);
+void act_switch_tab(struct ui *ui, int key);
 void act_quit(struct ui *ui, int key);
 
 /* The shares of the moment that the page, and the filter, keep to. Leaves them in ui->shares. */
@@ -46,6 +87,14 @@ void put_stack_line(struct ui *ui, struct pen *pen, uint32_t id);
 
 extern const struct column *const site_columns[];
 
+/* What the two forms of the Processes tab share. A note takes the place of the counts. */
+extern const struct column rank_column, pid_column;
+const struct member *member_of(const struct ui *ui, const struct row *row);
+void members_update(struct ui *ui, struct page *page);
+void draw_census_line(struct ui *ui, const struct page *page, struct canvas *canvas,
+		      struct rect rect, const char *note);
+void explain_no_members(const struct ui *ui, struct canvas *canvas, struct rect rect);
+
 /* Shows the panel for the newest OOM that has not had it yet. */
 void oom_panel_announce(struct ui *ui, bool has_just_ended);
 void oom_panel_show(struct ui *ui, const struct incident *incident);
@@ -54,6 +103,15 @@ void draw_incident(struct ui *ui, struct canvas *canvas, struct rect rect,
 void explore_incident(struct ui *ui, uint32_t number);
 
 void chrome_draw(struct ui *ui, struct canvas *canvas, const struct screen_layout *layout);
+
+/* The row under the tabs that says which process and which instant the views are of. */
+bool strip_is_shown(const struct ui *ui);
+void strip_draw(struct ui *ui, struct canvas *canvas, struct rect rect);
+
+/* In place of a view, for an instant that cannot be had. */
+void draw_refusal(struct ui *ui, struct canvas *canvas, struct rect rect);
+
+#define TAB_KEYS '1', '2', '3', '6', '7', '8', '9'
 
 #define MOVE_KEYS                                                                              \
 	PRESS_UP, PRESS_DOWN, 'k', 'j', PRESS_PAGE_UP, PRESS_PAGE_DOWN, PRESS_HOME, PRESS_END, \

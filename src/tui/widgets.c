@@ -63,7 +63,7 @@ void put_frame(struct ui *ui, struct pen *pen, uint32_t id)
 {
 	const struct defs *defs = &ui->model->defs;
 	const struct frame *frame = defs_frame(defs, id);
-	unsigned role = role_of(&ui->sites.roles, defs, id), bold = role == FRAME_USER ? BOLD : 0;
+	unsigned role = role_of(&ui->sites->roles, defs, id), bold = role == FRAME_USER ? BOLD : 0;
 	struct buf function = { 0 }, place = { 0 };
 
 	/* The user knows their own classes, and a library is all `forward` without them. */
@@ -88,6 +88,14 @@ void put_frame(struct ui *ui, struct pen *pen, uint32_t id)
 	buf_free(&place);
 }
 
+static bool was_ever_paused(const struct ui *ui)
+{
+	vec_each(mark, &ui->present->timeline.marks)
+		if (mark->kind == MARK_PAUSE)
+			return true;
+	return ui->present->timeline.paused;
+}
+
 void put_holder(struct ui *ui, struct pen *pen, const struct holder *holder)
 {
 	const struct defs *defs = &ui->model->defs;
@@ -100,6 +108,8 @@ void put_holder(struct ui *ui, struct pen *pen, const struct holder *holder)
 		holder_put_line(&text, ui->model, holder);
 		pen_put(pen, INK_TEXT | BOLD, buf_text(&text));
 	}
+	if (holder->key.kind == TALLY_BLOCKS && !holder->key.stack && was_ever_paused(ui))
+		pen_put(pen, INK_WARNING, " allocated while paused");
 	/* The innermost library function says most. The outer one goes first, and then the
 	 * operator. */
 	for (int dropped = 0; dropped < 3; dropped++) {
@@ -151,12 +161,18 @@ void put_ledger_label(struct pen *pen, const struct ledger_row *row)
 		row->label);
 }
 
+bool ledger_row_is_smoothed(const struct ui *ui, const struct ledger_row *row)
+{
+	return row->is_fleeting && (ui->when.kind == WHEN_NOW || ui->cursor.is_adrift) &&
+	       !ui_shares_device(ui, row->scope.device);
+}
+
 int64_t ledger_row_bytes(const struct ui *ui, const struct ledger_row *row)
 {
 	const struct device *device = model_device(ui->model, row->scope.device);
 	uint64_t now_ns = ui->moment.time_ns;
 
-	if (!row->is_fleeting || ui->when.kind != WHEN_NOW || !device)
+	if (!device || !ledger_row_is_smoothed(ui, row))
 		return row->bytes;
 	return curve_between(device_curve(device, row->series), now_ns - MIN(now_ns, FLEETING_NS),
 			     now_ns + 1)
@@ -218,8 +234,10 @@ void draw_trail(struct ui *ui, const struct page *page, struct canvas *canvas, s
 	if (pen_room(&pen) - text_width(canvas, summary) > (ui->trail.count ? 30 : 18))
 		pen_put_right(&pen, INK_DIM, summary);
 	pen.end -= pen_room(&pen) > 0;
-	buf_puts(&path, page->scope.device == ANY_DEVICE ? "all devices"
-							 : device_name(page->scope.device).text);
+	if (page->view != &timeline_view)
+		buf_puts(&path, page->scope.device == ANY_DEVICE
+					? "all devices"
+					: device_name(page->scope.device).text);
 	if (!ui->trail.count && (page->scope.by & SCOPE_SOURCE))
 		buf_printf(&path, SEPARATOR "%s", source_info(page->scope.source)->id);
 	vec_each(opened, &ui->trail)
@@ -256,7 +274,11 @@ const char *why_no_stacks(const struct ui *ui)
 	if (ui->filter.text.len)
 		return "No stack here has that in a function or a file name. Escape clears the "
 		       "filter.";
-	if (ui->model->events)
+	if (ui->pid && ui->present->events)
+		return "This process holds nothing here at this moment. Tab goes to another "
+		       "device, "
+		       "and a shows all processes.";
+	if (ui->present->events)
 		return "Nothing is held here at this moment. p goes to the peak, and Tab to "
 		       "another device.";
 	if (ui_job_runs(ui))
@@ -264,6 +286,15 @@ const char *why_no_stacks(const struct ui *ui)
 		       "PyTorch's CPU tensors.";
 	return "The job made no allocation that memtop sees: none from the Ascend driver, and no "
 	       "PyTorch CPU tensor.";
+}
+
+const char *why_no_frames(const struct ui *ui)
+{
+	if (was_ever_paused(ui))
+		return "These blocks were allocated while capture was paused, so they are counted "
+		       "but have no stack. 'memtop ctl JOB resume' ends a pause.";
+	return "These blocks have no stack: they were allocated with --stacks none, or outside the "
+	       "steps of --steps.";
 }
 
 void draw_source(struct ui *ui, struct canvas *canvas, struct rect rect, uint32_t id)

@@ -30,6 +30,7 @@ void put_ledger_label(struct pen *pen, const struct ledger_row *row);
 
 /* What a row holds. For one whose blocks last a kernel, the most since about the last redraw. */
 int64_t ledger_row_bytes(const struct ui *ui, const struct ledger_row *row);
+bool ledger_row_is_smoothed(const struct ui *ui, const struct ledger_row *row);
 
 /* If not all rows fit, the deepest and the smallest go. With is_frozen, nothing is read as of now.
  */
@@ -52,6 +53,9 @@ void draw_explanation(struct canvas *canvas, struct rect rect, const char *text)
 
 /* Why a list of stacks has no rows. */
 const char *why_no_stacks(const struct ui *ui);
+
+/* Why some blocks have no stack. */
+const char *why_no_frames(const struct ui *ui);
 
 /* The text of a frame's own line, and as many around it as fit. */
 void draw_source(struct ui *ui, struct canvas *canvas, struct rect rect, uint32_t id);

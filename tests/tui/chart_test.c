@@ -13,11 +13,14 @@ static void draw(int width, bool is_ascii, uint64_t span_ns)
 {
 	struct chart chart = chart_of_device(job.model, job_device(),
 					     (struct window){ job.model->time_ns, span_ns, true });
+	struct landmarks landmarks = { 0 };
 
-	chart.title = "npu:0";
+	landmarks_find(&landmarks, job.model, 0);
+	chart.landmarks = &landmarks;
 	canvas.is_ascii = is_ascii;
 	canvas_resize(&canvas, width, 18);
 	chart_draw(&canvas, canvas_rect(&canvas), &chart);
+	vec_free(&landmarks.all);
 }
 
 /* How many cells of a row have one of the curves, or that character if it is not 0. */

@@ -72,7 +72,7 @@ def test_stopping_sends_sigterm_and_then_offers_sigkill(terminal):
         step("end")
     """)
     terminal.sees("3.0 GiB")
-    terminal.press("5", "q", "s")
+    terminal.press("8", "q", "s")
     terminal.sees("Send it SIGTERM?")
     terminal.press("y")
     assert terminal.sees("not yet").count("not yet") == 1
@@ -130,7 +130,7 @@ def test_several_jobs_bring_up_the_picker(terminal, memtop):
     terminal.sees("2 jobs are running", "▸job3.py")
     terminal.press("Down", "Enter")
     terminal.sees("job5.py", "5.0 GiB")
-    terminal.press("5")
+    terminal.press("8")
     terminal.sees("This job writes to the terminal that started it")
 
 
@@ -163,7 +163,7 @@ def test_a_cured_failure_raises_the_panel_only_when_asked(terminal, which):
     terminal.sees("1 retried OOM")
     if which == "any":
         terminal.sees("OUT OF MEMORY, RETRIED")
-    terminal.press("4")
+    terminal.press("6")
     terminal.sees("recovered", "0 failed, 1 cured")
 
 

@@ -143,7 +143,7 @@ def test_every_row_of_the_pools_leads_to_its_stacks_or_says_why_not(screen):
 
 
 def test_an_oom_raises_the_panel_and_its_moment_can_be_explored(screen):
-    screen.press("b", "5")
+    screen.press("b", "8")
     screen.sees("ready")
     screen.allow("grow")
     screen.allow("fail")
@@ -184,7 +184,7 @@ def test_the_log_follows_scrolls_and_searches(terminal):
         step("end")
     """)
     terminal.sees("Overview")
-    terminal.press("5")
+    terminal.press("8")
     log = terminal.sees("line 199.", "loading 100%", "following")
     assert "loading 99%" not in log and "[0m" not in log and "title" not in log
     terminal.press("/")
@@ -260,7 +260,7 @@ def test_a_redraw_sends_only_what_changed(open_terminal, memtop):
     terminal.watch(JOB)
     terminal.sees_line(r"PTA used +24\.0 GiB")
     terminal.press("2", "Space")
-    terminal.sees("PAUSED")
+    terminal.sees("FROZEN")
     sent = memtop.directory / "sent"
     terminal.tmux("pipe-pane", f"cat > '{sent}'")
 

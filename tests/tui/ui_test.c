@@ -66,8 +66,8 @@ static void press(const char *keys)
 
 static void catch_up(void)
 {
-	ui_follow(ui, job.model, job.model->ended ? FEED_ENDED : FEED_LIVE, ui->now_ns);
-	ui->is_stale = true;
+	ui_follow(ui, job.model->ended ? FEED_ENDED : FEED_LIVE, ui->now_ns);
+	ui->has_moved = true;
 }
 
 static void open_screen(void)
@@ -121,7 +121,8 @@ static void act_awkward_job(int devices)
 }
 
 /* From the OOM panel through every view and dialog. */
-static const char tour[] = "s\033\0331g\ng\n\n\n\033\033\033vj\n\033vv\n\033v3j\n4i\0335?\033q";
+static const char tour[] =
+	"s\033\0331g\ng\n\n\n\033\033\033vj\n\033vv\n\033v3j\n6i\0337v9p\n)87\n8?\033q";
 
 TEST(every_view_draws_at_any_size_with_any_number_of_devices)
 {
@@ -159,11 +160,14 @@ TEST(no_run_of_keys_and_clicks_breaks_it_while_the_job_changes)
 		MOVE_KEYS,   PRESS_LEFT,  PRESS_RIGHT, PRESS_TAB,    PRESS_BACK_TAB,
 		PRESS_ENTER, PRESS_ENTER, PRESS_ENTER, PRESS_ESCAPE, PRESS_BACKSPACE,
 		CLICK,	     CLICK,	  CLICK,       '1',	     '2',
-		'2',	     '3',	  '4',	       '5',	     'g',
-		'+',	     '-',	  '0',	       '/',	     's',
-		'r',	     'b',	  'B',	       ' ',	     'p',
-		'v',	     'v',	  'o',	       'c',	     'f',
-		'e',	     'i',	  'n',	       '?',	     U'加'
+		'2',	     '3',	  '6',	       '7',	     '7',
+		'8',	     '9',	  '[',	       ']',	     '{',
+		'}',	     '(',	  ')',	       'a',	     't',
+		'<',	     '>',	  'g',	       '+',	     '-',
+		'0',	     '/',	  's',	       'r',	     'b',
+		'B',	     ' ',	  'p',	       'v',	     'v',
+		'o',	     'c',	  'f',	       'e',	     'i',
+		'n',	     '?',	  U'加'
 	};
 
 	for (uint64_t round = 0; round < 24; round++) {
@@ -266,7 +270,7 @@ TEST(a_pause_freezes_the_picture_and_an_oom_ends_it)
 	job_malloc_fails(70 * GIB);
 	job_wait(2 * SECOND);
 	catch_up();
-	assert_lacks("PAUSED");
+	assert_lacks("FROZEN");
 	assert_shows("Asked for 70.0 GiB");
 }
 

@@ -1,0 +1,69 @@
+#include "tui/baseline.h"
+
+#include "store/keyframe.h"
+
+struct model *copy_of_model(const struct model *model)
+{
+	struct buf saved = { 0 };
+	struct model *copy;
+
+	keyframe_save((struct model *)model, &saved);
+	copy = keyframe_load(saved.data, saved.len);
+	buf_free(&saved);
+	return copy;
+}
+
+void baseline_clear(struct baseline *baseline)
+{
+	model_free(baseline->model);
+	moment_free(&baseline->moment);
+	moment_free(&baseline->shown);
+	prints_free(&baseline->prints);
+	*baseline = (struct baseline){ 0 };
+}
+
+void baseline_set(struct baseline *baseline, const struct model *model, const struct moment *moment)
+{
+	baseline_clear(baseline);
+	baseline->model = copy_of_model(model);
+	moment_copy(&baseline->moment, moment);
+}
+
+struct printed_value {
+	uint64_t print;
+	struct tally_value value;
+};
+
+const struct moment *baseline_in(struct baseline *baseline, const struct model *model,
+				 struct prints *prints)
+{
+	struct table values = TABLE_OF(struct printed_value);
+
+	if (!baseline->model)
+		return NULL;
+	if (baseline->tally_count &&
+	    (baseline->is_whole || baseline->tally_count == model->tallies.all.count))
+		return &baseline->shown;
+	vec_each(holding, &baseline->moment.holdings) {
+		struct printed_value *sum = table_add(
+			&values, print_of_tally(&baseline->prints, baseline->model, holding->tally),
+			NULL);
+
+		sum->value.bytes += holding->value.bytes;
+		sum->value.blocks += holding->value.blocks;
+		sum->value.part += holding->value.part;
+	}
+	baseline->shown.holdings.count = 0;
+	for (uint32_t id = 0; id < model->tallies.all.count; id++) {
+		struct printed_value *sum = table_find(&values, print_of_tally(prints, model, id));
+
+		if (!sum)
+			continue;
+		*vec_add(&baseline->shown.holdings) = (struct holding){ id, sum->value };
+		table_remove(&values, sum);
+	}
+	baseline->tally_count = model->tallies.all.count;
+	baseline->is_whole = !values.count;
+	table_clear(&values);
+	return &baseline->shown;
+}

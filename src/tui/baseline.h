@@ -1,0 +1,29 @@
+/* The moment that lists compare with. It keeps a model of its own, so it outlives seeks and folds.
+ */
+#ifndef MEMTOP_TUI_BASELINE_H
+#define MEMTOP_TUI_BASELINE_H
+
+#include "tui/prints.h"
+
+/* All zero is none. */
+struct baseline {
+	struct model *model;
+	struct moment moment; /* by that model's ids */
+	struct prints prints;
+	struct moment shown; /* by the ids of the model that is shown... */
+	size_t tally_count;  /* ...when it had this many tallies; 0 if it is another by now */
+	bool is_whole;	     /* that model had all the baseline's tallies */
+};
+
+void baseline_set(struct baseline *baseline, const struct model *model,
+		  const struct moment *moment);
+void baseline_clear(struct baseline *baseline);
+
+/* The baseline by the ids of model, whose prints those are. NULL if there is none. */
+const struct moment *baseline_in(struct baseline *baseline, const struct model *model,
+				 struct prints *prints);
+
+/* To be freed with model_free(). */
+struct model *copy_of_model(const struct model *model);
+
+#endif

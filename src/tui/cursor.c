@@ -1,0 +1,264 @@
+/* Which instant the views show, and getting hold of it. */
+#include "store/frame_names.h"
+#include "tui/views.h"
+
+#define DYING_NS (600 * SECOND) /* ranks can take that long to follow one that failed */
+#define MIN_LIVE_SPAN_NS (20 * SECOND)
+#define BRIEF_NS (400 * MILLISECOND) /* a seek that is over by then is not worth a flicker */
+#define MAX_SEARCHES 32
+#define STEPS_ACROSS 50
+
+/* Unlike a report, it passes over an OOM that the job got over. */
+static struct when resting_place(const struct model *model)
+{
+	struct when when = when_at_rest(model);
+	const struct incident *incident = model_incident(model, when.number);
+
+	if (incident && (model->exit.code == 0 ||
+			 model_duration_ns(model) > incident->first.time_ns + DYING_NS))
+		return (struct when){ WHEN_PEAK, .device = -1 };
+	return when;
+}
+
+void ui_look_at(struct ui *ui, struct when when)
+{
+	/* A job that has ended holds nothing, so its "now" is where it was most worth seeing. */
+	ui->is_resting = when.kind == WHEN_NOW && ui->present->ended;
+	ui->when = ui->is_resting ? resting_place(ui->present) : when;
+	ui->cursor.searches_left = 0;
+	ui->has_moved = true;
+}
+
+void ui_go_to_goal(struct ui *ui, struct when goal)
+{
+	struct cursor *cursor = &ui->cursor;
+
+	/* One microsecond may hold several, with events between them. */
+	if (goal.kind != cursor->goal.kind || strcmp(goal.name, cursor->goal.name) != 0)
+		cursor->has_asked = false;
+	cursor->goal = goal;
+	ui->device_was_chosen |= ui->device_count > 0;
+	/* By its time from here on, since a name may come to mean a later mark. */
+	ui_look_at(ui, (struct when){ WHEN_TIME, .time_ns = goal.time_ns });
+}
+
+/* A step that was summed up, or a mark that was dropped, is still listed in an earlier model. */
+static char *go_by(struct ui *ui, struct when when, const struct model *model, int searches_left)
+{
+	struct moment moment = { 0 };
+	char *why = when_resolve(&when, model, &moment);
+
+	moment_free(&moment);
+	if (why && when.search_ns && searches_left) {
+		free(why);
+		ui_go_to_goal(ui, (struct when){ WHEN_TIME, .time_ns = when.search_ns });
+		ui->cursor.has_asked = false;
+		ui->cursor.searched = when;
+		ui->cursor.searches_left = searches_left;
+		return NULL;
+	}
+	if (why)
+		return why;
+	if (when.kind == WHEN_OOM || when.kind == WHEN_PEAK) {
+		ui->device = when.kind == WHEN_OOM
+				     ? model_incident(model, when.number)->first.device
+				     : when.device;
+		ui->device_was_chosen = true;
+		ui->tabs[TAB_STACKS].scope.by = 0;
+	}
+	if (when.must_seek || when.kind == WHEN_MARK)
+		ui_go_to_goal(ui, when);
+	else
+		ui_look_at(ui, when);
+	return NULL;
+}
+
+char *ui_go_to(struct ui *ui, struct when when)
+{
+	return go_by(ui, when, ui->present, MAX_SEARCHES);
+}
+
+static void search_on(struct ui *ui)
+{
+	struct cursor *cursor = &ui->cursor;
+	int left = cursor->searches_left - 1;
+	char *why;
+
+	cursor->searches_left = 0;
+	why = cursor->found.model ? go_by(ui, cursor->searched, cursor->found.model, left)
+				  : go_by(ui, cursor->searched, ui->present, 0);
+	if (why) {
+		ui_say(ui, "%s", why);
+		ui_look_at(ui, (struct when){ WHEN_NOW });
+	}
+	free(why);
+}
+
+const struct model *cursor_seek(struct ui *ui, uint64_t time_ns)
+{
+	struct cursor *cursor = &ui->cursor;
+
+	if (!cursor->has_asked || cursor->asked_ns != time_ns) {
+		if (!cursor->is_waiting)
+			cursor->waiting_since_ns = ui->now_ns;
+		cursor->asked_ns = time_ns;
+		cursor->has_asked = cursor->is_waiting = ui->wishes.seek = true;
+	}
+	return cursor->found.time_ns == time_ns ? cursor->found.model : NULL;
+}
+
+static void replace_finding(struct ui *ui, struct finding finding)
+{
+	finding_free(&ui->cursor.found);
+	ui->cursor.found = finding;
+	ui_forget_ids(ui, &ui->past_prints);
+}
+
+void ui_arrive(struct ui *ui, struct finding finding)
+{
+	if (!ui->cursor.is_waiting) {
+		finding_free(&finding);
+		return;
+	}
+	if (finding.model) {
+		frame_names_borrow(finding.model, ui->present);
+		/* So that meters keep their places before the job has touched every device. */
+		vec_each(device, &ui->present->devices)
+			model_add_device(finding.model, device->usage.device);
+	}
+	ui->cursor.is_waiting = finding.time_ns != ui->cursor.asked_ns;
+	ui->cursor.waiting_since_ns = ui->now_ns;
+	replace_finding(ui, finding);
+	if (ui->cursor.searches_left && !ui->cursor.is_waiting)
+		search_on(ui);
+}
+
+static const struct mark *snapshot_at(const struct model *model, uint64_t time_ns)
+{
+	vec_each(mark, &model->timeline.marks)
+		if (mark->has_moment && mark->time_ns == time_ns)
+			return mark;
+	return NULL;
+}
+
+/* False if the present model does not keep that instant. */
+static bool take_kept(struct ui *ui, struct when *when)
+{
+	const struct mark *snapshot = snapshot_at(ui->present, when->time_ns);
+	char *why;
+
+	if (when->kind == WHEN_TIME) {
+		if (snapshot)
+			moment_copy(&ui->moment, &snapshot->moment);
+		return snapshot;
+	}
+	why = when_resolve(when, ui->present, &ui->moment);
+	if (why)
+		ui_say(ui, "%s", why);
+	free(why);
+	return !why;
+}
+
+void cursor_resolve(struct ui *ui)
+{
+	struct cursor *cursor = &ui->cursor;
+	bool is_kept = take_kept(ui, &ui->when);
+
+	if (!is_kept && ui->when.kind != WHEN_TIME) {
+		ui_look_at(ui, (struct when){ WHEN_NOW });
+		is_kept = take_kept(ui, &ui->when);
+	}
+	cursor->is_adrift = !is_kept;
+	if (is_kept) {
+		cursor->kept = ui->when;
+		/* What was sought stays only if it has this moment's blocks. */
+		if (cursor->has_asked &&
+		    (ui->when.kind == WHEN_NOW || ui->moment.time_ns - cursor->asked_ns > 1)) {
+			cursor->has_asked = cursor->is_waiting = false;
+			replace_finding(ui, (struct finding){ 0 });
+		}
+		return;
+	}
+	cursor_seek(ui, ui->when.time_ns);
+	if (cursor->found.model) {
+		moment_take_now(&ui->moment, cursor->found.model);
+	} else if (!take_kept(ui, &cursor->kept)) {
+		cursor->kept = (struct when){ WHEN_NOW };
+		take_kept(ui, &cursor->kept);
+	}
+}
+
+const struct model *ui_model_of_moment(const struct ui *ui)
+{
+	return ui->cursor.is_adrift && ui->cursor.found.model ? ui->cursor.found.model
+							      : ui->present;
+}
+
+bool ui_is_in_the_past(const struct ui *ui)
+{
+	return ui->when.kind != WHEN_NOW && !ui->is_resting;
+}
+
+bool ui_is_blind(const struct ui *ui)
+{
+	return ui->cursor.is_adrift && ui->cursor.found.why && !ui_page(ui)->view->spans_run;
+}
+
+bool ui_is_long_in_seeking(const struct ui *ui)
+{
+	return ui->cursor.is_adrift && ui->cursor.is_waiting && !ui_page(ui)->view->spans_run &&
+	       ui->now_ns >= ui->cursor.waiting_since_ns + BRIEF_NS;
+}
+
+uint64_t ui_cursor_ns(const struct ui *ui)
+{
+	if (ui->when.kind == WHEN_TIME)
+		return ui->when.time_ns;
+	return ui->when.kind == WHEN_NOW ? model_duration_ns(ui->present) : ui->moment.time_ns;
+}
+
+int ui_whole_level(const struct ui *ui)
+{
+	return zoom_level_for(
+		MAX(model_duration_ns(ui->present), ui->present->ended ? 0 : MIN_LIVE_SPAN_NS));
+}
+
+int ui_zoom_level(const struct ui *ui)
+{
+	return ui->zoom ? MIN(ui->zoom - 1, ui_whole_level(ui)) : ui_whole_level(ui);
+}
+
+uint64_t ui_step_ns(const struct ui *ui)
+{
+	return zoom_span_ns(ui_zoom_level(ui)) / STEPS_ACROSS;
+}
+
+struct window ui_window(const struct ui *ui)
+{
+	struct window window = { model_duration_ns(ui->present), zoom_span_ns(ui_zoom_level(ui)),
+				 .is_live = !ui->present->ended };
+
+	/* A finished run fills the chart, and a closer look centres on the cursor. */
+	if (!window.is_live && window.span_ns >= window.end_ns)
+		window.span_ns = MAX(window.end_ns + window.end_ns / 100, CURVE_STEP_NS);
+	else if (ui->when.kind != WHEN_NOW)
+		window.end_ns = MIN(window.end_ns,
+				    MAX(ui_cursor_ns(ui) + window.span_ns / 2, window.span_ns));
+	return window;
+}
+
+struct chart ui_chart(const struct ui *ui, unsigned device)
+{
+	struct chart chart =
+		chart_of_device(ui->present, model_device(ui->present, device), ui_window(ui));
+
+	chart.has_cursor = ui->when.kind != WHEN_NOW;
+	chart.cursor_ns = ui_cursor_ns(ui);
+	chart.landmarks = &ui->landmarks;
+	chart.is_of_all = ui_shares_device(ui, device);
+	if (ui->cursor.found.model && !ui->cursor.found.is_approximate) {
+		chart.earlier = model_device(ui->cursor.found.model, device);
+		chart.earlier_ns = ui->cursor.found.model->time_ns;
+	}
+	return chart;
+}

@@ -1,0 +1,129 @@
+#include "tui/prints.h"
+
+void prints_free(struct prints *prints)
+{
+	vec_free(&prints->frames);
+	vec_free(&prints->stacks);
+	vec_free(&prints->sites);
+	site_cache_free(&prints->site_cache);
+}
+
+static uint64_t mix(uint64_t print, uint64_t more)
+{
+	return hash_bytes((uint64_t[]){ print, more }, 2 * sizeof(uint64_t)) | 1;
+}
+
+static uint64_t mix_text(uint64_t print, const char *text)
+{
+	return mix(print, hash_bytes(text, strlen(text)));
+}
+
+/* A native frame gets its name later, so only its address counts. */
+static uint64_t print_of_frame(struct prints *prints, const struct defs *defs, uint32_t id)
+{
+	const struct frame *frame = defs_frame(defs, id);
+	uint64_t *known;
+
+	if (id >= defs->frames.count)
+		return 1;
+	vec_resize(&prints->frames, defs->frames.count);
+	known = &prints->frames.items[id];
+	if (!*known && frame->kind == FRAME_NATIVE && frame->offset)
+		*known = mix_text(frame->offset, defs_string(defs, frame->module));
+	else if (!*known)
+		*known = mix_text(
+			mix_text(mix(frame->line, frame->is_entry), defs_string(defs, frame->file)),
+			defs_string(defs, frame->function));
+	return *known;
+}
+
+static uint64_t mix_trace(struct prints *prints, const struct defs *defs, uint64_t print,
+			  uint32_t id)
+{
+	struct trace trace = defs_trace(defs, id);
+
+	for (size_t i = 0; i < trace.depth; i++)
+		print = mix(print, print_of_frame(prints, defs, trace.frames[i]));
+	return mix(print, trace.depth);
+}
+
+uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_t id)
+{
+	if (id >= defs->stacks.count)
+		return 1;
+	vec_resize(&prints->stacks, defs->stacks.count);
+	if (!prints->stacks.items[id]) {
+		struct stack stack = defs_stack(defs, id), origin = defs_stack(defs, stack.origin);
+		const uint32_t traces[] = { stack.python, stack.native, origin.python,
+					    origin.native };
+
+		for (size_t i = 0; i < ARRAY_LEN(traces); i++)
+			prints->stacks.items[id] =
+				mix_trace(prints, defs, prints->stacks.items[id], traces[i]);
+	}
+	return prints->stacks.items[id];
+}
+
+/* All that its row shows, and the directory. */
+static uint64_t print_of_line(struct prints *prints, const struct defs *defs, uint32_t stack)
+{
+	if (stack >= defs->stacks.count)
+		return 1;
+	if (prints->renamings != defs->renamings)
+		prints->sites.count = 0;
+	prints->renamings = defs->renamings;
+	vec_resize(&prints->sites, defs->stacks.count);
+	if (!prints->sites.items[stack]) {
+		struct site site = site_of(&prints->site_cache, defs, stack);
+		struct buf text = { 0 };
+
+		buf_puts(&text, defs_string(defs, defs_frame(defs, site.frame)->file));
+		site_put_line(&text, defs, site);
+		site_put_calls(&text, defs, site, "\n");
+		prints->sites.items[stack] = mix_text(0, buf_text(&text));
+		buf_free(&text);
+	}
+	return prints->sites.items[stack];
+}
+
+static uint64_t
+print_of_holder(struct prints *prints, const struct defs *defs, const struct tally_key *key,
+		uint64_t (*print_of)(struct prints *, const struct defs *, uint32_t))
+{
+	uint64_t where = (uint64_t)key->device << 16 | key->source << 8 | key->module;
+
+	if (key->kind == TALLY_BLOCKS)
+		return mix(where, print_of(prints, defs, key->stack));
+	return mix_text(mix(where, key->kind), defs_string(defs, key->stack));
+}
+
+uint64_t print_of_site(struct prints *prints, const struct defs *defs, const struct tally_key *key)
+{
+	return print_of_holder(prints, defs, key, print_of_line);
+}
+
+uint64_t print_of_stack(struct prints *prints, const struct defs *defs, const struct tally_key *key)
+{
+	return print_of_holder(prints, defs, key, print_of_frames);
+}
+
+uint64_t print_of_tally(struct prints *prints, const struct model *model, uint32_t tally)
+{
+	const struct tally_key *key = &model->tallies.all.items[tally].key;
+	const struct process *process = model_process(model, key->process);
+
+	return mix(print_of_stack(prints, &model->defs, key),
+		   (uint64_t)(process ? process->info.pid : 0) << 24 | key->space << 16 |
+			   key->pages << 8 | key->parent);
+}
+
+uint32_t prints_find_stack(struct prints *prints, const struct defs *defs, uint64_t print,
+			   uint32_t last)
+{
+	if (print_of_frames(prints, defs, last) == print)
+		return last;
+	for (uint32_t id = 1; id < defs->stacks.count; id++)
+		if (print_of_frames(prints, defs, id) == print)
+			return id;
+	return 0;
+}

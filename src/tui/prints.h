@@ -1,0 +1,39 @@
+/*
+ * Fingerprints of stacks and sites, from their text. Ids differ between the present and an instant
+ * read from the recording, and are reused in a long run, so what must last is kept by these.
+ */
+#ifndef MEMTOP_TUI_PRINTS_H
+#define MEMTOP_TUI_PRINTS_H
+
+#include "analysis/site.h"
+
+/* Each is worked out once. All zero is empty. For one model only, until it next folds. */
+struct prints {
+	VEC(uint64_t) frames, stacks, sites;
+	uint64_t renamings;
+	struct site_cache site_cache;
+};
+
+void prints_free(struct prints *prints);
+
+/* None is ever 0. */
+uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_t stack);
+
+/* Of a row of the list of sites, and of the list of stacks. */
+uint64_t print_of_site(struct prints *prints, const struct defs *defs, const struct tally_key *key);
+uint64_t print_of_stack(struct prints *prints, const struct defs *defs,
+			const struct tally_key *key);
+
+uint64_t print_of_tally(struct prints *prints, const struct model *model, uint32_t tally);
+
+/* The stack with those frames, which is most likely still `last`; or 0. */
+uint32_t prints_find_stack(struct prints *prints, const struct defs *defs, uint64_t print,
+			   uint32_t last);
+
+/* An item of a table that leads from a tally's print to its id. */
+struct printed_tally {
+	uint64_t print;
+	uint32_t id;
+};
+
+#endif
