@@ -25,14 +25,18 @@ static void add_blocks(struct ledger *ledger, const struct tally_key *key,
 	ledger->nested[key->source][key->parent].used += value->bytes;
 	if (!source_info(key->source)->caches)
 		ledger->sources[key->source].reserved += value->bytes;
-	if (!source_info(key->source)->from_driver)
+	if (key->space == SPACE_REGISTERED)
+		ledger->registered_tensors += value->part;
+	if (!source_is_physical(key->source))
+		return;
+	ledger->spaces[key->space < SPACE_COUNT ? key->space : SPACE_UNKNOWN] += value->bytes;
+	if (key->space == SPACE_REGISTERED)
 		return;
 	ledger->modules[key->module].live += value->bytes;
 	ledger->modules[key->module].in_pools += value->part;
 	ledger->modules[key->module].pages[key->pages < PAGES_COUNT ? key->pages : PAGES_UNKNOWN] +=
 		value->bytes;
 	ledger->unbacked -= value->part;
-	ledger->spaces[key->space < SPACE_COUNT ? key->space : SPACE_UNKNOWN] += value->bytes;
 	ledger->pages[key->pages < PAGES_COUNT ? key->pages : PAGES_UNKNOWN] += value->bytes;
 }
 

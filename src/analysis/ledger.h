@@ -44,6 +44,7 @@ struct ledger {
 
 	/* The host's. RSS is summed over processes, or UNKNOWN. */
 	int64_t rss, anonymous;
+	int64_t registered_tensors; /* pinned bytes that are among the tensors too */
 	unsigned processes;
 	VEC(struct mapped_file) files;	/* largest first */
 	VEC(struct stranger) strangers; /* largest first */

@@ -44,7 +44,7 @@ static void as_used(struct builder *builder, struct ledger_row *added, unsigned 
 {
 	added->peak = builder->usage->sources[source].peak_used;
 	added->series = series_name(SERIES_SOURCE_USED, source, 0);
-	added->is_fleeting = source_info(source)->nested;
+	added->is_fleeting = source_is_fleeting(source);
 	lead_to(added, source, 0);
 }
 
@@ -112,8 +112,7 @@ static void add_pools(struct builder *builder, int depth)
 		const struct ledger_pool *pool = &builder->ledger->sources[source];
 		const struct source_info *info = source_info(source);
 
-		if (info->from_driver || info->nested ||
-		    !builder->usage->sources[source].peak_reserved)
+		if (!source_is_pool(source) || !builder->usage->sources[source].peak_reserved)
 			continue;
 		as_reserved(builder,
 			    row(builder, depth, LEDGER_RESERVED, pool->reserved, "%s reserved",
@@ -127,11 +126,16 @@ static void add_pools(struct builder *builder, int depth)
 			    "%s cached", info->title),
 			SOURCE_DRIVER, SCOPE_ONLY_SEGMENTS);
 	}
-	if (builder->ledger->unbacked)
+	if (builder->ledger->unbacked < 0)
+		row(builder, depth, LEDGER_RESERVED, -builder->ledger->unbacked,
+		    "taken ahead by a pool")
+			->meaning = "A pool has this from the driver, and does not count it as "
+				    "reserved yet.";
+	if (builder->ledger->unbacked > 0)
 		row(builder, depth, LEDGER_OTHER, -builder->ledger->unbacked,
 		    "reserved, not backed")
-			->meaning = "A pool counts these bytes, but no driver memory that memtop "
-				    "saw lies behind them.";
+			->meaning = "A pool counts these bytes, but no memory of this job's lies "
+				    "behind them, as when vLLM sleeps.";
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -202,6 +206,15 @@ static void add_modules(struct builder *builder, enum ledger_part part)
 	}
 }
 
+static void add_borrowed(struct builder *builder, unsigned source, const char *label)
+{
+	if (builder->usage->sources[source].allocs)
+		as_used(builder,
+			row(builder, 0, LEDGER_OTHER, builder->ledger->sources[source].used, "%s",
+			    label),
+			source);
+}
+
 static void add_others(struct builder *builder)
 {
 	static const char meaning[] = "What the driver says that processes outside this job hold.";
@@ -264,6 +277,7 @@ static void add_accelerator(struct builder *builder)
 				   "asked for it, and no other process holds it.";
 	row(builder, 0, LEDGER_OTHER, ledger->free, "free")->meaning =
 		"What the driver can still hand out.";
+	add_borrowed(builder, SOURCE_IMPORTED, "imported (in no total)");
 }
 
 static void add_files(struct builder *builder)
@@ -293,6 +307,19 @@ static void add_files(struct builder *builder)
 	buf_free(&name);
 }
 
+static void add_registered(struct builder *builder)
+{
+	const struct ledger *ledger = builder->ledger;
+
+	if (ledger->spaces[SPACE_REGISTERED])
+		row(builder, 1, LEDGER_RESERVED, ledger->spaces[SPACE_REGISTERED], "registered")
+			->meaning = "Memory that the job had already, and asked the driver to pin.";
+	if (ledger->registered_tensors)
+		row(builder, 2, LEDGER_RESERVED, ledger->registered_tensors, "also in tensors")
+			->meaning =
+			"These bytes are among the tensors too. The peak counts them once.";
+}
+
 /* Tensors stand beside RSS and not inside it: one that was never written takes no pages. */
 static void add_host(struct builder *builder)
 {
@@ -302,7 +329,7 @@ static void add_host(struct builder *builder)
 	for (int source = SOURCE_COUNT; source-- > 0;) {
 		bool is_pinned = source_info(source)->from_driver;
 
-		if (!builder->usage->sources[source].allocs)
+		if (!builder->usage->sources[source].allocs || source_info(source)->nested)
 			continue;
 		as_used(builder,
 			row(builder, 0, is_pinned ? LEDGER_RESERVED : LEDGER_USED,
@@ -311,7 +338,11 @@ static void add_host(struct builder *builder)
 			source);
 		if (is_pinned && builder->in_full)
 			add_modules(builder, LEDGER_RESERVED);
+		if (is_pinned)
+			add_registered(builder);
 	}
+	add_borrowed(builder, SOURCE_IMPORTED, "imported (in no total)");
+	add_borrowed(builder, SOURCE_MANAGED, "managed (in no total)");
 	add_files(builder);
 	rss = ledger->processes > 1 ? row(builder, 0, LEDGER_DRIVER, ledger->rss,
 					  "RSS of %u processes", ledger->processes)

@@ -39,13 +39,14 @@ void calls_note_giving_back(struct calls *calls, const struct model *model, enum
 		return;
 	call->gave_back = type;
 	call->segment = *segment;
+	call->key = model->tallies.all.items[segment->block.tally].key;
 	if (range)
 		call->range = *range;
 }
 
 static void restore_segment(struct journal *journal, const struct call *call, struct event event)
 {
-	struct tally_key key = journal->model->tallies.all.items[call->segment.block.tally].key;
+	struct tally_key key = call->key;
 
 	event.addr = call->segment.block.addr;
 	event.size = call->segment.block.size;

@@ -14,7 +14,8 @@ struct call {
 	/* What it gave back, if anything, and how the model had it. */
 	enum record_type gave_back;
 	struct segment segment;
-	struct range range; /* size 0 for none */
+	struct tally_key key; /* its tally may have another id by the end of the call */
+	struct range range;   /* size 0 for none */
 };
 
 /* All zero is empty. */

@@ -19,6 +19,13 @@ static const uint8_t record_types[] = {
 	[WIRE_HANDLE_RELEASE] = RECORD_HANDLE_RELEASE,
 	[WIRE_MAP] = RECORD_MAP,
 	[WIRE_UNMAP] = RECORD_UNMAP,
+	[WIRE_HANDLE_EXPORT] = RECORD_HANDLE_EXPORT,
+	[WIRE_HANDLE_IMPORT] = RECORD_HANDLE_IMPORT,
+	[WIRE_HOST_REGISTER] = RECORD_HOST_REGISTER,
+	[WIRE_HOST_UNREGISTER] = RECORD_HOST_UNREGISTER,
+	[WIRE_PHASE_END] = RECORD_PHASE_END,
+	[WIRE_MARK] = RECORD_MARK,
+	[WIRE_PHASE_BEGIN] = RECORD_PHASE_BEGIN,
 };
 
 /* Takes in definitions up to the next event. False if it gave up before the ring was empty. */
@@ -37,7 +44,12 @@ static bool peek(struct member *member, uint64_t now_ns)
 		len = ring_reader_next(&member->reader, &record, now_ns);
 		if (!len)
 			break;
-		if (record.bytes[0] >= WIRE_FIRST_EVENT && len == sizeof(record.event)) {
+		if (record.bytes[0] >= WIRE_FIRST_EVENT && len >= sizeof(record.event) &&
+		    len - sizeof(record.event) <=
+			    (record.bytes[0] < WIRE_FIRST_LABELLED ? 0 : WIRE_MAX_LABEL_BYTES)) {
+			member->translator.label_len = len - sizeof(record.event);
+			memcpy(member->translator.label, record.bytes + sizeof(record.event),
+			       member->translator.label_len);
 			member->next = record.event;
 			member->has_next = true;
 		} else if (!translator_define(&member->translator, &record, len)) {
@@ -145,6 +157,11 @@ static void take(struct members *members, struct member *member, uint64_t time_n
 		calls_end(&member->calls, members->journal, &event);
 	else if (wire->type == WIRE_DEVICE_SAMPLE)
 		take_own_sample(members, member, event);
+	else if (wire->type == WIRE_RIVAL)
+		journal_notice(members->journal,
+			       "Another tool owns MSTX_INJECTION_PATH (%s), and gets the pools' "
+			       "events and the marks. Unset it to see them here.",
+			       model_string(members->journal->model, event.stack));
 	else
 		member->unsound++;
 }

@@ -4,36 +4,37 @@
 
 #include "model/names.h"
 
-/* The hook counts up, and skips only ids whose definitions it had to drop. */
-#define MAX_ID_JUMP (1u << 20)
-
 void translator_free(struct translator *translator)
 {
 	free(translator->directory);
 	vec_free(&translator->modules);
 	vec_free(&translator->codes);
-	vec_free(&translator->native_traces.ids);
-	vec_free(&translator->python_traces.ids);
-	vec_free(&translator->origins.ids);
+	vec_free(&translator->native_traces.all);
+	vec_free(&translator->python_traces.all);
+	vec_free(&translator->origins.all);
 }
 
-static bool is_plausible(uint32_t id, size_t count)
+/* A thread can be held up between taking an id and defining it, while others go a whole lap. */
+static bool is_overtaken(uint32_t id, uint32_t known)
 {
-	return id && id <= WIRE_MAX_ID && id <= count + MAX_ID_JUMP;
+	return known && (int32_t)(id - known) < 0;
 }
 
-static bool map_set(struct id_map *map, uint32_t from, uint32_t to)
+static bool slots_set(struct slots *slots, size_t limit, uint32_t id, uint32_t meaning)
 {
-	if (!is_plausible(from, map->ids.count))
+	if (!id)
 		return false;
-	vec_resize(&map->ids, MAX(map->ids.count, from + 1));
-	map->ids.items[from] = to;
+	vec_resize(&slots->all, MAX(slots->all.count, id % limit + 1));
+	if (!is_overtaken(id, slots->all.items[id % limit].id))
+		slots->all.items[id % limit] = (struct slot){ id, meaning };
 	return true;
 }
 
-static uint32_t map_get(const struct id_map *map, uint32_t from)
+static uint32_t slots_get(const struct slots *slots, size_t limit, uint32_t id)
 {
-	return from < map->ids.count ? map->ids.items[from] : 0;
+	return id % limit < slots->all.count && slots->all.items[id % limit].id == id
+		       ? slots->all.items[id % limit].meaning
+		       : 0;
 }
 
 static bool define_module(struct translator *translator, const struct wire_module *module,
@@ -74,8 +75,8 @@ static bool define_native_stack(struct translator *translator,
 		return false;
 	for (size_t i = 0; i < stack->depth; i++)
 		frames[i] = native_frame(translator, stack->addrs[i]);
-	return map_set(&translator->native_traces, stack->id,
-		       journal_trace(translator->journal, frames, stack->depth));
+	return slots_set(&translator->native_traces, WIRE_STACK_SLOTS, stack->id,
+			 journal_trace(translator->journal, frames, stack->depth));
 }
 
 static bool define_code(struct translator *translator, const struct wire_python_code *code,
@@ -84,12 +85,16 @@ static bool define_code(struct translator *translator, const struct wire_python_
 	struct journal *journal = translator->journal;
 	struct python_code *known;
 
-	if (bytes < sizeof(*code) || !is_plausible(code->id, translator->codes.count) ||
+	if (bytes < sizeof(*code) || !code->id ||
 	    bytes - sizeof(*code) <
 		    (size_t)code->file_bytes + code->name_bytes + code->qualname_bytes)
 		return false;
-	vec_resize(&translator->codes, MAX(translator->codes.count, code->id + 1));
-	known = &translator->codes.items[code->id];
+	vec_resize(&translator->codes,
+		   MAX(translator->codes.count, code->id % WIRE_CODE_SLOTS + 1));
+	known = &translator->codes.items[code->id % WIRE_CODE_SLOTS];
+	if (is_overtaken(code->id, known->id))
+		return true;
+	known->id = code->id;
 	known->file = journal_bytes(journal, code->text, code->file_bytes);
 	known->function = journal_bytes(journal, code->text + code->file_bytes, code->name_bytes);
 	known->qualname = journal_bytes(journal, code->text + code->file_bytes + code->name_bytes,
@@ -100,12 +105,16 @@ static bool define_code(struct translator *translator, const struct wire_python_
 static uint32_t python_frame(struct translator *translator, struct wire_python_frame wire)
 {
 	struct frame frame = { FRAME_PYTHON, .line = wire.line & ~WIRE_PYTHON_ENTRY };
+	const struct python_code *code;
 
-	if (wire.code == WIRE_GAP || wire.code >= translator->codes.count)
+	if (wire.code == WIRE_GAP || wire.code % WIRE_CODE_SLOTS >= translator->codes.count)
 		return 0;
-	frame.file = translator->codes.items[wire.code].file;
-	frame.function = translator->codes.items[wire.code].function;
-	frame.qualname = translator->codes.items[wire.code].qualname;
+	code = &translator->codes.items[wire.code % WIRE_CODE_SLOTS];
+	if (code->id != wire.code)
+		return 0;
+	frame.file = code->file;
+	frame.function = code->function;
+	frame.qualname = code->qualname;
 	frame.is_entry = !!(wire.line & WIRE_PYTHON_ENTRY);
 	return namer_python_frame(translator->namer, &frame, translator->directory);
 }
@@ -120,8 +129,8 @@ static bool define_python_stack(struct translator *translator,
 		return false;
 	for (size_t i = 0; i < stack->depth; i++)
 		frames[i] = python_frame(translator, stack->frames[i]);
-	return map_set(&translator->python_traces, stack->id,
-		       journal_trace(translator->journal, frames, stack->depth));
+	return slots_set(&translator->python_traces, WIRE_STACK_SLOTS, stack->id,
+			 journal_trace(translator->journal, frames, stack->depth));
 }
 
 static bool define_python(struct translator *translator, const struct wire_python_status *status,
@@ -150,9 +159,11 @@ static bool define_origin(struct translator *translator, const struct wire_origi
 
 	if (bytes < sizeof(*origin))
 		return false;
-	stack.python = map_get(&translator->python_traces, origin->python_stack);
-	stack.origin = map_get(&translator->origins, origin->parent);
-	return map_set(&translator->origins, origin->id, journal_stack(translator->journal, stack));
+	stack.python =
+		slots_get(&translator->python_traces, WIRE_STACK_SLOTS, origin->python_stack);
+	stack.origin = slots_get(&translator->origins, WIRE_ORIGIN_SLOTS, origin->parent);
+	return slots_set(&translator->origins, WIRE_ORIGIN_SLOTS, origin->id,
+			 journal_stack(translator->journal, stack));
 }
 
 bool translator_define(struct translator *translator, const void *record, size_t bytes)
@@ -197,11 +208,15 @@ static uint32_t add_driver_call(struct journal *journal, uint32_t native,
 uint32_t translator_stack(struct translator *translator, const struct wire_event *event)
 {
 	struct stack stack = {
-		.python = map_get(&translator->python_traces, event->python_stack),
-		.native = map_get(&translator->native_traces, event->native_stack),
-		.origin = map_get(&translator->origins, event->origin),
+		.python = slots_get(&translator->python_traces, WIRE_STACK_SLOTS,
+				    event->python_stack),
+		.native = slots_get(&translator->native_traces, WIRE_STACK_SLOTS,
+				    event->native_stack),
+		.origin = slots_get(&translator->origins, WIRE_ORIGIN_SLOTS, event->origin),
 	};
 
+	if (event->type >= WIRE_FIRST_LABELLED)
+		return journal_bytes(translator->journal, translator->label, translator->label_len);
 	if (event->type == WIRE_DRIVER_FAILURE && device_is_valid(event->device))
 		stack.native = add_driver_call(translator->journal, stack.native, event);
 	return journal_stack(translator->journal, stack);

@@ -10,11 +10,21 @@ struct loaded_module {
 };
 
 struct python_code {
+	uint32_t id; /* the hook's */
 	uint32_t file, function, qualname;
 };
 
 struct id_map {
 	VEC(uint32_t) ids;
+};
+
+/* The hook's newest id of each remainder, and what that means to the job. */
+struct slot {
+	uint32_t id, meaning;
+};
+
+struct slots {
+	VEC(struct slot) all;
 };
 
 /* Set the first four and leave the rest zero. */
@@ -26,7 +36,10 @@ struct translator {
 
 	VEC(struct loaded_module) modules;
 	VEC(struct python_code) codes;
-	struct id_map native_traces, python_traces, origins;
+	struct slots native_traces, python_traces, origins;
+
+	char label[WIRE_MAX_LABEL_BYTES]; /* of the event that is next */
+	size_t label_len;
 };
 
 void translator_free(struct translator *translator);
@@ -34,6 +47,7 @@ void translator_free(struct translator *translator);
 /* record is aligned, and may hold anything. False if it is no sound definition. */
 bool translator_define(struct translator *translator, const void *record, size_t bytes);
 
+/* The event's stack, or for one that has a label, that string. */
 uint32_t translator_stack(struct translator *translator, const struct wire_event *event);
 
 #endif

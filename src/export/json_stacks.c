@@ -98,7 +98,7 @@ static json_t *json_sum(const struct model *model, struct site_cache *sites,
 		JSON_SET(object, "space", json_constant(space_name(sum->key.space)));
 		JSON_SET(object, "pages", json_constant(pages_name(sum->key.pages)));
 	}
-	if (source->nested)
+	if (source_is_fleeting(sum->key.source))
 		JSON_SET(object, "inside", json_string(source_info(sum->key.parent)->id));
 	JSON_SET(object, "labels", json_array());
 	json_set_stack(object, model, sites, sum->key.stack);

@@ -26,13 +26,14 @@ bool driver_call_begin(uint16_t device)
 	return true;
 }
 
-void driver_call_end(int status)
+int driver_call_end(int status)
 {
 	struct wire_event event = { .type = WIRE_CALL_END, .aux = (uint32_t)status };
 
 	atomic_fetch_add_explicit(&call_count, 1, memory_order_relaxed);
 	hook_report(&event, 0);
 	in_driver = false;
+	return status;
 }
 
 uint64_t driver_call_count(void)
@@ -49,7 +50,7 @@ void driver_sample(uint16_t device, device_query_fn *query, enum sample_reason r
 	bool answered;
 
 	if (device_kind(device) == DEVICE_KIND_HOST || device == DEVICE_UNKNOWN ||
-	    !hook_is_connected())
+	    !hook_is_connected() || !hook_watches(device))
 		return;
 	/* Pool events are the hot path, and the coarse clock is several times cheaper. */
 	if (reason == SAMPLE_POOL_EVENT &&
@@ -64,7 +65,7 @@ void driver_sample(uint16_t device, device_query_fn *query, enum sample_reason r
 	due_ns = answered ? (end_ns - event.aux) * SAMPLE_COST_SHARE : SECOND;
 	atomic_store_explicit(next_ns, end_ns + (due_ns < SECOND ? due_ns : SECOND),
 			      memory_order_relaxed);
-	if (answered)
-		hook_report(&event, reason == SAMPLE_FAILURE ? REPORT_URGENT : 0);
+	event.flags = answered ? 0 : SAMPLE_MISSING;
+	hook_report(&event, reason == SAMPLE_FAILURE ? REPORT_URGENT : 0);
 	errno = saved_errno;
 }

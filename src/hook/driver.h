@@ -9,7 +9,7 @@
  * False inside another hooked call, where the driver is only calling itself: report nothing then.
  */
 bool driver_call_begin(uint16_t device);
-void driver_call_end(int status);
+int driver_call_end(int status); /* returns status */
 
 /* Counts driver calls. What a pool has reserved cannot change while this does not. */
 uint64_t driver_call_count(void);

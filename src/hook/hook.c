@@ -1,10 +1,12 @@
 #include "hook/hook.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "hook/channel.h"
+#include "hook/phase.h"
 #include "hook/settings.h"
 #include "ipc/clock.h"
 
@@ -45,10 +47,12 @@ static void add_stacks(struct channel *channel, struct wire_event *event)
 	}
 }
 
-static bool send_event(struct channel *channel, struct wire_event *event, unsigned options)
+static bool send_event(struct channel *channel, struct wire_event *event, size_t bytes,
+		       unsigned options)
 {
 	self.urgent = options & REPORT_URGENT;
-	if (options & REPORT_STACKS) {
+	if ((options & REPORT_STACKS) &&
+	    (self.urgent || (!channel_is_paused(channel) && phase_wants_stacks()))) {
 		if (channel_is_jammed(channel, self.urgent))
 			return false;
 		add_stacks(channel, event);
@@ -59,10 +63,10 @@ static bool send_event(struct channel *channel, struct wire_event *event, unsign
 	}
 	event->tid = self.tid;
 	event->time_ns = clock_now_ns();
-	return channel_send(channel, event, sizeof(*event), self.urgent);
+	return channel_send(channel, event, bytes, self.urgent);
 }
 
-void hook_report(struct wire_event *event, unsigned options)
+static void report(struct wire_event *event, size_t bytes, unsigned options)
 {
 	struct channel *channel = channel_if_open();
 	int saved_errno = errno;
@@ -75,10 +79,55 @@ void hook_report(struct wire_event *event, unsigned options)
 	self.inside = true;
 	if (!channel && !(options & REPORT_IF_CONNECTED))
 		channel = channel_open(send_definition);
-	if (channel && !send_event(channel, event, options))
+	if (channel && !send_event(channel, event, bytes, options))
 		channel_count_loss(channel);
 	self.inside = false;
 	errno = saved_errno;
+}
+
+bool hook_watches(unsigned device)
+{
+	const struct settings *settings = settings_get();
+
+	return !settings->chooses_devices || device >= DEVICE_ID_LIMIT ||
+	       (settings->devices[device / 8] & 1u << device % 8);
+}
+
+/* A free names no device, and the collector ignores one for a block that it never saw. */
+static bool names_device(enum wire_type type)
+{
+	return type == WIRE_BLOCK_ALLOC || type == WIRE_RESERVED || type == WIRE_ARENA_BEGIN ||
+	       type == WIRE_DRIVER_ALLOC || type == WIRE_DRIVER_FAILURE ||
+	       type == WIRE_DEVICE_SAMPLE || type == WIRE_HANDLE_IMPORT ||
+	       type == WIRE_HOST_REGISTER;
+}
+
+void hook_report(struct wire_event *event, unsigned options)
+{
+	if (hook_watches(event->device) || !names_device(event->type))
+		report(event, sizeof(*event), options);
+}
+
+void hook_report_text(struct wire_event *event, const char *text)
+{
+	struct {
+		struct wire_event event;
+		char text[WIRE_MAX_LABEL_BYTES];
+	} record;
+	size_t len = text ? strnlen(text, sizeof(record.text)) : 0;
+
+	/* Not in the middle of a character. */
+	while (len == sizeof(record.text) || (len && (text[len] & 0xc0) == 0x80))
+		len--;
+	record.event = *event;
+	if (len)
+		memcpy(record.text, text, len);
+	report(&record.event, sizeof(record.event) + len, 0);
+}
+
+bool hook_has_job(void)
+{
+	return *settings_get()->socket_path;
 }
 
 bool hook_wants(enum feature feature)

@@ -22,6 +22,15 @@ enum report_option {
 /* Fills in the time, the thread and the stacks, and sends the event or counts it as lost. */
 void hook_report(struct wire_event *event, unsigned options);
 
+/* The same with no stacks, for an event that has a label. A long one is cut, and NULL is none. */
+void hook_report_text(struct wire_event *event, const char *text);
+
+/* Whether memtop started this process at all. */
+bool hook_has_job(void);
+
+/* Whether --devices includes it. hook_report() leaves out what is allocated on any other. */
+bool hook_watches(unsigned device);
+
 /* Whether memtop started this process with that feature. The answer never changes. */
 bool hook_wants(enum feature feature);
 

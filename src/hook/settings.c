@@ -24,6 +24,36 @@ long settings_number(const char *name, long most, long fallback)
 	return end == text || *end || value < 0 || value > most ? fallback : value;
 }
 
+/* Reads a number, and steps over the separator after it. False at the end of the list. */
+static bool next_number(const char **list, unsigned long *number)
+{
+	char *end;
+
+	if (!*list)
+		return false;
+	*number = strtoul(*list, &end, 10);
+	if (end == *list)
+		return false;
+	*list = end + (*end != '\0');
+	return true;
+}
+
+static void read_lists(void)
+{
+	const char *devices = getenv(ENV_DEVICES), *steps = getenv(ENV_STEPS);
+	unsigned long first, last;
+
+	settings.chooses_devices = devices;
+	while (next_number(&devices, &first))
+		if (first < (unsigned long)DEVICE_ID_LIMIT)
+			settings.devices[first / 8] |= 1u << first % 8;
+	while (settings.step_range_count < MAX_STEP_RANGES && next_number(&steps, &first) &&
+	       next_number(&steps, &last)) {
+		settings.steps[settings.step_range_count].first = first;
+		settings.steps[settings.step_range_count++].last = last;
+	}
+}
+
 static void read_settings(void)
 {
 	const char *path = getenv(ENV_SOCKET);
@@ -32,10 +62,11 @@ static void read_settings(void)
 	if (!path || !*path || strlen(path) >= sizeof(settings.socket_path))
 		return;
 	memcpy(settings.socket_path, path, strlen(path) + 1);
-	settings.features = settings_number(ENV_FEATURES, FEATURE_ALL, FEATURE_ALL);
+	settings.features = settings_number(ENV_FEATURES, FEATURE_ALL, FEATURE_DEFAULT);
 	settings.depth = settings_number(ENV_DEPTH, WIRE_MAX_DEPTH, DEFAULT_DEPTH);
 	if (settings.depth < MIN_DEPTH)
 		settings.depth = MIN_DEPTH;
+	read_lists();
 	settings.loaded_pid = getpid();
 	settings.loaded_ns = clock_now_ns();
 	errno = saved_errno;

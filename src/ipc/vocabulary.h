@@ -12,6 +12,7 @@ enum device_kind {
 
 #define DEVICE_INDEX_BITS 10
 #define DEVICE_INDEX_LIMIT (1u << DEVICE_INDEX_BITS)
+#define DEVICE_ID_LIMIT (DEVICE_KIND_COUNT * DEVICE_INDEX_LIMIT)
 #define DEVICE_HOST 0
 #define DEVICE_UNKNOWN 0xffff /* to be found from the address */
 
@@ -39,6 +40,8 @@ enum source {
 	SOURCE_TORCH,
 	SOURCE_PTA_WORKSPACE,
 	SOURCE_MINDSPORE,
+	SOURCE_IMPORTED, /* a handle on memory that another handle owns */
+	SOURCE_MANAGED,	 /* addresses whose pages lie wherever they were last touched */
 	SOURCE_COUNT,
 };
 
@@ -65,6 +68,7 @@ enum alloc_flag {
 	ALLOC_HANDLE = 1,   /* physical memory behind a counted handle, with no address yet */
 	ALLOC_POOLABLE = 2, /* a pool may be about to carve it up */
 	ALLOC_RESTORED = 4, /* not new: takes back a free that failed */
+	ALLOC_UNGAUGED = 8, /* of a pool that never says what it has reserved: this block's range */
 };
 
 enum sample_flag {

@@ -10,12 +10,27 @@
 
 #include "ipc/vocabulary.h"
 
-#define WIRE_VERSION 1
+#define WIRE_VERSION 2
+
+/* torch_npu reports its pool only if a preloaded file's name ends in libascend_kernel_hook.so. */
+#define HOOK_FILE "memtop-libascend_kernel_hook.so"
 
 #define WIRE_MAX_RECORD_BYTES 16384
 #define WIRE_MAX_TEXT_BYTES 4096 /* of one path or name; longer ones are cut */
 #define WIRE_MAX_DEPTH 1024	 /* frames in one stack, the gap included */
 #define WIRE_MAX_ID (1u << 24)	 /* ids count up from 1, each kind by itself; 0 means none */
+#define WIRE_MAX_LABEL_BYTES 280 /* of the text that may follow an event */
+
+/*
+ * Ids of stacks and code count up from 1, each kind by itself, and wrap past 0, which means none.
+ * The collector keeps the newest id of each remainder by these, so a definition replaces an older
+ * one, and a record that names a replaced id has no such stack or frame. The hook stops using an id
+ * half way to that point, and defines its stack again.
+ */
+#define WIRE_STACK_SLOTS (1u << 17)
+#define WIRE_CODE_SLOTS (1u << 15)
+/* An origin's id is below this, and is defined anew once every thread that had it has ended. */
+#define WIRE_ORIGIN_SLOTS (1u << 14)
 
 /* The first byte of every record. */
 enum wire_type {
@@ -43,7 +58,18 @@ enum wire_type {
 	WIRE_HANDLE_RELEASE,		     /* addr is the handle */
 	WIRE_MAP,			     /* addr, size; aux is the handle */
 	WIRE_UNMAP,			     /* addr */
-	WIRE_DEVICE_SAMPLE, /* size is the capacity, addr is free, aux is when the query began */
+	WIRE_DEVICE_SAMPLE,   /* size is the capacity, addr is free, aux is when the query began */
+	WIRE_HANDLE_EXPORT,   /* addr is the handle, aux the token that others import it by */
+	WIRE_HANDLE_IMPORT,   /* the same */
+	WIRE_HOST_REGISTER,   /* addr, size */
+	WIRE_HOST_UNREGISTER, /* addr */
+	WIRE_PHASE_END,	      /* addr is its id */
+
+	/* Text may follow these, with no terminator. */
+	WIRE_FIRST_LABELLED,
+	WIRE_MARK = WIRE_FIRST_LABELLED, /* module is an enum mark_kind */
+	WIRE_PHASE_BEGIN,		 /* addr is its id; aux is a step's number, or 0 */
+	WIRE_RIVAL,			 /* the library that gets the pools' events in our place */
 };
 
 struct wire_event {
@@ -53,7 +79,7 @@ struct wire_event {
 	uint8_t module;	 /* the vendor's id of who asked */
 	uint8_t space;	 /* enum space */
 	uint8_t pages;	 /* enum pages */
-	uint8_t flags;	 /* enum alloc_flag */
+	uint8_t flags;	 /* enum alloc_flag, or enum sample_flag */
 	uint32_t tid;
 	uint32_t native_stack;
 	uint32_t python_stack;

@@ -4,9 +4,11 @@
 #include "model/books.h"
 #include "model/names.h"
 #include "model/pool.h"
+#include "model/registration.h"
 #include "model/request.h"
 #include "model/sample.h"
 #include "model/segment.h"
+#include "model/share.h"
 
 #define MAX_LISTED_STRINGS 4096
 
@@ -47,6 +49,7 @@ static void release(struct model *model, struct process *process, const struct e
 
 static void driver_free(struct model *model, struct process *process, const struct event *event)
 {
+	pool_before_driver_free(model, process, event->addr);
 	release(model, process, event, false);
 }
 
@@ -123,6 +126,7 @@ static void end_process(struct model *model, struct process *process, const stru
 	timeline_end_process(model, process);
 	process->ended = true;
 	process->ended_ns = model->time_ns;
+	share_hand_on_all(model, process);
 	process_free_memory(process);
 	vec_each(id, &process->tallies) {
 		struct tally *tally = books_tally(model, *id);
@@ -181,6 +185,10 @@ static const struct {
 	[RECORD_MARK] = { timeline_mark, false, OF_EITHER },
 	[RECORD_PHASE_BEGIN] = { timeline_begin },
 	[RECORD_PHASE_END] = { timeline_end },
+	[RECORD_HANDLE_EXPORT] = { share_export, true },
+	[RECORD_HANDLE_IMPORT] = { share_import, true },
+	[RECORD_HOST_REGISTER] = { registration_begin, true },
+	[RECORD_HOST_UNREGISTER] = { registration_end, true },
 };
 
 static void apply_event(struct model *model, enum record_type type, const struct event *event)

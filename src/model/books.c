@@ -51,7 +51,7 @@ void books_add(struct model *model, struct tally *tally, struct tally_value chan
 	tallies_set(&model->tallies, books_tally_id(model, tally), value, model->time_ns);
 	if (key->source != SOURCE_DRIVER)
 		add_to_curve(device, series_name(SERIES_SOURCE_USED, key->source, 0), change.bytes);
-	if (source_info(key->source)->from_driver) {
+	if (source_is_physical(key->source) && key->space != SPACE_REGISTERED) {
 		add_to_curve(device, series_name(SERIES_MODULE, key->module, 0), change.bytes);
 		add_to_curve(device, series_name(SERIES_MODULE_PAGES, key->module, key->pages),
 			     change.bytes);
@@ -191,6 +191,11 @@ static void follow_process(struct model *model, const struct tally *changed, boo
 		return;
 	progress->highest[side] = MAX(progress->highest[side], progress->level[side]);
 	note_peaks(usage);
+}
+
+void books_follow_heir(struct model *model, const struct tally *changed)
+{
+	follow_process(model, changed, true);
 }
 
 void books_close(struct model *model, const struct tally *changed)

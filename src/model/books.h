@@ -41,4 +41,7 @@ void books_close(struct model *model, const struct tally *changed);
  */
 void books_close_below_peak(struct model *model, const struct tally *changed);
 
+/* The same for a process that has taken memory over, while the giver's books are still open. */
+void books_follow_heir(struct model *model, const struct tally *changed);
+
 #endif

@@ -72,6 +72,7 @@ struct incident *incident_open(struct model *model, const struct event *failure)
 	}
 	incident = vec_add(&model->incidents);
 	model->verdicts[VERDICT_OPEN]++;
+	model_process(model, failure->process)->verdicts[VERDICT_OPEN]++;
 	incident->number = model_incident_count(model);
 	incident->first = *failure;
 	incident->first.time_ns = model->time_ns;
@@ -104,6 +105,10 @@ void incident_forget_piece(struct incident *incident, const struct block *piece)
 
 void incident_judge(struct model *model, struct incident *incident, enum verdict verdict)
 {
+	struct process *process = model_process(model, incident->first.process);
+
+	process->verdicts[incident->verdict]--;
+	process->verdicts[verdict]++;
 	model->verdicts[incident->verdict]--;
 	model->verdicts[verdict]++;
 	incident->verdict = verdict;

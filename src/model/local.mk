@@ -17,12 +17,16 @@ MODEL_FILES = \
 	src/model/pool.c \
 	src/model/pool.h \
 	src/model/record.h \
+	src/model/registration.c \
+	src/model/registration.h \
 	src/model/request.c \
 	src/model/request.h \
 	src/model/sample.c \
 	src/model/sample.h \
 	src/model/segment.c \
 	src/model/segment.h \
+	src/model/share.c \
+	src/model/share.h \
 	src/model/tally.c \
 	src/model/tally.h \
 	src/model/timeline.c \

@@ -21,6 +21,8 @@ void process_free_memory(struct process *process)
 	table_clear(&process->arenas);
 	table_clear(&process->segments);
 	table_clear(&process->handles);
+	table_clear(&process->registered);
+	table_clear(&process->shares);
 	vec_free(&process->ranges);
 	vec_each(request, &process->requests)
 		vec_free(&request->fresh);
@@ -129,10 +131,11 @@ struct named_curve *device_add_curve(struct device *device, uint32_t name)
 void process_each_block(const struct process *process,
 			void (*visit)(const struct block *block, void *context), void *context)
 {
-	const struct table *tables[SOURCE_COUNT + 2] = { &process->segments, &process->handles };
+	const struct table *tables[SOURCE_COUNT + 3] = { &process->segments, &process->handles,
+							 &process->registered };
 
 	for (int source = 0; source < SOURCE_COUNT; source++)
-		tables[2 + source] = &process->blocks[source];
+		tables[3 + source] = &process->blocks[source];
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct block *block = NULL; (block = table_next(tables[i], block));)
 			visit(block, context);
@@ -163,6 +166,8 @@ struct process *model_add_process(struct model *model, uint32_t id)
 			process->blocks[source] = TABLE_OF(struct block);
 		process->arenas = TABLE_OF(struct block);
 		process->segments = process->handles = TABLE_OF(struct segment);
+		process->registered = TABLE_OF(struct segment);
+		process->shares = TABLE_OF(struct shared);
 	}
 	return &model->processes.items[id];
 }

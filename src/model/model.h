@@ -66,6 +66,12 @@ struct segment {
 	uint32_t references;
 	uint32_t claims; /* its ranges that belong to a pool */
 	uint32_t state;
+	uint64_t token; /* by which processes share it, or 0 */
+};
+
+/* Finds a process's handle by its token. */
+struct shared {
+	uint64_t key, handle;
 };
 
 /* Addresses with a segment behind them. */
@@ -97,26 +103,29 @@ struct request {
 	int64_t obtained_bytes; /* in pieces, since then */
 };
 
+enum verdict {
+	VERDICT_OPEN,
+	VERDICT_RECOVERED,
+	VERDICT_FAILED,
+	VERDICT_COUNT
+};
+
 struct process {
 	struct process_info info;
 	uint32_t ended;
 	uint32_t folded; /* it stands for so many ended processes, and has no pid */
 	uint64_t started_ns, ended_ns;
 	int64_t lost_events;
+	uint32_t verdicts[VERDICT_COUNT];  /* of its incidents, those no longer listed too */
 	struct table blocks[SOURCE_COUNT]; /* of pools */
 	struct table arenas;		   /* struct block: what a nested pool has borrowed */
 	struct table segments, handles;
+	struct table registered; /* struct segment: host memory that was pinned where it lay */
+	struct table shares;
 	VEC(struct range) ranges; /* sorted, and not overlapping */
 	VEC(struct request) requests;
 	VEC(uint32_t) usages, tallies; /* indexes into the model's */
 	struct progress progress;
-};
-
-enum verdict {
-	VERDICT_OPEN,
-	VERDICT_RECOVERED,
-	VERDICT_FAILED,
-	VERDICT_COUNT
 };
 
 /* The driver failures of one request. */

@@ -12,8 +12,11 @@ const struct source_info source_infos[SOURCE_COUNT] = {
 	[SOURCE_PTA] = { "pta", "PTA", .caches = true },
 	[SOURCE_ATB] = { "atb", "ATB", .caches = true, .nested = true },
 	[SOURCE_TORCH] = { "torch", "torch" },
-	[SOURCE_PTA_WORKSPACE] = { "pta_workspace", "workspace", .caches = true },
+	[SOURCE_PTA_WORKSPACE] = { "pta_workspace", "workspace", .caches = true,
+				   .fills_ranges = true },
 	[SOURCE_MINDSPORE] = { "mindspore", "MindSpore", .caches = true },
+	[SOURCE_IMPORTED] = { "imported", "imported", .from_driver = true, .nested = true },
+	[SOURCE_MANAGED] = { "managed", "managed", .from_driver = true, .nested = true },
 };
 
 static const struct vendor_info vendors[DEVICE_KIND_COUNT] = {

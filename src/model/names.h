@@ -13,6 +13,8 @@ struct source_info {
 	bool from_driver;  /* its blocks are the driver's own */
 	bool caches;	   /* it reports what it has reserved */
 	bool nested;	   /* it lies inside another source's block, and adds to no total */
+	bool fills_ranges; /* each block is a whole driver range, whatever size it is said to have
+			    */
 };
 
 struct vendor_info {
@@ -28,6 +30,18 @@ static inline const struct source_info *source_info(unsigned source)
 	extern const struct source_info source_infos[SOURCE_COUNT];
 
 	return &source_infos[source];
+}
+
+/* Whether its blocks are the driver's, and memory of the job's own. */
+static inline bool source_is_physical(unsigned source)
+{
+	return source_info(source)->from_driver && !source_info(source)->nested;
+}
+
+/* Whether it is a pool inside another's block. Its own blocks live for one kernel. */
+static inline bool source_is_fleeting(unsigned source)
+{
+	return source_info(source)->nested && !source_info(source)->from_driver;
 }
 
 /* Whether it is a pool whose bytes add to totals. */

@@ -38,6 +38,13 @@ static void remove_block(struct model *model, struct process *process, struct bl
 	books_close(model, tally);
 }
 
+static int64_t size_of_range(const struct process *process, const struct event *event)
+{
+	const struct range *range = range_at(process, event->addr);
+
+	return range && range->start == event->addr ? range->size : event->size;
+}
+
 void pool_alloc(struct model *model, struct process *process, const struct event *event)
 {
 	struct table *blocks = &process->blocks[event->source];
@@ -50,27 +57,58 @@ void pool_alloc(struct model *model, struct process *process, const struct event
 	if (!event->addr || source_info(event->source)->from_driver ||
 	    !(tally = books_block_tally(model, &located, parent)))
 		return;
+	if (source_info(event->source)->fills_ranges)
+		located.size = size_of_range(process, event);
 	block = table_add(blocks, event->addr, &added);
 	if (!added) {
 		remove_block(model, process, block); /* we missed its free */
 		block = table_add(blocks, event->addr, NULL);
 	}
-	*block = (struct block){ event->addr, event->size, model->time_ns,
+	*block = (struct block){ event->addr, located.size, model->time_ns,
 				 books_tally_id(model, tally), event->tid };
-	books_add(model, tally, (struct tally_value){ event->size, 1, 0 });
+	books_add(model, tally, (struct tally_value){ located.size, 1, 0 });
 	books_count(model, tally, 1, 0);
 	if (is_carved(tally))
 		ranges_enter(model, process, block, event->source);
 	if (process->requests.count)
 		request_pool_alloc(model, process, &located);
 	books_close(model, tally);
+	if (added && (event->flags & ALLOC_UNGAUGED) &&
+	    (tally = books_reserved(model, event->process, located.device, event->source, 0))) {
+		books_add_reserved(model, tally, located.size);
+		books_close(model, tally);
+	}
+}
+
+static struct block *oldest_block(const struct table *blocks)
+{
+	struct block *oldest = NULL;
+
+	for (struct block *block = NULL; (block = table_next(blocks, block));)
+		if (!oldest || block->time_ns < oldest->time_ns ||
+		    (block->time_ns == oldest->time_ns && block->addr < oldest->addr))
+			oldest = block;
+	return oldest;
 }
 
 void pool_free(struct model *model, struct process *process, const struct event *event)
 {
 	struct block *block = table_find(&process->blocks[event->source], event->addr);
 
+	/* Of two workspaces in use at once, torch_npu names the later one both times. */
+	if (!block && source_info(event->source)->fills_ranges && range_at(process, event->addr))
+		block = oldest_block(&process->blocks[event->source]);
 	if (block)
+		remove_block(model, process, block);
+}
+
+void pool_before_driver_free(struct model *model, struct process *process, uint64_t addr)
+{
+	const struct range *range = range_at(process, addr);
+	struct block *block;
+
+	if (range && source_info(range->owner)->fills_ranges &&
+	    (block = table_find(&process->blocks[range->owner], addr)))
 		remove_block(model, process, block);
 }
 
@@ -111,7 +149,7 @@ void pool_begin_arena(struct model *model, struct process *process, const struct
 	struct tally *tally;
 	struct block *arena;
 
-	if (!event->addr || !source_info(event->source)->nested ||
+	if (!event->addr || !source_is_fleeting(event->source) ||
 	    !(tally = books_reserved(model, event->process, located.device, event->source, parent)))
 		return;
 	pool_end_arena(model, process, event);

@@ -43,6 +43,10 @@ enum record_type {
 	RECORD_MARK = 53, /* module is an enum mark_kind, stack the name; process may be 0 */
 	RECORD_PHASE_BEGIN = 54, /* addr is its id, stack the name; aux is a step's number, or 0 */
 	RECORD_PHASE_END = 55,	 /* addr */
+	RECORD_HANDLE_EXPORT = 56,   /* addr; aux is the token that others import it by */
+	RECORD_HANDLE_IMPORT = 57,   /* the same */
+	RECORD_HOST_REGISTER = 58,   /* addr, size */
+	RECORD_HOST_UNREGISTER = 59, /* addr */
 	RECORD_TYPE_LIMIT,
 };
 

@@ -2,6 +2,7 @@
 
 #include "model/books.h"
 #include "model/names.h"
+#include "model/share.h"
 
 struct segment *segment_find(const struct process *process, struct segment_name name)
 {
@@ -61,7 +62,8 @@ static void change_claims(struct model *model, struct segment *segment, int by)
 {
 	bool was_claimed = segment->claims;
 
-	if (by < 0 && !was_claimed)
+	if ((by < 0 && !was_claimed) ||
+	    books_tally(model, segment->block.tally)->key.source == SOURCE_IMPORTED)
 		return;
 	segment->claims += by;
 	if (was_claimed != !!segment->claims)
@@ -128,6 +130,7 @@ static struct tally *destroy(struct model *model, struct process *process, struc
 	struct segment *segment = segment_find(process, name);
 	struct range *range = name.is_handle ? NULL : range_at(process, name.key);
 	struct tally_value change;
+	bool lives_on = segment->token && share_hand_on(model, process, segment);
 	struct tally *tally;
 
 	if (range && !range->handle && range->start == name.key)
@@ -137,7 +140,7 @@ static struct tally *destroy(struct model *model, struct process *process, struc
 	change = (struct tally_value){ -segment->block.size, -1,
 				       segment->claims ? -segment->block.size : 0 };
 	books_add(model, tally, change);
-	books_count(model, tally, 0, 1);
+	books_count(model, tally, 0, !lives_on);
 	table_remove(name.is_handle ? &process->handles : &process->segments, segment);
 	return tally;
 }
@@ -178,7 +181,7 @@ struct tally *segment_release(struct model *model, struct process *process,
 {
 	struct segment *segment = segment_find(process, name);
 
-	/* Unknown is normal: an imported handle, or memory from before a fork. */
+	/* Unknown is normal: memory from before a fork, or on a device that is not watched. */
 	if (!segment)
 		return NULL;
 	if (segment->references <= 1)
@@ -194,6 +197,12 @@ struct tally *range_map(struct model *model, struct process *process, const stru
 	if (!segment)
 		return NULL;
 	segment->references++;
+	if (!segment->block.size && /* it came from outside the job */
+	    books_tally(model, segment->block.tally)->key.source == SOURCE_IMPORTED) {
+		segment->block.size = event->size;
+		books_add(model, books_tally(model, segment->block.tally),
+			  (struct tally_value){ .bytes = event->size });
+	}
 	if (segment->state == SEGMENT_PIECE)
 		segment_restate(model, segment, SEGMENT_FRESH);
 	place(model, process,

@@ -2,6 +2,7 @@
 #include "store/keyframe.h"
 
 #include "model/names.h"
+#include "model/share.h"
 #include "store/keyframe_defs.h"
 #include "store/keyframe_moment.h"
 #include "store/keyframe_timeline.h"
@@ -252,6 +253,31 @@ static void codec_request(struct codec *codec, struct request *request)
 	codec_end(codec, group);
 }
 
+/* Each handle that is shared, and then a 0. */
+static void codec_tokens(struct codec *codec, const struct model *model, struct process *process)
+{
+	struct segment *segment = NULL;
+	uint64_t handle;
+
+	if (codec->out) {
+		while (process->shares.count &&
+		       (segment = table_next(&process->handles, segment))) {
+			if (segment->token) {
+				codec_unsigned(codec, segment->block.addr);
+				codec_unsigned(codec, segment->token);
+			}
+		}
+		codec_unsigned(codec, 0);
+	}
+	while (!codec->out && (handle = codec_unsigned(codec, 0))) {
+		segment = table_find(&process->handles, handle);
+		if (!codec_require(codec, segment && !segment->token))
+			return;
+		CODEC_UNSIGNED(codec, segment->token);
+		share_list(model, process, segment);
+	}
+}
+
 static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 {
 	struct codec_group group = codec_begin(codec), pools;
@@ -283,6 +309,11 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 		CODEC_SIGNED(codec, usage->fresh);
 		CODEC_SIGNED(codec, usage->demand);
 	}
+	for (int i = 0; i < VERDICT_COUNT; i++)
+		CODEC_UNSIGNED(codec, process->verdicts[i]);
+	codec_blocks(codec, model, &process->registered,
+		     (struct block_rule){ id, TALLY_BLOCKS, SOURCE_PINNED });
+	codec_tokens(codec, model, process);
 	codec_end(codec, group);
 }
 

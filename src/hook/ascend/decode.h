@@ -18,8 +18,11 @@ struct drv_mem_prop {
 static_assert(sizeof(struct drv_mem_prop) == 32, "the driver's layout");
 
 /* Each fills in source, device, module, space, pages and flags. False if it is not counted. */
-bool ascend_decode_flag(uint64_t flag, struct wire_event *event);
+bool ascend_decode_flag(uint64_t flag, bool (*runs_on_device)(void), struct wire_event *event);
 bool ascend_decode_prop(const struct drv_mem_prop *prop, struct wire_event *event);
+
+/* Of halHostRegister's flag. */
+bool ascend_registers_host_memory(uint32_t flag);
 
 /* The logical id of a user id under ASCEND_RT_VISIBLE_DEVICES (NULL if unset), or -1. */
 int ascend_visible_device(const char *list, unsigned user_id);

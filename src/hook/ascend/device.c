@@ -4,10 +4,11 @@
 #include <stdlib.h>
 
 #include "hook/ascend/decode.h"
-#include "hook/symbol.h"
+#include "hook/ascend/hal.h"
 
 #define MEMORY_DDR 1
 #define MEMORY_HBM 2
+#define PLATFORM_HOST 1
 #define MAX_USER_IDS 64
 
 /* The start of the driver's union of 264 bytes, with room for it to grow. */
@@ -41,6 +42,19 @@ bool ascend_query_memory(unsigned index, uint64_t *capacity, uint64_t *free_byte
 	}
 	return !atomic_load_explicit(&has_hbm, memory_order_relaxed) &&
 	       query(index, MEMORY_DDR, capacity, free_bytes);
+}
+
+bool ascend_runs_on_device(void)
+{
+	static struct symbol symbol = { .name = "drvGetPlatformInfo",
+					.library = ASCEND_DRIVER_LIBRARY };
+	int (*get_platform)(uint32_t *) = symbol_find(&symbol, NULL);
+	int saved_errno = errno;
+	uint32_t platform = PLATFORM_HOST;
+	bool answered = get_platform && get_platform(&platform) == 0;
+
+	errno = saved_errno;
+	return answered && platform != PLATFORM_HOST;
 }
 
 static uint16_t translate(uint32_t user_id)

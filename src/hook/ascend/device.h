@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define ASCEND_DRIVER_LIBRARY "libascend_hal.so"
+/* Whether the job runs on the chip's own processor, as on a board with no separate host. */
+bool ascend_runs_on_device(void);
 
 /* A device_query_fn. */
 bool ascend_query_memory(unsigned index, uint64_t *capacity, uint64_t *free_bytes);

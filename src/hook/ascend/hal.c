@@ -6,14 +6,9 @@
 
 #include "hook/ascend/decode.h"
 #include "hook/ascend/device.h"
+#include "hook/ascend/hal.h"
+#include "hook/ascend/mstx.h"
 #include "hook/driver.h"
-#include "hook/symbol.h"
-
-#define DRV_ERROR_OUT_OF_MEMORY 6
-/* The runtime takes any export of ours as proof that the driver has that function. */
-#define DRV_ERROR_NOT_SUPPORT 0xfffe
-
-#define REAL(function) SYMBOL_REAL(function, ASCEND_DRIVER_LIBRARY)
 
 HOOK_EXPORT int halMemAlloc(void **out, unsigned long long size, unsigned long long flag);
 HOOK_EXPORT int halMemFree(void *addr);
@@ -37,6 +32,7 @@ static int finish_allocation(struct wire_event *event, void *const *out, int sta
 	driver_call_end(status);
 	if (status == 0) {
 		last_device = event->device;
+		mstx_look_for_rival();
 		driver_sample(event->device, ascend_query_memory, SAMPLE_DRIVER_EVENT);
 	} else if (status == DRV_ERROR_OUT_OF_MEMORY) {
 		/* First, so that the figures which the failure freezes are of this instant. */
@@ -67,24 +63,25 @@ static int give_back(int (*real)(void *), enum wire_type type, void *addr)
 
 int halMemAlloc(void **out, unsigned long long size, unsigned long long flag)
 {
-	__auto_type real = REAL(halMemAlloc);
+	__auto_type real = DRIVER_REAL(halMemAlloc);
 	struct wire_event event = { .size = size };
 
 	if (!real)
 		return DRV_ERROR_NOT_SUPPORT;
-	if (!ascend_decode_flag(flag, &event) || !driver_call_begin(event.device))
+	if (!ascend_decode_flag(flag, ascend_runs_on_device, &event) ||
+	    !driver_call_begin(event.device))
 		return real(out, size, flag);
 	return finish_allocation(&event, out, real(out, size, flag));
 }
 
 int halMemFree(void *addr)
 {
-	return give_back(REAL(halMemFree), WIRE_DRIVER_FREE, addr);
+	return give_back(DRIVER_REAL(halMemFree), WIRE_DRIVER_FREE, addr);
 }
 
 int halMemCreate(void **out, size_t size, const struct drv_mem_prop *prop, uint64_t flag)
 {
-	__auto_type real = REAL(halMemCreate);
+	__auto_type real = DRIVER_REAL(halMemCreate);
 	struct wire_event event = { .size = size };
 
 	if (!real)
@@ -96,12 +93,12 @@ int halMemCreate(void **out, size_t size, const struct drv_mem_prop *prop, uint6
 
 int halMemRelease(void *handle)
 {
-	return give_back(REAL(halMemRelease), WIRE_HANDLE_RELEASE, handle);
+	return give_back(DRIVER_REAL(halMemRelease), WIRE_HANDLE_RELEASE, handle);
 }
 
 int halMemRetainAllocationHandle(void **out, void *addr)
 {
-	__auto_type real = REAL(halMemRetainAllocationHandle);
+	__auto_type real = DRIVER_REAL(halMemRetainAllocationHandle);
 	struct wire_event event = { .type = WIRE_HANDLE_RETAIN };
 	int status;
 
@@ -114,13 +111,12 @@ int halMemRetainAllocationHandle(void **out, void *addr)
 		event.addr = (uintptr_t)*out;
 		hook_report(&event, 0);
 	}
-	driver_call_end(status);
-	return status;
+	return driver_call_end(status);
 }
 
 int halMemMap(void *addr, size_t size, size_t offset, void *handle, uint64_t flag)
 {
-	__auto_type real = REAL(halMemMap);
+	__auto_type real = DRIVER_REAL(halMemMap);
 	struct wire_event event = {
 		.type = WIRE_MAP,
 		.addr = (uintptr_t)addr,
@@ -136,11 +132,10 @@ int halMemMap(void *addr, size_t size, size_t offset, void *handle, uint64_t fla
 	status = real(addr, size, offset, handle, flag);
 	if (status == 0)
 		hook_report(&event, 0);
-	driver_call_end(status);
-	return status;
+	return driver_call_end(status);
 }
 
 int halMemUnmap(void *addr)
 {
-	return give_back(REAL(halMemUnmap), WIRE_UNMAP, addr);
+	return give_back(DRIVER_REAL(halMemUnmap), WIRE_UNMAP, addr);
 }

@@ -1,211 +1,56 @@
-/*
- * The tool's side of mstx, through which torch_npu's caching allocator (PTA) and ATB report their
- * blocks. torch_npu leaves every field that it does not need uninitialised, so only those named
- * here are ever read, and handles are written for ATB alone.
- */
+/* The handshake with each mstx client, and its marks and ranges. */
+#include "hook/ascend/mstx.h"
+
+#include <errno.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-#include "hook/ascend/device.h"
-#include "hook/driver.h"
+#include "hook/phase.h"
+
+#define STEP_TEXT "step start"
 
 enum {
-	MODULE_DOMAIN = 2,
-	MODULE_MEMORY = 3
+	MODULE_CORE = 1,
+	MODULE_DOMAIN,
+	MODULE_MEMORY
 };
-enum {
-	DOMAIN_CREATE = 1
-};
-enum {
-	HEAP_REGISTER = 1,
-	HEAP_UNREGISTER,
-	REGIONS_REGISTER,
-	REGIONS_UNREGISTER
-};
-
-#define GAUGE_SLOTS 64
-
-struct range {
-	uint32_t user_device;
-	void *addr;
-	uint64_t size;
-};
-
-struct heap_description {
-	int garbage[2];
-	const struct range *range;
-};
-
-struct register_batch {
-	void *garbage[2];
-	size_t count;
-	const struct range *ranges;
-	void **handles_out; /* garbage too, but for ATB */
-};
-
-/* Our handle for a region is its address, so both kinds of reference mean the same. */
-struct region_reference {
-	int kind;
-	void *addr;
-};
-
-struct unregister_batch {
-	size_t count;
-	const struct region_reference *references;
-};
-
-static_assert(sizeof(struct range) == 24 && sizeof(struct heap_description) == 16 &&
-		      sizeof(struct register_batch) == 40 && sizeof(struct region_reference) == 16,
-	      "mstx's layouts");
-
-struct domain {
-	const char *name;
-	enum source source;
-	/* Its heap is memory borrowed for one operation. Otherwise it is the pool's running total.
-	 */
-	bool nested;
-};
-
-static const struct domain domains[] = {
-	{ .name = "ptaCaching", .source = SOURCE_PTA },
-	{ .name = "atb", .source = SOURCE_ATB, .nested = true },
-};
-#define DOMAIN_COUNT (sizeof(domains) / sizeof(domains[0]))
-
-/* A handle that is not NULL, for what we do not follow. */
-static char ignored;
-
-/* torch_npu calls this before every event. */
-static const void *create_domain(const char *name)
-{
-	for (size_t i = 0; name && i < DOMAIN_COUNT; i++)
-		if (strcmp(name, domains[i].name) == 0)
-			return &domains[i];
-	return &ignored;
-}
-
-static const struct domain *followed(const void *handle)
-{
-	for (size_t i = 0; i < DOMAIN_COUNT; i++)
-		if (handle == &domains[i])
-			return handle;
-	return NULL;
-}
-
-static struct wire_event describe(enum wire_type type, const struct domain *domain,
-				  const struct range *range)
-{
-	return (struct wire_event){
-		.type = type,
-		.source = domain->source,
-		.device = ascend_device_of_user_id(range->user_device),
-		.addr = (uintptr_t)range->addr,
-		.size = range->size,
-	};
-}
-
-/* The total comes with every event, and is news only around driver calls. */
-static void report_reserved(const struct domain *domain, const struct range *range)
-{
-	/* Relaxed: the pool's own lock orders the events of one device. */
-	static struct {
-		_Atomic uint64_t bytes, calls;
-	} sent[DOMAIN_COUNT][GAUGE_SLOTS];
-	__auto_type last = &sent[domain - domains][range->user_device % GAUGE_SLOTS];
-	uint64_t calls = driver_call_count();
-	struct wire_event event;
-
-	if (atomic_load_explicit(&last->bytes, memory_order_relaxed) == range->size &&
-	    atomic_load_explicit(&last->calls, memory_order_relaxed) == calls)
-		return;
-	atomic_store_explicit(&last->bytes, range->size, memory_order_relaxed);
-	atomic_store_explicit(&last->calls, calls, memory_order_relaxed);
-	event = describe(WIRE_RESERVED, domain, range);
-	hook_report(&event, 0);
-}
-
-static void *register_heap(const void *handle, const struct heap_description *heap)
-{
-	const struct domain *domain = followed(handle);
-	struct wire_event event;
-
-	if (!domain || !heap || !heap->range)
-		return &ignored;
-	if (!domain->nested) {
-		report_reserved(domain, heap->range);
-		return &ignored;
-	}
-	/* Always or never: after an acceptance ATB keeps a pointer that a refusal leaves dangling.
-	 */
-	if (!hook_wants(FEATURE_ATB))
-		return NULL;
-	event = describe(WIRE_ARENA_BEGIN, domain, heap->range);
-	hook_report(&event, 0);
-	return heap->range->addr ? heap->range->addr : &ignored;
-}
-
-static void unregister_heap(const void *handle, void *heap)
-{
-	const struct domain *domain = followed(handle);
-	struct wire_event event = { .type = WIRE_ARENA_END, .addr = (uintptr_t)heap };
-
-	if (!domain || !domain->nested)
-		return;
-	event.source = domain->source;
-	hook_report(&event, REPORT_IF_CONNECTED);
-}
-
-/* A tensor that a kernel both reads and writes is listed twice. The first of the largest counts. */
-static bool is_repeat(const struct register_batch *batch, size_t index)
-{
-	const struct range *range = &batch->ranges[index];
-
-	for (size_t i = 0; i < batch->count; i++)
-		if (batch->ranges[i].addr == range->addr &&
-		    batch->ranges[i].size + (i < index) > range->size)
-			return true;
-	return false;
-}
-
-static void register_regions(const void *handle, const struct register_batch *batch)
-{
-	const struct domain *domain = followed(handle);
-
-	if (!domain || !batch || !batch->ranges)
-		return;
-	for (size_t i = 0; i < batch->count; i++) {
-		struct wire_event event = describe(WIRE_BLOCK_ALLOC, domain, &batch->ranges[i]);
-
-		if (domain->nested && batch->handles_out)
-			batch->handles_out[i] = batch->ranges[i].addr;
-		if (is_repeat(batch, i))
-			continue;
-		hook_report(&event, REPORT_STACKS);
-		driver_sample(event.device, ascend_query_memory, SAMPLE_POOL_EVENT);
-	}
-}
-
-static void unregister_regions(const void *handle, const struct unregister_batch *batch)
-{
-	const struct domain *domain = followed(handle);
-
-	if (!domain || !batch || !batch->references)
-		return;
-	for (size_t i = 0; i < batch->count; i++) {
-		struct wire_event event = {
-			.type = WIRE_BLOCK_FREE,
-			.source = domain->source,
-			.addr = (uintptr_t)batch->references[i].addr,
-		};
-
-		hook_report(&event, REPORT_IF_CONNECTED);
-	}
-}
 
 typedef void (*slot_fn)(void);
 typedef int get_table_fn(int module, slot_fn ***table, unsigned *size);
 
 HOOK_EXPORT int InitInjectionMstx(get_table_fn *get_table);
+
+static void mark(const char *text, void *stream)
+{
+	(void)stream;
+	phase_mark(MARK_TEXT, text);
+}
+
+static uint64_t start_range(const char *text, void *stream)
+{
+	(void)stream;
+	return text && strcmp(text, STEP_TEXT) == 0 ? phase_begin_step() : phase_begin(text);
+}
+
+static void mark_in_domain(const void *domain, const char *text, void *stream)
+{
+	(void)domain;
+	mark(text, stream);
+}
+
+static uint64_t start_range_in_domain(const void *domain, const char *text, void *stream)
+{
+	(void)domain;
+	return start_range(text, stream);
+}
+
+static void end_range_in_domain(const void *domain, uint64_t id)
+{
+	(void)domain;
+	phase_end(id);
+}
 
 /* Runs once for each library that has a copy of the mstx client. Anything but 0 switches it off. */
 int InitInjectionMstx(get_table_fn *get_table)
@@ -214,23 +59,49 @@ int InitInjectionMstx(get_table_fn *get_table)
 		int module;
 		unsigned id;
 		slot_fn function;
+		bool is_for_pools;
 	} slots[] = {
-		{ MODULE_DOMAIN, DOMAIN_CREATE, (slot_fn)create_domain },
-		{ MODULE_MEMORY, HEAP_REGISTER, (slot_fn)register_heap },
-		{ MODULE_MEMORY, HEAP_UNREGISTER, (slot_fn)unregister_heap },
-		{ MODULE_MEMORY, REGIONS_REGISTER, (slot_fn)register_regions },
-		{ MODULE_MEMORY, REGIONS_UNREGISTER, (slot_fn)unregister_regions },
+		{ MODULE_CORE, 1, (slot_fn)mark },
+		{ MODULE_CORE, 2, (slot_fn)start_range },
+		{ MODULE_CORE, 3, (slot_fn)phase_end },
+		{ MODULE_DOMAIN, 1, (slot_fn)mstx_create_domain, true },
+		{ MODULE_DOMAIN, 3, (slot_fn)mark_in_domain },
+		{ MODULE_DOMAIN, 4, (slot_fn)start_range_in_domain },
+		{ MODULE_DOMAIN, 5, (slot_fn)end_range_in_domain },
+		{ MODULE_MEMORY, 1, (slot_fn)mstx_register_heap, true },
+		{ MODULE_MEMORY, 2, (slot_fn)mstx_unregister_heap, true },
+		{ MODULE_MEMORY, 3, (slot_fn)mstx_register_regions, true },
+		{ MODULE_MEMORY, 4, (slot_fn)mstx_unregister_regions, true },
 	};
 
-	if (!get_table || !hook_wants(FEATURE_POOLS))
+	if (!get_table || !hook_has_job())
 		return 1;
 	for (size_t i = 0; i < sizeof(slots) / sizeof(slots[0]); i++) {
 		slot_fn **table = NULL;
 		unsigned size = 0;
 
-		if (get_table(slots[i].module, &table, &size) == 0 && table && slots[i].id < size &&
+		if ((!slots[i].is_for_pools || hook_wants(FEATURE_POOLS)) &&
+		    get_table(slots[i].module, &table, &size) == 0 && table && slots[i].id < size &&
 		    table[slots[i].id])
 			*table[slots[i].id] = slots[i].function;
 	}
 	return 0;
+}
+
+void mstx_look_for_rival(void)
+{
+	static _Atomic bool has_looked; /* relaxed: looking twice does no harm */
+	struct wire_event event = { .type = WIRE_RIVAL };
+	int saved_errno = errno;
+	const char *path;
+
+	if (atomic_load_explicit(&has_looked, memory_order_relaxed))
+		return;
+	atomic_store_explicit(&has_looked, true, memory_order_relaxed);
+	path = getenv("MSTX_INJECTION_PATH");
+	/* A client that cannot load the library falls back to the global scope, where we are. */
+	if (path && *path && !strstr(path, HOOK_FILE) &&
+	    (!strchr(path, '/') || access(path, R_OK) == 0))
+		hook_report_text(&event, path);
+	errno = saved_errno;
 }

@@ -39,7 +39,7 @@ void _ZN3c108free_cpuEPv(void *addr)
 		.addr = (uintptr_t)addr,
 	};
 
-	if (addr && hook_wants(FEATURE_POOLS))
+	if (addr && hook_wants(FEATURE_POOLS) && hook_watches(DEVICE_HOST))
 		hook_report(&event, REPORT_IF_CONNECTED);
 	(real ? real : free)(addr);
 }

@@ -1,0 +1,78 @@
+#include "model/registration.h"
+
+#include "model/books.h"
+
+static int64_t overlap(const struct block *block, const struct event *event)
+{
+	uint64_t start = MAX(block->addr, event->addr);
+	uint64_t end = MIN(block->addr + block->size, event->addr + event->size);
+
+	return end > start ? (int64_t)(end - start) : 0;
+}
+
+/* How many of the event's bytes lie in the table's blocks of that source. */
+static int64_t bytes_within(const struct model *model, const struct table *table, unsigned source,
+			    const struct event *event)
+{
+	const struct block *block = table_find(table, event->addr);
+	int64_t bytes = 0;
+
+	if (block && block->size >= event->size &&
+	    books_tally(model, block->tally)->key.source == source)
+		return event->size;
+	for (block = NULL; (block = table_next(table, block));)
+		if (books_tally(model, block->tally)->key.source == source)
+			bytes += overlap(block, event);
+	return MIN(bytes, event->size);
+}
+
+static void change(struct model *model, const struct segment *registered, int by)
+{
+	struct tally *tally = books_tally(model, registered->block.tally);
+	int64_t bytes = by * registered->block.size;
+
+	books_add(model, tally, (struct tally_value){ bytes, by, tally->key.parent ? bytes : 0 });
+	books_count(model, tally, by > 0, by < 0);
+	books_close(model, tally);
+}
+
+void registration_begin(struct model *model, struct process *process, const struct event *event)
+{
+	struct segment *registered = table_find(&process->registered, event->addr);
+	struct event pinned = { .process = event->process,
+				.stack = event->stack,
+				.source = SOURCE_PINNED,
+				.space = SPACE_REGISTERED };
+	int64_t size, in_tensors;
+	struct tally *tally;
+
+	if (registered) { /* with one more device */
+		registered->references++;
+		return;
+	}
+	size = event->size - bytes_within(model, &process->segments, SOURCE_PINNED, event);
+	in_tensors = bytes_within(model, &process->blocks[SOURCE_TORCH], SOURCE_TORCH, event);
+	/* What is registered must be whole pages, so it may reach a little past its tensor. */
+	if (!event->addr || !size ||
+	    !(tally = books_block_tally(model, &pinned, in_tensors > size / 2 ? SOURCE_TORCH : 0)))
+		return;
+	registered = table_add(&process->registered, event->addr, NULL);
+	registered->block = (struct block){ event->addr, size, model->time_ns,
+					    books_tally_id(model, tally), event->tid };
+	registered->references = 1;
+	change(model, registered, 1);
+}
+
+void registration_end(struct model *model, struct process *process, const struct event *event)
+{
+	struct segment *registered = table_find(&process->registered, event->addr);
+
+	if (!registered)
+		return;
+	if (registered->references > 1) {
+		registered->references--;
+		return;
+	}
+	change(model, registered, -1);
+	table_remove(&process->registered, registered);
+}
