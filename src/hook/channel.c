@@ -2,12 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "hook/rank.h"
 #include "hook/settings.h"
 #include "ipc/clock.h"
 #include "ipc/wire.h"
@@ -16,16 +16,13 @@
 #define MADV_WIPEONFORK 18
 #endif
 
-#ifndef PAUSE_SUFFIX
-#define PAUSE_SUFFIX ".paused"
-#endif
-
 #define HEARTBEAT_STALE_NS (500 * MILLISECOND)
 #define WAIT_STEP_NS (200 * MICROSECOND)
 #define WAIT_SHARE 20		   /* a full ring may take a twentieth of the job's time... */
 #define WAIT_ALLOWANCE_NS SECOND   /* ...and this much, so that a short burst is exact too */
 #define OPENING_PATIENCE_NS SECOND /* for another thread that is connecting */
 #define RETRY_NS (100 * MILLISECOND)
+#define BACKLOG_PATIENCE_NS (50 * MILLISECOND)
 
 enum state {
 	UNOPENED,
@@ -78,25 +75,14 @@ __attribute__((constructor)) static void prepare_for_fork(void)
 		pthread_atfork(NULL, NULL, wipe_in_child);
 }
 
-static int find_rank(void)
-{
-	static const char *const names[] = {
-		"RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID",
-	};
-	long rank = -1;
-
-	for (size_t i = 0; i < sizeof(names) / sizeof(names[0]) && rank < 0; i++)
-		rank = settings_number(names[i], INT_MAX, -1);
-	return (int)rank;
-}
-
 static void describe_process(struct hello *hello)
 {
 	int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
 
 	hello->role = ROLE_HOOK;
 	hello->wire_version = WIRE_VERSION;
-	hello->rank = find_rank();
+	hello->rank = rank_find();
+	hello->launch = settings_get()->launch;
 	if (fd >= 0) {
 		ssize_t got = read(fd, hello->command, sizeof(hello->command));
 
@@ -107,10 +93,23 @@ static void describe_process(struct hello *hello)
 		hello->directory[0] = '\0';
 }
 
+/* A crowd of processes fills the backlog for a moment, and a stopped collector for good. */
+static int connect_patiently(const struct channel *channel)
+{
+	bool is_retry = atomic_load_explicit(&channel->retry_at_ns, memory_order_relaxed);
+	uint64_t until_ns = is_retry ? 0 : clock_now_ns() + BACKLOG_PATIENCE_NS;
+	int fd;
+
+	while ((fd = socket_connect(settings_get()->socket_path)) == -EAGAIN &&
+	       clock_now_ns() < until_ns)
+		clock_sleep_ns(MILLISECOND);
+	return fd;
+}
+
 /* Keeps no descriptor: programs close those that they did not open. */
 static int hand_over_ring(struct process_page *page)
 {
-	int socket_fd = socket_connect(settings_get()->socket_path);
+	int socket_fd = connect_patiently(&page->channel);
 	int ring_fd, err;
 
 	if (socket_fd < 0)
@@ -157,10 +156,19 @@ static enum state connect_channel(struct process_page *page, capture_send_fn *se
 	channel->starts_paused = job_is_paused();
 	channel->capture =
 		capture_new(send_definition, settings->depth, channel->pid != settings->loaded_pid);
-	atomic_store_explicit(&channel->ring.shared->dropped,
-			      atomic_load_explicit(&channel->lost_unopened, memory_order_relaxed),
-			      memory_order_relaxed);
 	return OPEN;
+}
+
+/*
+ * Sequentially consistent, as are the changes to both words: of the thread that opens and one that
+ * counts a loss at that moment, at least one sees what the other did.
+ */
+static void pass_on_early_losses(struct channel *channel)
+{
+	if (atomic_load(&channel->state) == OPEN)
+		atomic_fetch_add_explicit(&channel->ring.shared->dropped,
+					  atomic_exchange(&channel->lost_unopened, 0),
+					  memory_order_relaxed);
 }
 
 static struct channel *open_slowly(struct process_page *page, capture_send_fn *send_definition)
@@ -173,17 +181,17 @@ static struct channel *open_slowly(struct process_page *page, capture_send_fn *s
 	    atomic_compare_exchange_strong_explicit(&channel->state, &state, OPENING,
 						    memory_order_acquire, memory_order_acquire)) {
 		state = connect_channel(page, send_definition);
-		/* Release, with every acquire of state: the ring and the capture are ready. */
-		atomic_store_explicit(&channel->state, state, memory_order_release);
+		/* Pairs with every acquire of state: the ring and the capture are ready. */
+		atomic_store(&channel->state, state);
 	}
 	while (state == OPENING && clock_now_ns() - start_ns < OPENING_PATIENCE_NS) {
 		clock_sleep_ns(WAIT_STEP_NS);
 		state = atomic_load_explicit(&channel->state, memory_order_acquire);
 	}
-	if (state == OPEN)
-		return channel;
-	atomic_fetch_add_explicit(&channel->lost_unopened, 1, memory_order_relaxed);
-	return NULL;
+	if (state != OPEN)
+		atomic_fetch_add(&channel->lost_unopened, 1);
+	pass_on_early_losses(channel);
+	return state == OPEN ? channel : NULL;
 }
 
 struct channel *channel_if_open(void)
@@ -257,8 +265,23 @@ static bool send_slowly(struct channel *channel, const void *record, size_t byte
 	return sent;
 }
 
+/* A worker may name its rank after its first event. The code that it then runs has new stacks. */
+__attribute__((noinline)) static void look_for_rank(struct channel *channel)
+{
+	int rank = rank_find();
+
+	/* Relaxed: the value is all there is. */
+	if (rank >= 0)
+		atomic_store_explicit(&channel->ring.shared->rank_plus_one, rank + 1,
+				      memory_order_relaxed);
+}
+
 bool channel_send(struct channel *channel, const void *record, size_t bytes, bool urgent)
 {
+	uint8_t type = *(const uint8_t *)record;
+
+	if (type == WIRE_NATIVE_STACK || type == WIRE_PYTHON_STACK)
+		look_for_rank(channel);
 	return ring_put(&channel->ring, record, bytes, urgent) ||
 	       send_slowly(channel, record, bytes, urgent);
 }

@@ -13,7 +13,6 @@ struct channel {
 	bool starts_paused; /* holds until the collector has found our ring */
 	struct ring ring;
 	struct capture *capture; /* may be NULL */
-	_Atomic uint32_t last_origin;
 	_Atomic uint64_t retry_at_ns;
 	_Atomic uint64_t lost_unopened; /* events from while the socket would not open */
 	_Atomic uint64_t waited_ns, waited_until_ns;

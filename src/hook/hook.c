@@ -140,40 +140,51 @@ bool hook_is_connected(void)
 	return channel_if_open();
 }
 
-static struct origin define_origin(struct channel *channel)
+static struct origin define_origin(void)
 {
-	struct wire_origin record = { .type = WIRE_ORIGIN, .parent = own_origin(channel) };
+	struct channel *channel = channel_open(send_definition);
 
-	self.urgent = false;
-	record.python_stack = channel->capture ? capture_python(channel->capture) : 0;
-	if (!record.python_stack)
-		return self.origin;
-	/* Relaxed: it only hands out numbers. */
-	record.id = atomic_fetch_add_explicit(&channel->last_origin, 1, memory_order_relaxed) + 1;
-	if (record.id >= WIRE_MAX_ID || !send_definition(&record, sizeof(record)))
+	if (!channel || !channel->capture)
 		return (struct origin){ 0 };
+	self.urgent = false;
 	return (struct origin){
-		.id = record.id,
-		.generations = record.parent ? self.origin.generations + 1 : 1,
+		.id = capture_origin(channel->capture, own_origin(channel)),
+		.generations = own_origin(channel) ? self.origin.generations + 1 : 1,
 		.pid = channel->pid,
 	};
 }
 
+static struct origin share_origin(void)
+{
+	struct channel *channel = channel_if_open();
+
+	if (!channel || !own_origin(channel))
+		return (struct origin){ 0 };
+	capture_origin_share(channel->capture, self.origin.id);
+	return self.origin;
+}
+
 struct origin hook_origin_for_new_thread(void)
 {
-	struct origin origin = self.origin;
 	int saved_errno = errno;
-	struct channel *channel;
+	struct origin origin;
 
 	if (self.inside || !hook_wants(FEATURE_PYTHON_STACKS) ||
-	    origin.generations >= MAX_GENERATIONS)
-		return origin;
+	    self.origin.generations >= MAX_GENERATIONS)
+		return share_origin();
 	self.inside = true;
-	if (capture_thread_runs_python() && (channel = channel_open(send_definition)))
-		origin = define_origin(channel);
+	origin = capture_thread_runs_python() ? define_origin() : share_origin();
 	self.inside = false;
 	errno = saved_errno;
 	return origin;
+}
+
+void hook_release_origin(struct origin origin)
+{
+	struct channel *channel = channel_if_open();
+
+	if (origin.id && channel && origin.pid == channel->pid)
+		capture_origin_release(channel->capture, origin.id);
 }
 
 void hook_set_origin(struct origin origin)

@@ -44,8 +44,9 @@ struct origin {
 	pid_t pid;
 };
 
-/* The origin for a thread that the calling thread is about to start. */
+/* The origin for a thread that the caller is about to start. Release it when that has ended. */
 struct origin hook_origin_for_new_thread(void);
+void hook_release_origin(struct origin origin);
 void hook_set_origin(struct origin origin);
 
 #endif

@@ -8,6 +8,8 @@ HOOK_FILES = \
 	src/hook/hook.h \
 	src/hook/phase.c \
 	src/hook/phase.h \
+	src/hook/rank.c \
+	src/hook/rank.h \
 	src/hook/settings.c \
 	src/hook/settings.h \
 	src/hook/symbol.c \

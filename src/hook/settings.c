@@ -67,6 +67,7 @@ static void read_settings(void)
 	if (settings.depth < MIN_DEPTH)
 		settings.depth = MIN_DEPTH;
 	read_lists();
+	settings.launch = settings_number(ENV_LAUNCH, INT32_MAX, 0);
 	settings.loaded_pid = getpid();
 	settings.loaded_ns = clock_now_ns();
 	errno = saved_errno;

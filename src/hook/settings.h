@@ -15,6 +15,7 @@ struct settings {
 	struct {
 		uint32_t first, last;
 	} steps[MAX_STEP_RANGES];
+	unsigned launch;
 	pid_t loaded_pid; /* any other is a forked child */
 	uint64_t loaded_ns;
 };

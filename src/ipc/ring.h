@@ -35,8 +35,9 @@ enum ring_stacks {
 /* Each side's words have a cache line to themselves. */
 struct ring_shared {
 	_Alignas(128) _Atomic uint64_t head;
-	_Atomic uint64_t dropped; /* events that found no room */
-	_Atomic uint64_t exit_ns; /* when the process began to exit, or 0 */
+	_Atomic uint64_t dropped;	/* events that found no room */
+	_Atomic uint64_t exit_ns;	/* when the process began to exit, or 0 */
+	_Atomic uint32_t rank_plus_one; /* as the environment last had it, or 0 */
 	_Alignas(128) _Atomic uint64_t tail;
 	_Atomic uint64_t heartbeat_ns; /* when the reader last looked */
 	_Atomic uint32_t stacks;       /* enum ring_stacks */

@@ -18,7 +18,6 @@
 #define WIRE_MAX_RECORD_BYTES 16384
 #define WIRE_MAX_TEXT_BYTES 4096 /* of one path or name; longer ones are cut */
 #define WIRE_MAX_DEPTH 1024	 /* frames in one stack, the gap included */
-#define WIRE_MAX_ID (1u << 24)	 /* ids count up from 1, each kind by itself; 0 means none */
 #define WIRE_MAX_LABEL_BYTES 280 /* of the text that may follow an event */
 
 /*

@@ -17,7 +17,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct wire_module *modules[MAX_RECORDS];
 static struct sink_stack *stacks[MAX_RECORDS];
 static size_t module_count;
-static uint32_t highest_id;
+static uint32_t highest_slot;
 
 static void add_module(const struct wire_module *record, size_t bytes)
 {
@@ -47,8 +47,9 @@ static void add_stack(const struct wire_native_stack *record, size_t bytes)
 {
 	struct sink_stack *stack =
 		malloc(sizeof(*stack) + record->depth * sizeof(stack->frames[0]));
+	uint32_t slot = record->id % MAX_RECORDS;
 
-	if (!stack || record->id >= MAX_RECORDS || stacks[record->id] ||
+	if (!stack || stacks[slot] ||
 	    bytes != sizeof(*record) + record->depth * sizeof(record->addrs[0]))
 		abort();
 	stack->depth = record->depth;
@@ -60,9 +61,9 @@ static void add_stack(const struct wire_native_stack *record, size_t bytes)
 			return;
 		}
 	}
-	stacks[record->id] = stack;
-	if (record->id > highest_id)
-		highest_id = record->id;
+	stacks[slot] = stack;
+	if (slot > highest_slot)
+		highest_slot = slot;
 }
 
 static bool receive(const void *record, size_t bytes)
@@ -90,9 +91,9 @@ void sink_reset(unsigned depth, bool forked)
 {
 	while (module_count)
 		free(modules[--module_count]);
-	for (; highest_id; highest_id--) {
-		free(stacks[highest_id]);
-		stacks[highest_id] = NULL;
+	for (; highest_slot; highest_slot--) {
+		free(stacks[highest_slot]);
+		stacks[highest_slot] = NULL;
 	}
 	sink = (struct sink){ .capture = capture_new(receive, depth, forked), .depth = depth };
 }
@@ -102,7 +103,7 @@ const struct sink_stack *sink_stack(uint32_t id)
 	const struct sink_stack *stack;
 
 	pthread_mutex_lock(&lock);
-	stack = id < MAX_RECORDS ? stacks[id] : NULL;
+	stack = stacks[id % MAX_RECORDS];
 	pthread_mutex_unlock(&lock);
 	return stack;
 }

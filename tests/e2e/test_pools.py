@@ -71,7 +71,7 @@ def test_forked_workers_each_choose_their_card(memtop):
 
 @pytest.mark.parametrize("variables", [{}, EXPANDABLE, {"SIMNPU_MSTX": "8.1"}], ids=repr)
 def test_atb_lies_inside_pta_and_adds_to_no_total(memtop, variables):
-    job = memtop.start(KERNEL.format(context=True), env=variables)
+    job = memtop.start(KERNEL.format(context=True), "--atb", env=variables)
     for _ in range(2):
         counters = job.hear()
         report = memtop.report("job.py", "--top", 0)
@@ -86,16 +86,20 @@ def test_atb_lies_inside_pta_and_adds_to_no_total(memtop, variables):
 
 
 def test_atb_on_a_thread_with_no_context_is_placed_by_address(memtop):
-    counters = memtop.start(KERNEL.format(context=False)).hear()
+    counters = memtop.start(KERNEL.format(context=False), "--atb").hear()
     report = memtop.report("job.py", "--top", 0)
     check_books(report, counters)
     heap = device(report, "npu:1")["pools"]["atb"]["reserved"]
     assert heap == counters["atb"]["none"]["heap"] == 64 * MiB
 
 
-@pytest.mark.parametrize(("option", "pools"), [("--no-atb", ["pta"]), ("--no-pools", [])])
-def test_reporting_can_be_left_off(memtop, option, pools):
-    job = memtop.record(KERNEL.format(context=True), option)
+@pytest.mark.parametrize(
+    ("options", "pools"),
+    [([], ["pta"]), (["--atb", "--no-atb"], ["pta"]), (["--atb", "--no-pools"], [])],
+    ids=repr,
+)
+def test_atb_is_refused_unless_asked_for(memtop, options, pools):
+    job = memtop.record(KERNEL.format(context=True), *options)
     figures = device(job.at("peak"), "npu:1")
     assert list(figures["pools"]) == pools
     assert figures["driver"]["live"] == job.told[0]["driver"]["1"]["live"]

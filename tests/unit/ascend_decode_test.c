@@ -11,11 +11,21 @@
 #define OF_MODULE(module) (NORMAL_ON_3 << 8 >> 8 | (uint64_t)(module) << 56)
 #define NPU(index) device_id(DEVICE_KIND_NPU, index)
 
+static bool on_a_host(void)
+{
+	return false;
+}
+
+static bool on_the_device(void)
+{
+	return true;
+}
+
 static struct wire_event decoded(uint64_t flag)
 {
 	struct wire_event event = { 0 };
 
-	assert_true(ascend_decode_flag(flag, &event));
+	assert_true(ascend_decode_flag(flag, on_a_host, &event));
 	return event;
 }
 
@@ -55,9 +65,28 @@ TEST(only_spaces_with_memory_behind_them_count)
 	assert_int_equal(decoded(IN_SPACE(0)).space, SPACE_MANAGED);
 	assert_int_equal(decoded(IN_SPACE(3)).space, SPACE_MEDIA);
 	assert_int_equal(decoded(IN_SPACE(3)).device, NPU(3));
-	assert_false(ascend_decode_flag(IN_SPACE(4), &event));
-	assert_false(ascend_decode_flag(IN_SPACE(5), &event));
-	assert_false(ascend_decode_flag(IN_SPACE(15), &event));
+	assert_false(ascend_decode_flag(IN_SPACE(4), on_a_host, &event));
+	assert_false(ascend_decode_flag(IN_SPACE(5), on_a_host, &event));
+	assert_false(ascend_decode_flag(IN_SPACE(15), on_a_host, &event));
+}
+
+TEST(space_0_is_managed_memory_unless_there_is_no_host)
+{
+	struct wire_event event = decoded(IN_SPACE(0));
+
+	assert_int_equal(event.source, SOURCE_MANAGED);
+	assert_int_equal(decoded(IN_SPACE(7)).source, SOURCE_MANAGED);
+	assert_true(ascend_decode_flag(IN_SPACE(0), on_the_device, &event));
+	assert_int_equal(event.source, SOURCE_DRIVER);
+	assert_int_equal(event.device, NPU(3));
+}
+
+TEST(only_the_hosts_own_memory_counts_as_registered)
+{
+	assert_true(ascend_registers_host_memory(3 | 1 << 28));
+	assert_true(ascend_registers_host_memory(0));
+	assert_false(ascend_registers_host_memory(2));
+	assert_false(ascend_registers_host_memory(6));
 }
 
 TEST(only_the_app_module_is_poolable_and_one_out_of_range_is_unknown)

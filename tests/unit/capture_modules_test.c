@@ -228,12 +228,39 @@ static void dropped_definition_gives_no_id_and_is_sent_again(void **state)
 	}
 }
 
-static void ids_run_out_without_wrapping(void **state)
+static void ids_wrap_past_zero(void **state)
 {
+	const uint32_t expected[] = { UINT32_MAX, 1, 2 };
+
 	(void)state;
-	atomic_init(&sink.capture->last_native_stack, WIRE_MAX_ID - 1);
-	sample_take(&sample);
-	assert_int_equal(sample.id, 0);
+	atomic_init(&sink.capture->native_stacks.last_serial, UINT32_MAX - 1);
+	for (unsigned i = 0; i < 3; i++) {
+		frames_branch(&sample, sample_take, i, 2);
+		assert_int_equal(sample.id, expected[i]);
+		assert_true(sample_agrees(&sample));
+	}
+}
+
+static void id_is_given_up_half_way_to_its_replacement(void **state)
+{
+	static const struct {
+		uint64_t newer; /* definitions since the row before */
+		uint32_t id;
+	} steps[] = {
+		{ 0, 1 },
+		{ WIRE_STACK_SLOTS / 2 - 1, 1 },
+		{ 1, WIRE_STACK_SLOTS / 2 + 2 },
+		{ 0, WIRE_STACK_SLOTS / 2 + 2 },
+		{ UINT64_C(1) << 32, WIRE_STACK_SLOTS / 2 + 3 }, /* a whole lap makes no id young */
+	};
+
+	(void)state;
+	for (volatile size_t i = 0; i < sizeof(steps) / sizeof(steps[0]); i++) {
+		sink.capture->native_stacks.last_serial += steps[i].newer;
+		sample_take(&sample);
+		assert_int_equal(sample.id, steps[i].id);
+		assert_true(sample_agrees(&sample));
+	}
 }
 
 static void ask_for_python(void *id)
@@ -281,7 +308,8 @@ int main(void)
 		TEST(dropped_definition_gives_no_id_and_is_sent_again),
 	};
 	const struct CMUnitTest once[] = {
-		TEST(ids_run_out_without_wrapping),
+		TEST(ids_wrap_past_zero),
+		TEST(id_is_given_up_half_way_to_its_replacement),
 		TEST(unknown_interpreter_that_is_loaded_late_is_reported_once),
 	};
 	int failed =

@@ -33,4 +33,14 @@ uint32_t capture_python(struct capture *capture);
 /* Whether this thread has Python frames that capture_python() could read. Needs no capture. */
 bool capture_thread_runs_python(void);
 
+/*
+ * Defines the calling thread's Python stack as the origin of a new thread. parent is the caller's
+ * own origin, or 0. Returns an id that keeps its meaning until its last holder releases it, or 0.
+ */
+uint32_t capture_origin(struct capture *capture, uint32_t parent);
+
+/* Adds a holder to an id that the caller holds. */
+void capture_origin_share(struct capture *capture, uint32_t id);
+void capture_origin_release(struct capture *capture, uint32_t id);
+
 #endif

@@ -9,10 +9,25 @@
 
 #include "hook/capture/capture.h"
 #include "hook/capture/table.h"
+#include "ipc/wire.h"
 
-#define STACK_BITS 15 /* 131,072 stacks in 2 MiB */
+#define STACK_BITS 15 /* sets: half full, in 2 MiB, with every stack whose id is still good */
 #define CODE_BITS 13
 #define MODULE_BITS 10
+
+/*
+ * The ids of one kind. Tables hold serial numbers, which never wrap; an id is the low half of one.
+ *
+ * The collector forgets an id once as many newer ones have come as it has slots. We stop using it
+ * after half as many, which leaves the other half for a thread that stalls with an id in its hand.
+ * One that stalls for longer still names no wrong stack, since the collector compares whole ids.
+ */
+struct definitions {
+	_Alignas(64) _Atomic uint64_t last_serial;
+	uint32_t lifetime; /* in newer definitions */
+	unsigned bits;
+	struct table_set *table;
+};
 
 /* An entry goes into a table only after its definition has been delivered. */
 struct capture {
@@ -21,18 +36,27 @@ struct capture {
 	bool forked;
 	atomic_bool python_status_sent;
 
-	_Atomic uint32_t last_native_stack;
-	_Atomic uint32_t last_python_stack;
-	_Atomic uint32_t last_python_code;
+	struct definitions native_stacks, python_stacks, python_codes;
+	_Atomic uint32_t origin_holders[WIRE_ORIGIN_SLOTS];
 
 	struct table_set modules[1 << MODULE_BITS];
-	struct table_set python_codes[1 << CODE_BITS];
-	struct table_set native_stacks[1 << STACK_BITS];
-	struct table_set python_stacks[1 << STACK_BITS];
+	struct table_set python_code_table[1 << CODE_BITS];
+	struct table_set native_stack_table[1 << STACK_BITS];
+	struct table_set python_stack_table[1 << STACK_BITS];
 };
 
-/* Sends a record with the id after *last in its field id. Returns that, or 0 if it was not sent. */
-uint32_t definitions_send(struct capture *capture, _Atomic uint32_t *last, const void *record,
-			  size_t bytes, uint32_t *id);
+/* The id that was delivered for key, or 0 if there is none that is still good. */
+static inline uint32_t definitions_find(struct definitions *known, uint64_t key)
+{
+	uint64_t serial = table_get(known->table, known->bits, key);
+	/* Relaxed: the table's own order keeps it from being less than serial. */
+	uint64_t last = atomic_load_explicit(&known->last_serial, memory_order_relaxed);
+
+	return last - serial < known->lifetime ? (uint32_t)serial : 0;
+}
+
+/* Sends a record with a new id in its field id, to be found by key. The id, or 0 if not sent. */
+uint32_t definitions_send(struct capture *capture, struct definitions *known, uint64_t key,
+			  const void *record, size_t bytes, uint32_t *id);
 
 #endif

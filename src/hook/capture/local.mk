@@ -25,6 +25,7 @@ CAPTURE_SOURCES = \
 	src/hook/capture/modules.c \
 	src/hook/capture/modules.h \
 	src/hook/capture/native.c \
+	src/hook/capture/origins.c \
 	src/hook/capture/python.c \
 	src/hook/capture/python_deaths.c \
 	src/hook/capture/python_deaths.h \

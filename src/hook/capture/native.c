@@ -66,11 +66,9 @@ __attribute__((noinline)) static uint32_t define_stack(struct capture *capture,
 	key = key_for(walk_stack(walk, &cut));
 	*stack = (struct wire_native_stack){ .type = WIRE_NATIVE_STACK, .depth = cut_finish(&cut) };
 	if (stack->depth && define_modules(capture, stack, walk->generation))
-		id = definitions_send(capture, &capture->last_native_stack, stack,
+		id = definitions_send(capture, &capture->native_stacks, key, stack,
 				      sizeof(*stack) + stack->depth * sizeof(stack->addrs[0]),
 				      &stack->id);
-	if (id)
-		table_put(capture->native_stacks, STACK_BITS, key, id);
 	scratch_return(stack);
 	return id;
 }
@@ -83,6 +81,6 @@ __attribute__((noinline)) uint32_t capture_native(struct capture *capture)
 	walk.generation = unload_generation();
 	walk.may_fall_back = !capture->forked;
 	machine_save(&walk.start);
-	id = table_get(capture->native_stacks, STACK_BITS, key_for(walk_stack(&walk, NULL)));
+	id = definitions_find(&capture->native_stacks, key_for(walk_stack(&walk, NULL)));
 	return id ? id : define_stack(capture, &walk);
 }

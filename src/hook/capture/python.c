@@ -130,7 +130,7 @@ static uint32_t define_code(struct capture *capture, const struct interpreter *p
 {
 	const struct python_layout *layout = python->layout;
 	uint64_t key = hash_word(hash_word(HASH_SEED, code), python_deaths_at(code));
-	uint32_t id = table_get(capture->python_codes, CODE_BITS, key);
+	uint32_t id = definitions_find(&capture->python_codes, key);
 	struct wire_python_code *record;
 	char *end;
 
@@ -150,10 +150,8 @@ static uint32_t define_code(struct capture *capture, const struct interpreter *p
 			python_decode_text(layout, python_word(code, layout->code_qualname), end);
 	end += record->qualname_bytes;
 	if (still_alive(python))
-		id = definitions_send(capture, &capture->last_python_code, record,
+		id = definitions_send(capture, &capture->python_codes, key, record,
 				      end - (char *)record, &record->id);
-	if (id)
-		table_put(capture->python_codes, CODE_BITS, key, id);
 	scratch_return(record);
 	return id;
 }
@@ -180,8 +178,9 @@ static bool decode(struct capture *capture, const struct interpreter *python, ui
 	return decoded.code != 0;
 }
 
-__attribute__((noinline)) static uint32_t
-define_stack(struct capture *capture, const struct interpreter *python, uintptr_t frame)
+__attribute__((noinline)) static uint32_t define_stack(struct capture *capture,
+						       const struct interpreter *python,
+						       uintptr_t frame, uint64_t key)
 {
 	struct wire_python_stack *stack = scratch_take();
 	struct cut cut = { .depth = capture->depth };
@@ -197,7 +196,7 @@ define_stack(struct capture *capture, const struct interpreter *python, uintptr_
 	while (decoded < stack->depth && decode(capture, python, &cut.frames[decoded]))
 		decoded++;
 	if (decoded && decoded == stack->depth)
-		id = definitions_send(capture, &capture->last_python_stack, stack,
+		id = definitions_send(capture, &capture->python_stacks, key, stack,
 				      sizeof(*stack) + decoded * sizeof(stack->frames[0]),
 				      &stack->id);
 	scratch_return(stack);
@@ -231,13 +230,8 @@ uint32_t capture_python(struct capture *capture)
 		return 0;
 	python_deaths_watch(python);
 	key = hash_frames(python->layout, frame);
-	id = table_get(capture->python_stacks, STACK_BITS, key);
-	if (id)
-		return id;
-	id = define_stack(capture, python, frame);
-	if (id)
-		table_put(capture->python_stacks, STACK_BITS, key, id);
-	return id;
+	id = definitions_find(&capture->python_stacks, key);
+	return id ? id : define_stack(capture, python, frame, key);
 }
 
 bool capture_thread_runs_python(void)
