@@ -199,6 +199,10 @@ class Memtop:
         arguments = self._arguments(args, {**defaults, **options})
         return subprocess.run(capture_output=True, check=False, **arguments)
 
+    def run_bare(self, job: str | list[Any], **options: Any) -> subprocess.CompletedProcess[str]:
+        """Runs the job in the same surroundings, with no memtop."""
+        return self.run(args=[str(word) for word in self.command(job)], **options)
+
     def output(self, *args: object) -> str:
         """The stdout of a command that must succeed in silence."""
         result = self.run(*args)

@@ -106,6 +106,15 @@ static bool pools_are_silent(const struct model *model)
 	return false;
 }
 
+/* The collector's own notice then says why the pools are silent. */
+static bool has_rival(const struct model *model)
+{
+	vec_each(notice, &model->notices)
+		if (strstr(model_string(model, *notice), "MSTX_INJECTION_PATH"))
+			return true;
+	return false;
+}
+
 void caveats_find(struct caveats *caveats, const struct model *model)
 {
 	caveats_free(caveats);
@@ -123,10 +132,10 @@ void caveats_find(struct caveats *caveats, const struct model *model)
 			model_string(model, process->info.python_version));
 		break;
 	}
-	if (pools_are_silent(model))
+	if (!has_rival(model) && pools_are_silent(model))
 		*vec_add(&caveats->all) =
 			xstrdup("No pool events, so the pool shows as the driver's APP. They need "
-				"torch_npu 7.2 or later, "
+				"torch_npu 7.0 or later, "
 				"$ASCEND_HOME_PATH/lib64/libms_tools_ext.so, and no --no-pools.");
 	vec_each(notice, &model->notices)
 		*vec_add(&caveats->all) = xstrdup(model_string(model, *notice));

@@ -1,6 +1,7 @@
 /* The report for programs. Its fields are a promise: add, but never rename or remove. */
 #include "analysis/prose.h"
 #include "export/json_stacks.h"
+#include "export/json_timeline.h"
 #include "model/names.h"
 
 #define SCHEMA 1
@@ -32,21 +33,24 @@ static json_t *json_strangers(const struct model *model, const struct ledger *le
 
 static json_t *json_processes(const struct report *report)
 {
-	const struct model *model = report->model;
+	const struct model *model = report->model, *then = report_then(report);
 	int64_t *rss = xcalloc(model->processes.count, sizeof(*rss));
 	json_t *array = json_array();
 
 	vec_each(holding, &report->moment->holdings) {
-		const struct tally_key *key = &model->tallies.all.items[holding->tally].key;
+		const struct tally_key *key = &then->tallies.all.items[holding->tally].key;
 
-		if (key->kind == TALLY_RSS)
+		/* The id may have gone to another process since. */
+		if (key->kind == TALLY_RSS && key->process < model->processes.count &&
+		    model_process(model, key->process)->info.pid ==
+			    model_process(then, key->process)->info.pid)
 			rss[key->process] = holding->value.bytes;
 	}
 	for (uint32_t id = 1; id < model->processes.count; id++) {
 		const struct process *process = model_process(model, id);
 		json_t *object;
 
-		if (report->pid && process->info.pid != report->pid)
+		if (!process->info.pid || (report->pid && process->info.pid != report->pid))
 			continue;
 		object = json_object();
 		JSON_SET(object, "node", json_name(model, model->job.node));
@@ -61,6 +65,8 @@ static json_t *json_processes(const struct report *report)
 				 ? json_null()
 				 : json_boolean(process->info.python_support == PYTHON_SUPPORTED));
 		JSON_SET(object, "lost_events", json_integer(process->lost_events));
+		JSON_SET(object, "failed_ooms", json_integer(process->verdicts[VERDICT_FAILED]));
+		JSON_SET(object, "started_s", json_seconds(process->started_ns));
 		JSON_SET(object, "ended_s",
 			 process->ended ? json_seconds(process->ended_ns) : json_null());
 		json_array_append_new(array, object);
@@ -157,15 +163,16 @@ static json_t *json_devices(const struct report *report)
 {
 	uint16_t devices[MAX_DEVICES];
 	size_t count = devices_in_order(report->model, devices);
+	const struct model *then = report_then(report);
 	json_t *array = json_array();
 
 	for (size_t i = 0; i < count; i++) {
 		struct usage usage = report_usage(report, devices[i]);
 		struct ledger ledger;
 
-		ledger_compute(&ledger, report->model, report->moment,
+		ledger_compute(&ledger, then, report->moment,
 			       (struct scope){ devices[i], report->pid });
-		json_array_append_new(array, json_device(report->model, &ledger, &usage));
+		json_array_append_new(array, json_device(then, &ledger, &usage));
 		ledger_free(&ledger);
 	}
 	return array;
@@ -260,13 +267,14 @@ void report_put_json(struct buf *out, const struct report *report)
 	JSON_SET(root, "notes", json_notes(report));
 	JSON_SET(root, "at_s", json_seconds(report->moment->time_ns));
 	JSON_SET(root, "processes", json_processes(report));
+	JSON_SET(root, "earlier_processes", json_integer(model_folded_processes(model)));
 	JSON_SET(root, "devices", json_devices(report));
-	JSON_SET(root, "stacks", json_stacks(report, &sites));
+	JSON_SET(root, "stacks", json_stacks(report));
 	JSON_SET(root, "ooms", ooms);
 	/* Not looked for. An empty list would claim that there are none. */
 	JSON_SET(root, "leaks", json_null());
 	JSON_SET(root, "waste", json_null());
-	JSON_SET(root, "steps", json_null());
+	json_set_timeline(root, report);
 	json_put(out, root, true);
 	site_cache_free(&sites);
 }

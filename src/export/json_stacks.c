@@ -113,9 +113,10 @@ static int compare_sums(const void *left, const void *right)
 						: COMPARE(a->order, b->order);
 }
 
-json_t *json_stacks(const struct report *report, struct site_cache *sites)
+json_t *json_stacks(const struct report *report)
 {
-	const struct model *model = report->model;
+	const struct model *model = report_then(report);
+	struct site_cache sites = { 0 };
 	struct scope scope = { ANY_DEVICE, report->pid };
 	VEC(struct stack_sum) sums = { 0 };
 	struct intern keys = { 0 };
@@ -148,8 +149,9 @@ json_t *json_stacks(const struct report *report, struct site_cache *sites)
 	vec_each(sum, &sums) {
 		if (report->top && (json_array_size(array) == report->top || !sum->value.blocks))
 			break;
-		json_array_append_new(array, json_sum(model, sites, sum));
+		json_array_append_new(array, json_sum(model, &sites, sum));
 	}
+	site_cache_free(&sites);
 	vec_free(&sums);
 	intern_free(&keys);
 	return array;

@@ -10,6 +10,6 @@ void json_set_stack(json_t *object, const struct model *model, struct site_cache
 		    uint32_t stack);
 
 /* The report's "stacks", largest first. */
-json_t *json_stacks(const struct report *report, struct site_cache *sites);
+json_t *json_stacks(const struct report *report);
 
 #endif

@@ -1,5 +1,21 @@
 #include "export/report.h"
 
+const struct model *report_then(const struct report *report)
+{
+	const struct model *then = report->then, *model = report->model;
+
+	if (!then || then == model)
+		return model;
+	if (then->folds != model->folds || then->tallies.all.count > model->tallies.all.count)
+		return then;
+	/* They differ if events were lost in between. */
+	for (size_t i = 0; i < then->tallies.all.count; i++)
+		if (memcmp(&then->tallies.all.items[i].key, &model->tallies.all.items[i].key,
+			   sizeof(struct tally_key)) != 0)
+			return then;
+	return model;
+}
+
 struct usage report_usage(const struct report *report, unsigned device)
 {
 	const struct model *model = report->model;

@@ -20,6 +20,9 @@ struct report {
 	bool lists_small; /* in text, also holders of under a thousandth of the bytes */
 };
 
+/* The model to read the moment with: the whole run's if its ids still hold, for its counts. */
+const struct model *report_then(const struct report *report);
+
 /* One device's running totals for the report's process, or for the job. */
 struct usage report_usage(const struct report *report, unsigned device);
 

@@ -7,6 +7,8 @@
 
 #define INCIDENT_HOLDERS 5
 #define INCIDENTS_LISTED 20
+#define PHASES_LISTED 12
+#define STEPS_AT_EACH_END 3
 #define SUMMARY_HOLDERS 3
 #define SMALL_SHARE 1000 /* a holder of less than this part is not worth a line */
 #define FRAMES_INNER 20	 /* of a long stack */
@@ -330,14 +332,63 @@ static void put_devices(struct writer *writer, const struct report *report)
 		struct usage usage = report_usage(report, devices[i]);
 		struct ledger ledger;
 
-		if (told && devices[i] == told->first.device)
+		if ((told && devices[i] == told->first.device) ||
+		    !model_device(writer->model, devices[i]))
 			continue;
-		ledger_compute(&ledger, report->model, report->moment, scope);
+		ledger_compute(&ledger, writer->model, report->moment, scope);
 		end_line(writer);
 		put_ledger(writer, &ledger, &usage);
 		put_holders(writer, report->moment, scope, report->top);
 		ledger_free(&ledger);
 	}
+}
+
+static void put_swing(struct writer *writer, uint64_t start_ns, uint64_t end_ns, struct swing swing)
+{
+	buf_printf(&writer->line, "  %9s %9s %10s %10s  ", format_instant(start_ns).text,
+		   format_duration(end_ns - start_ns).text, format_bytes(swing.peak).text,
+		   format_change(swing.end - swing.start).text);
+}
+
+static void put_timeline(struct writer *writer, const struct report *report)
+{
+	const struct timeline *timeline = &writer->model->timeline;
+	enum side side = model_main_side(writer->model);
+	size_t steps = report->pid ? 0 : timeline->steps.count;
+	struct phases phases = { 0 };
+
+	phases_list(&phases, writer->model, report->pid);
+	if (phases.all.count || (steps && timeline->steps.items[0].closed)) {
+		end_line(writer);
+		put_line(writer, "Spans and steps, with what one process held on %s:",
+			 side == SIDE_HOST ? "the host" : "its accelerators");
+		put_line(writer, "  %9s %9s %10s %10s", "START", "TOOK", "PEAK", "GROWTH");
+	}
+	for (size_t i = 0; i < MIN(phases.all.count, PHASES_LISTED); i++) {
+		const struct phase *phase = &phases.all.items[i];
+
+		put_swing(writer, phase->start_ns, phase->end_ns, phase->sides[side]);
+		buf_printf(&writer->line, "%*s%s%s", 2 * (int)MIN(phase->depth, 8), "",
+			   model_string(writer->model, phase->name),
+			   phase->unfinished ? " (unfinished)" : "");
+		if (writer->model->processes.count > 2)
+			buf_printf(&writer->line, "  (pid %u)", phase->pid);
+		end_line(writer);
+	}
+	if (phases.all.count > PHASES_LISTED)
+		put_line(writer, "  (%zu more spans, which --json has)",
+			 phases.all.count - PHASES_LISTED);
+	for (size_t i = 0; i < steps; i++) {
+		const struct step *step = &timeline->steps.items[i];
+
+		if (i == STEPS_AT_EACH_END && i + STEPS_AT_EACH_END < steps)
+			put_line(writer, "  %9s", "...");
+		if (!step->closed || (i >= STEPS_AT_EACH_END && i + STEPS_AT_EACH_END < steps))
+			continue;
+		put_swing(writer, step->start_ns, step->end_ns, step->sides[side]);
+		put_line(writer, "step %u", step->first);
+	}
+	vec_free(&phases.all);
 }
 
 void report_put_text(struct buf *out, const struct report *report)
@@ -353,6 +404,10 @@ void report_put_text(struct buf *out, const struct report *report)
 		put_line(&writer, "Note: %s", report->shortfall);
 	put_caveats(&writer, "Note: ");
 	put_incidents(&writer, report);
+	put_timeline(&writer, report);
+	site_cache_free(&writer.sites);
+	writer.sites = (struct site_cache){ 0 };
+	writer.model = report_then(report);
 	put_devices(&writer, report);
 	writer_free(&writer);
 }

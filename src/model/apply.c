@@ -128,6 +128,11 @@ static void end_process(struct model *model, struct process *process, const stru
 	process->ended_ns = model->time_ns;
 	share_hand_on_all(model, process);
 	process_free_memory(process);
+	vec_each(index, &process->usages) {
+		const struct usage *usage = &model->usages.items[*index];
+
+		books_add_asleep(model, usage->process, usage->device, -usage->asleep);
+	}
 	vec_each(id, &process->tallies) {
 		struct tally *tally = books_tally(model, *id);
 

@@ -87,6 +87,16 @@ void books_restate(struct model *model, struct tally *tally, int64_t bytes, unsi
 	}
 }
 
+void books_add_asleep(struct model *model, uint32_t process, unsigned device, int64_t bytes)
+{
+	struct usage *usage = model_usage(model, process, device);
+
+	if (!usage)
+		return;
+	usage->asleep += bytes;
+	model_device(model, device)->usage.asleep += bytes;
+}
+
 void books_set_gauge(struct model *model, struct tally *tally, struct tally_value value)
 {
 	int64_t change = value.bytes - tally->value.bytes;
@@ -151,7 +161,7 @@ static struct totals sum_pools(const struct usage *usage)
 static int64_t demand_of(const struct usage *usage)
 {
 	return sum_pools(usage).used + usage->sources[SOURCE_DRIVER].used +
-	       usage->sources[SOURCE_PINNED].used - usage->in_pools - usage->fresh;
+	       usage->sources[SOURCE_PINNED].used - usage->in_pools - usage->fresh - usage->asleep;
 }
 
 static void draw_curves(struct device *device, uint64_t time_ns)

@@ -25,6 +25,7 @@ void books_count(struct model *model, struct tally *tally, int allocs, int frees
 void books_restate(struct model *model, struct tally *tally, int64_t bytes, unsigned from,
 		   unsigned to);
 
+void books_add_asleep(struct model *model, uint32_t process, unsigned device, int64_t bytes);
 void books_set_gauge(struct model *model, struct tally *tally, struct tally_value value);
 
 /* What a process's pool has reserved. NULL past a limit. */

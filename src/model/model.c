@@ -248,6 +248,23 @@ bool model_has_pid(const struct model *model, uint32_t pid)
 	return false;
 }
 
+enum side model_main_side(const struct model *model)
+{
+	vec_each(device, &model->devices)
+		if (device->usage.device != DEVICE_HOST && device->peak)
+			return SIDE_ACCELERATORS;
+	return SIDE_HOST;
+}
+
+uint32_t model_folded_processes(const struct model *model)
+{
+	uint32_t count = 0;
+
+	vec_each(process, &model->processes)
+		count += process->folded;
+	return count;
+}
+
 uint32_t model_incident_count(const struct model *model)
 {
 	uint32_t count = 0;

@@ -34,6 +34,7 @@ struct usage {
 	int64_t pieces;	  /* driver bytes that may yet be rolled back, and so count in no peak */
 	int64_t in_pools; /* driver bytes that pools hold */
 	int64_t fresh;	  /* driver bytes that a pool may be about to claim */
+	int64_t asleep;	  /* pools' used bytes in hollow ranges, which count in no peak */
 	int64_t demand;	  /* a process's: what this device adds to its level */
 };
 
@@ -79,7 +80,8 @@ struct range {
 	uint64_t start;
 	int64_t size;
 	uint64_t handle; /* 0 if the segment is the one at start */
-	uint32_t blocks; /* live pool blocks that lie in it */
+	int64_t used;	 /* the bytes of the live pool blocks that lie in it */
+	uint32_t blocks; /* and how many they are */
 	uint16_t device;
 	uint8_t owner;	/* a pool, or SOURCE_DRIVER for none */
 	uint8_t hollow; /* the memory has gone from under the pool's blocks, as in vLLM's sleep */
@@ -209,6 +211,12 @@ static inline const char *model_string(const struct model *model, uint32_t id)
 
 /* Whether a process of the job has, or had, that pid. */
 bool model_has_pid(const struct model *model, uint32_t pid);
+
+/* The accelerators, if the job has used any. */
+enum side model_main_side(const struct model *model);
+
+/* How many ended processes are summed up, and no longer listed. */
+uint32_t model_folded_processes(const struct model *model);
 
 /* How many there have been, listed or not. It is also the newest one's number. */
 uint32_t model_incident_count(const struct model *model);

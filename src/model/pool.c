@@ -30,7 +30,7 @@ static void remove_block(struct model *model, struct process *process, struct bl
 
 	if (is_carved(tally)) {
 		requests_settle_device(model, tally->key.device);
-		ranges_leave(process, block);
+		ranges_leave(model, process, block);
 	}
 	books_add(model, tally, (struct tally_value){ -block->size, -1, 0 });
 	books_count(model, tally, 0, 1);

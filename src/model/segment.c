@@ -82,6 +82,15 @@ static void claim(struct model *model, struct process *process, struct range *ra
 	}
 }
 
+static void change_used(struct model *model, struct process *process, struct range *range,
+			int64_t bytes)
+{
+	bytes = MAX(bytes, -range->used);
+	range->used += bytes;
+	if (range->hollow)
+		books_add_asleep(model, process - model->processes.items, range->device, bytes);
+}
+
 /* Takes the memory from behind a range. The range stays, hollow, while pool blocks lie in it. */
 static void vacate(struct model *model, struct process *process, struct range *range)
 {
@@ -91,6 +100,9 @@ static void vacate(struct model *model, struct process *process, struct range *r
 	if (range->owner && segment)
 		change_claims(model, segment, -1);
 	if (range->blocks) {
+		if (!range->hollow)
+			books_add_asleep(model, process - model->processes.items, range->device,
+					 range->used);
 		range->hollow = true;
 		return;
 	}
@@ -113,8 +125,10 @@ static void place(struct model *model, struct process *process, struct range pla
 	while ((range = range_before(process, index, placed.start + placed.size))) {
 		if (range->hollow && range->start == placed.start && range->size == placed.size) {
 			placed.blocks = range->blocks;
+			placed.used = range->used;
 			owner = range->owner;
 		}
+		change_used(model, process, range, -range->used);
 		range->blocks = 0;
 		vacate(model, process, range); /* if not hollow, we missed its end */
 	}
@@ -226,6 +240,12 @@ struct tally *range_unmap(struct model *model, struct process *process, uint64_t
 	return segment_release(model, process, name);
 }
 
+static int64_t overlap(const struct range *range, const struct block *block)
+{
+	return (int64_t)(MIN(range->start + range->size, block->addr + block->size) -
+			 MAX(range->start, block->addr));
+}
+
 void ranges_enter(struct model *model, struct process *process, const struct block *block,
 		  unsigned pool)
 {
@@ -234,18 +254,21 @@ void ranges_enter(struct model *model, struct process *process, const struct blo
 	for (size_t i = range_search(process, block->addr);
 	     (range = range_before(process, i, block->addr + block->size)); i++) {
 		range->blocks++;
+		change_used(model, process, range, overlap(range, block));
 		if (!range->owner)
 			claim(model, process, range, pool);
 	}
 }
 
-void ranges_leave(struct process *process, const struct block *block)
+void ranges_leave(struct model *model, struct process *process, const struct block *block)
 {
 	size_t i = range_search(process, block->addr);
 	struct range *range;
 
 	while ((range = range_before(process, i, block->addr + block->size))) {
 		range->blocks -= range->blocks > 0;
+		change_used(model, process, range,
+			    range->blocks ? -overlap(range, block) : -range->used);
 		if (range->hollow && !range->blocks)
 			vec_remove(&process->ranges, i);
 		else

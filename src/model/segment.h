@@ -25,6 +25,6 @@ void segment_restate(struct model *model, struct segment *segment, enum segment_
 /* A pool's block has come to lie in, or has left, these addresses. */
 void ranges_enter(struct model *model, struct process *process, const struct block *block,
 		  unsigned pool);
-void ranges_leave(struct process *process, const struct block *block);
+void ranges_leave(struct model *model, struct process *process, const struct block *block);
 
 #endif

@@ -204,6 +204,28 @@ struct phase phase_so_far(const struct model *model, const struct process *proce
 	return phase;
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+	const struct phase *a = left, *b = right;
+
+	if (a->start_ns != b->start_ns)
+		return COMPARE(a->start_ns, b->start_ns);
+	return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->id, b->id);
+}
+
+void phases_list(struct phases *phases, const struct model *model, uint32_t pid)
+{
+	phases->all.count = 0;
+	vec_each(phase, &model->timeline.phases)
+		if (!pid || phase->pid == pid)
+			*vec_add(&phases->all) = *phase;
+	vec_each(process, &model->processes)
+		vec_each(open, &process->progress.open)
+			if (!open->step && (!pid || open->pid == pid))
+				*vec_add(&phases->all) = phase_so_far(model, process, open);
+	vec_sort(&phases->all, compare_starts);
+}
+
 /* Open phases learn of a peak only here, so that an allocation need not visit them all. */
 static void pass_boundary(struct model *model, struct process *process, uint32_t tid)
 {

@@ -96,7 +96,14 @@ struct step *timeline_step(const struct timeline *timeline, uint32_t number);
 struct phase phase_so_far(const struct model *model, const struct process *process,
 			  const struct phase *open);
 
-/* "aclInit", "paused", or the job's own text. */
+struct phases {
+	VEC(struct phase) all;
+};
+
+/* Replaces the list with the ended and the open phases of one pid, or 0 for all, by their start. */
+void phases_list(struct phases *phases, const struct model *model, uint32_t pid);
+
+/* "aclInit", "pause", or the job's own text. */
 const char *mark_text(const struct model *model, const struct mark *mark);
 
 /* "mark", "snapshot", "pause", "resume", "init", "finalize" */

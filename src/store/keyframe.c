@@ -103,6 +103,7 @@ static void codec_devices(struct codec *codec, struct model *model)
 		CODEC_SIGNED(codec, device->rss);
 		codec_peak(codec, device);
 		codec_curves(codec, device);
+		CODEC_SIGNED(codec, device->usage.asleep);
 		codec_end(codec, group);
 	}
 }
@@ -308,7 +309,10 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 		CODEC_SIGNED(codec, usage->in_pools);
 		CODEC_SIGNED(codec, usage->fresh);
 		CODEC_SIGNED(codec, usage->demand);
+		CODEC_SIGNED(codec, usage->asleep);
 	}
+	vec_each(range, &process->ranges)
+		CODEC_SIGNED(codec, range->used);
 	for (int i = 0; i < VERDICT_COUNT; i++)
 		CODEC_UNSIGNED(codec, process->verdicts[i]);
 	codec_blocks(codec, model, &process->registered,

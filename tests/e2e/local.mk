@@ -19,11 +19,14 @@ EXTRA_DIST += \
 	tests/e2e/test_bad_input.py \
 	tests/e2e/test_driver.py \
 	tests/e2e/test_oom.py \
+	tests/e2e/test_other_pools.py \
 	tests/e2e/test_pools.py \
 	tests/e2e/test_real_job.py \
 	tests/e2e/test_recording.py \
 	tests/e2e/test_report.py \
 	tests/e2e/test_run.py \
+	tests/e2e/test_sharing.py \
 	tests/e2e/test_simulator.py \
 	tests/e2e/test_stacks.py \
+	tests/e2e/test_timeline.py \
 	tests/e2e/test_totals.py

@@ -95,7 +95,7 @@ def test_atb_on_a_thread_with_no_context_is_placed_by_address(memtop):
 
 @pytest.mark.parametrize(
     ("options", "pools"),
-    [([], ["pta"]), (["--atb", "--no-atb"], ["pta"]), (["--atb", "--no-pools"], [])],
+    [([], ["pta"]), (["--atb", "--no-atb"], ["pta"]), (["--no-pools"], [])],
     ids=repr,
 )
 def test_atb_is_refused_unless_asked_for(memtop, options, pools):

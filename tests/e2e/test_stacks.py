@@ -115,6 +115,7 @@ def test_no_frame_is_memtops_own(memtop):
         thread.start(), thread.join()
         empty(100 * GiB)
     """,
+        "--atb",
         status=1,
     )
     report = job.at("exit")

@@ -132,6 +132,8 @@ int main(void)
 		cmocka_unit_test(the_recorded_flags_give_device_module_and_pages),
 		cmocka_unit_test(both_kinds_of_pinned_memory_are_on_the_host_and_in_no_pool),
 		cmocka_unit_test(only_spaces_with_memory_behind_them_count),
+		cmocka_unit_test(space_0_is_managed_memory_unless_there_is_no_host),
+		cmocka_unit_test(only_the_hosts_own_memory_counts_as_registered),
 		cmocka_unit_test(only_the_app_module_is_poolable_and_one_out_of_range_is_unknown),
 		cmocka_unit_test(a_handle_lies_on_the_side_that_its_properties_name),
 		cmocka_unit_test(a_user_id_is_a_position_among_the_visible_devices),
