@@ -6,7 +6,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/memtop-test
 jobs=$(nproc)
 
 # A row is what is needed, then its Debian package, then its RPM. The first is a command, a module
-# of pkg-config (pc:) or a module of Python (py:), so that one installed by other means counts.
+# of pkg-config (pc:), a library (lib:) or a module of Python (py:, or system-py: for the system's),
+# so that one installed by other means counts.
 # shellcheck disable=SC2034
 build_needs=(
 	"cc gcc gcc"
@@ -35,6 +36,8 @@ die() {
 have() {
 	case $1 in
 	pc:*) pkg-config --exists "${1#pc:}" ;;
+	lib:*) [[ $(cc -print-file-name="${1#lib:}") == /* ]] ;;
+	system-py:*) /usr/bin/python3 -c "import ${1#system-py:}" ;;
 	py:*) python3 -c "import ${1#py:}" ;;
 	*) command -v "$1" ;;
 	esac >/dev/null 2>&1
@@ -140,6 +143,8 @@ install_test_tools() {
 		"mandoc mandoc mandoc" \
 		"tmux tmux tmux" \
 		"git git git" \
+		"lib:libjemalloc.so.2 libjemalloc2 jemalloc" \
+		"lib:libtcmalloc_minimal.so.4 libtcmalloc-minimal4 gperftools-libs" \
 		"ps procps procps-ng" \
 		"python3-config python3-dev python3-devel" \
 		"py:ensurepip python3-venv python3"

@@ -8,7 +8,7 @@ from typing import Iterator
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
-pytest.register_assert_rewrite("harness", "books")
+pytest.register_assert_rewrite("harness", "books", "compare")
 
 from harness import Memtop  # noqa: E402
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define MAX_VARINT_BYTES 10
+#define CHECKS_BETWEEN_WEIGHINGS 2048
 
 static size_t put_varint(char *to, uint64_t value)
 {
@@ -42,6 +43,9 @@ int64_t codec_signed(struct codec *codec, int64_t value)
 
 bool codec_require(struct codec *codec, bool condition)
 {
+	if (codec->is_too_large && ++codec->checks % CHECKS_BETWEEN_WEIGHINGS == 0 &&
+	    codec->is_too_large(codec->context))
+		condition = false;
 	if (!condition)
 		codec->failed = true;
 	return condition;

@@ -17,6 +17,10 @@ struct codec {
 	struct buf *out; /* NULL when reading */
 	const unsigned char *at, *end;
 	bool failed;
+	/* A reader may be asked now and then whether what it builds has grown too large. */
+	bool (*is_too_large)(void *context);
+	void *context;
+	unsigned checks;
 };
 
 struct codec_group {

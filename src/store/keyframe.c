@@ -2,13 +2,18 @@
 #include "store/keyframe.h"
 
 #include "model/names.h"
+<<<<<<< ours
 #include "model/share.h"
+	=======
+#include "store/footprint.h"
+	>>>>>>> theirs
 #include "store/keyframe_defs.h"
 #include "store/keyframe_moment.h"
 #include "store/keyframe_timeline.h"
 #include "store/record_codec.h"
 
-static void codec_usage(struct codec *codec, struct usage *usage)
+	static void
+	codec_usage(struct codec *codec, struct usage *usage)
 {
 	struct codec_group group = codec_begin(codec);
 
@@ -381,14 +386,37 @@ void keyframe_save(struct model *model, struct buf *out)
 	codec_model(&codec, model);
 }
 
-struct model *keyframe_load(const void *bytes, size_t len)
+struct scales {
+	const struct model *model;
+	size_t most_bytes;
+	bool have_tipped;
+};
+
+static bool weigh(void *argument)
+{
+	struct scales *scales = argument;
+
+	return scales->have_tipped |= footprint_bytes(scales->model) > scales->most_bytes;
+}
+
+struct model *keyframe_load_within(const void *bytes, size_t len, size_t most_bytes,
+				   bool *is_too_large)
 {
 	struct codec codec = codec_reader(bytes, len);
 	struct model *model = model_new();
+	struct scales scales = { model, most_bytes };
 
+	codec.is_too_large = most_bytes < SIZE_MAX ? weigh : NULL;
+	codec.context = &scales;
 	codec_model(&codec, model);
+	*is_too_large = scales.have_tipped;
 	if (!codec.failed)
 		return model;
 	model_free(model);
 	return NULL;
+}
+
+struct model *keyframe_load(const void *bytes, size_t len)
+{
+	return keyframe_load_within(bytes, len, SIZE_MAX, &(bool){ false });
 }

@@ -33,6 +33,7 @@ def test_shared_memory_counts_once_until_its_last_holder_lets_go(memtop, export,
             os.read(back, 1)
             {parting}
             os._exit(0)
+        set_device(0)
         imported = hal.import_handle(pickle.loads(os.read(there, 999)))
         address = hal.address_reserve({SIZE})
         hal.map(address, {SIZE}, imported)
@@ -132,21 +133,16 @@ def test_registered_memory_is_pinned_memory_counted_once(memtop, register):
         job.resume()
 
 
-def test_a_buffer_registered_with_two_devices_goes_with_the_second(memtop):
-    job = memtop.start("""
-        for card in 0, 1:
-            hal.host_register(0x7000_0000, MiB, card)
-        hal.host_register(0x8000_0000, GiB, 0, kind=2)  # a device's memory, mapped to the host
-        for card, kind in (0, None), (1, 0):
-            pause()
-            hal.host_unregister(0x7000_0000, card, kind)
-        pause()
+@pytest.mark.parametrize("kind", [None, 0], ids=["halHostUnregister", "halHostUnregisterEx"])
+def test_only_host_memory_is_registered_and_either_call_ends_that(memtop, kind):
+    job = memtop.record(f"""
+        hal.host_register(0x7000_0000, MiB), hal.host_register(0x7100_0000, 2 * MiB)
+        hal.host_register(0x8000_0000, GiB, kind=2)  # a device's memory, mapped to the host
+        hal.host_unregister(0x7000_0000, kind={kind})
+        os._exit(0)
     """)
-    for expected in MiB, MiB, 0:
-        job.hear()
-        pinned = now(memtop, "host")[1]["pools"]["pinned"]
-        assert (pinned["used"], pinned["allocs"]) == (expected, 1)
-        job.resume()
+    pinned = device(job.at("exit"), "host")["pools"]["pinned"]
+    assert (pinned["used"], pinned["peak_used"], pinned["frees"]) == (2 * MiB, 3 * MiB, 1)
 
 
 def test_managed_memory_is_listed_and_adds_to_no_total(memtop):
@@ -161,7 +157,7 @@ def test_managed_memory_is_listed_and_adds_to_no_total(memtop):
     assert managed["used"] == counters["managed"]["live"] == 3 * GiB and managed["nested"]
     assert device(report)["driver"]["peak"] == counters["driver"]["0"]["peak"] == 2 * MiB
     assert device(job.at("peak"))["unexplained"] == 0
-    assert [stack["space"] for stack in stacks(report, "managed")] == ["svm", "svm"]
+    assert [stack["space"] for stack in stacks(report, "managed")] == ["svm"]
 
 
 def test_sleep_and_wake_are_physical_memory_going_and_returning(memtop):

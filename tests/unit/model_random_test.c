@@ -79,7 +79,7 @@ static void check_peak(const struct true_history *history)
 	assert_int_equal(ledger->pools.used + ledger->modules[MODULE_HCCL].live +
 				 ledger->modules[MODULE_APP].live -
 				 ledger->modules[MODULE_APP].in_pools,
-			 history->peak);
+			 history->peak + history->at_peak.asleep);
 	moment_free(&peak);
 }
 

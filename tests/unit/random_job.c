@@ -80,6 +80,7 @@ static struct true_figures count(uint16_t device, uint32_t process)
 		sum.in_pools += is_pooled && !held->asleep ? held->size : 0;
 		for (int i = 0; i < 2; i++) {
 			sum.live[pool_of(held)] += held->tensors[i].size;
+			sum.asleep += held->asleep ? held->tensors[i].size : 0;
 			if (held->tensors[i].stack <= RANDOM_LINES)
 				sum.by_line[held->tensors[i].stack] += held->tensors[i].size;
 		}
@@ -95,7 +96,7 @@ struct true_figures random_job_figures(uint16_t device)
 static void note_peaks(void)
 {
 	struct true_figures now = count(job.device, 0);
-	int64_t demand = -now.in_pools;
+	int64_t demand = -now.in_pools - now.asleep;
 
 	for (int source = 0; source < SOURCE_COUNT; source++) {
 		demand += now.live[source];

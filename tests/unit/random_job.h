@@ -14,7 +14,7 @@
 extern const uint16_t random_devices[RANDOM_DEVICES];
 
 struct true_figures {
-	int64_t live[SOURCE_COUNT], reserved, in_pools, hccl;
+	int64_t live[SOURCE_COUNT], reserved, in_pools, hccl, asleep;
 	int64_t by_line[RANDOM_LINES + 1]; /* the pools' live bytes */
 };
 
