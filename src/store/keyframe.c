@@ -9,24 +9,25 @@
 #include "store/keyframe_timeline.h"
 #include "store/record_codec.h"
 
-static void codec_usage(struct codec *codec,
-			struct usage *usage) struct codec_group group = codec_begin(codec);
+static void codec_usage(struct codec *codec, struct usage *usage)
+{
+	struct codec_group group = codec_begin(codec);
 
-CODEC_SIGNED(codec, usage->pieces);
-/* Last in the group, since later versions have more sources. */
-for (int source = 0; source < SOURCE_COUNT; source++) {
-	struct codec_group one = codec_begin(codec);
-	struct totals *totals = &usage->sources[source];
+	CODEC_SIGNED(codec, usage->pieces);
+	/* Last in the group, since later versions have more sources. */
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		struct codec_group one = codec_begin(codec);
+		struct totals *totals = &usage->sources[source];
 
-	CODEC_SIGNED(codec, totals->used);
-	CODEC_SIGNED(codec, totals->reserved);
-	CODEC_SIGNED(codec, totals->peak_used);
-	CODEC_SIGNED(codec, totals->peak_reserved);
-	CODEC_SIGNED(codec, totals->allocs);
-	CODEC_SIGNED(codec, totals->frees);
-	codec_end(codec, one);
-}
-codec_end(codec, group);
+		CODEC_SIGNED(codec, totals->used);
+		CODEC_SIGNED(codec, totals->reserved);
+		CODEC_SIGNED(codec, totals->peak_used);
+		CODEC_SIGNED(codec, totals->peak_reserved);
+		CODEC_SIGNED(codec, totals->allocs);
+		CODEC_SIGNED(codec, totals->frees);
+		codec_end(codec, one);
+	}
+	codec_end(codec, group);
 }
 
 static void codec_span(struct codec *codec, struct span *span, int64_t low_before)
