@@ -8,7 +8,9 @@ lib_memtop_sim_lib64_libruntime_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_libruntime_so_LDFLAGS = $(SIM_LINK_FLAGS)
 lib_memtop_sim_lib64_libruntime_so_LDADD = lib/memtop/sim/lib64/libascend_hal.so
 
-lib_memtop_sim_lib64_libascendcl_so_SOURCES = sim/acl/device.c sim/acl/memory.c
+lib_memtop_sim_lib64_libascendcl_so_SOURCES = \
+	sim/acl/copy.c sim/acl/device.c sim/acl/memory.c sim/acl/settings.c sim/acl/stream.c \
+	sim/common/basics.c
 lib_memtop_sim_lib64_libascendcl_so_CPPFLAGS = $(SIM_CPPFLAGS)
 lib_memtop_sim_lib64_libascendcl_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_libascendcl_so_LDFLAGS = $(SIM_LINK_FLAGS)

@@ -3,8 +3,10 @@
 #include <stdbool.h>
 
 #include "../include/acl.h"
+#include "../include/control.h"
 
 static atomic_bool initialized;
+static char contexts[SIMNPU_MAX_DEVICES]; /* each device has one, known by its address */
 
 int aclInit(const char *config_path)
 {
@@ -42,4 +44,29 @@ int aclrtResetDevice(int32_t device)
 int aclrtGetLogicDevIdByUserDevId(int32_t user, int32_t *logical)
 {
 	return rtGetVisibleDeviceIdByLogicDeviceId(user, logical);
+}
+
+int aclrtGetCurrentContext(void **context)
+{
+	int32_t device;
+	int err = context ? rtGetDevice(&device) : ACL_ERROR_INVALID_PARAM;
+
+	if (!err)
+		*context = &contexts[device];
+	return err;
+}
+
+int aclrtSetCurrentContext(void *context)
+{
+	uintptr_t device = (uintptr_t)context - (uintptr_t)contexts;
+
+	return device < sizeof(contexts) ? rtSetDevice((int32_t)device) : ACL_ERROR_INVALID_PARAM;
+}
+
+int aclrtDeviceCanAccessPeer(int32_t *can, int32_t device, int32_t peer)
+{
+	if (!can || device == peer)
+		return ACL_ERROR_INVALID_PARAM;
+	*can = 1;
+	return ACL_SUCCESS;
 }

@@ -10,9 +10,6 @@
 #include "../include/rt.h"
 #include "context.h"
 
-int halHostRegister(void *ptr, uint64_t size, uint32_t flag, uint32_t devid, void **mapped);
-int halHostUnregisterEx(void *ptr, uint32_t devid, uint32_t flag);
-
 #pragma weak halHostRegister
 #pragma weak halHostUnregisterEx
 
