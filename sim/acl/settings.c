@@ -1,8 +1,11 @@
 /* What a framework asks and sets while it starts. No setting changes anything here. */
+#include "../common/basics.h"
 #include "../include/acl.h"
 
 #define CANN_VERSION "9.1.0"
 #define DRIVER_VERSION "26.1.0"
+
+static _Atomic int64_t options[8];
 
 const char *aclrtGetSocName(void)
 {
@@ -26,7 +29,7 @@ int aclGetDeviceCapability(uint32_t device, int what, int64_t *value)
 	static const int64_t values[] = { 24, 48, 192 << 20 };
 	int32_t logical;
 
-	if (!value || (size_t)what >= sizeof(values) / sizeof(*values))
+	if (!value || (size_t)what >= ARRAY_LEN(values))
 		return ACL_ERROR_INVALID_PARAM;
 	*value = values[what];
 	return aclrtGetLogicDevIdByUserDevId((int32_t)device, &logical);
@@ -52,7 +55,17 @@ int aclrtSetOpWaitTimeout(uint32_t seconds)
 
 int aclrtSetSysParamOpt(int option, int64_t value)
 {
-	(void)option, (void)value;
+	if ((size_t)option >= ARRAY_LEN(options))
+		return ACL_ERROR_INVALID_PARAM;
+	options[option] = value;
+	return ACL_SUCCESS;
+}
+
+int aclrtGetSysParamOpt(int option, int64_t *value)
+{
+	if (!value || (size_t)option >= ARRAY_LEN(options))
+		return ACL_ERROR_INVALID_PARAM;
+	*value = options[option];
 	return ACL_SUCCESS;
 }
 

@@ -55,3 +55,9 @@ int HcclCommInitAll(uint32_t count, const int32_t *devices, struct hccl_comm **c
 		rtSetDevice(previous);
 	return err;
 }
+
+int HcclSetConfig(int option, int32_t value)
+{
+	(void)option, (void)value;
+	return HCCL_SUCCESS;
+}

@@ -82,6 +82,7 @@ int aclrtSetDeviceSatMode(int mode);
 int aclrtSetOpExecuteTimeOut(uint32_t seconds);
 int aclrtSetOpWaitTimeout(uint32_t seconds);
 int aclrtSetSysParamOpt(int option, int64_t value);
+int aclrtGetSysParamOpt(int option, int64_t *value);
 int aclrtCtxSetSysParamOpt(int option, int64_t value);
 int aclrtSetStreamFailureMode(const struct acl_stream *stream, uint64_t mode);
 int aclrtSetStreamOverflowSwitch(const struct acl_stream *stream, uint32_t on);

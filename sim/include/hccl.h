@@ -17,6 +17,7 @@ struct hccl_comm;
 /* One communicator for each user device, each with two buffers of HCCL_BUFFSIZE MiB (200). */
 int HcclCommInitAll(uint32_t count, const int32_t *devices, struct hccl_comm **comms);
 int HcclCommDestroy(struct hccl_comm *comm);
+int HcclSetConfig(int option, int32_t value);
 
 #pragma GCC visibility pop
 
