@@ -259,7 +259,8 @@ uint32_t stack_started_by(const struct defs *defs, uint32_t stack)
 {
 	uint32_t nearest = defs_stack(defs, stack).origin;
 
-	for (uint32_t at = nearest; at; at = defs_stack(defs, at).origin) {
+	for (uint32_t at = nearest, depth = 0; at && depth < MAX_ORIGIN_DEPTH;
+	     at = defs_stack(defs, at).origin, depth++) {
 		struct trace trace = defs_trace(defs, defs_stack(defs, at).python);
 
 		for (size_t i = 0; i < trace.depth; i++)

@@ -89,7 +89,7 @@ static struct site find_site(struct role_cache *roles, const struct defs *defs, 
 struct site site_of(struct site_cache *cache, const struct defs *defs, uint32_t stack)
 {
 	if (stack >= defs->stacks.count)
-		return (struct site){ 0 };
+		return (struct site){ .is_other = stack == STACK_OTHER };
 	if (cache->renamings != defs->renamings)
 		cache->sites.count = 0;
 	cache->renamings = defs->renamings;
@@ -111,7 +111,7 @@ void site_put_line(struct buf *out, const struct defs *defs, struct site site)
 	const struct frame *frame = defs_frame(defs, site.frame);
 
 	if (!site.frame) {
-		buf_puts(out, "(no stack)");
+		buf_puts(out, site.is_other ? "(other)" : "(no stack)");
 		return;
 	}
 	if (frame->function) {

@@ -1,5 +1,6 @@
 #include "collector/drain.h"
 
+#include "collector/janitor.h"
 #include "collector/procfs.h"
 
 #define MAX_EVENTS_A_PASS 32768
@@ -241,5 +242,6 @@ struct drained drain(struct members *members, uint64_t now_ns)
 	now_ns = clock_now_ns();
 	vec_each(each, &members->all)
 		release(members, *each, now_ns);
+	janitor_step(members);
 	return drained;
 }

@@ -18,10 +18,8 @@ void journal_free(struct journal *journal)
 	recorder_close(journal->recorder);
 	viewers_free(journal->viewers);
 	model_free(journal->model);
-	intern_free(&journal->strings);
-	intern_free(&journal->frames);
-	intern_free(&journal->traces);
-	intern_free(&journal->stacks);
+	for (int kind = 0; kind < DEF_KIND_COUNT; kind++)
+		registry_free(&journal->registries[kind]);
 	intern_free(&journal->notices);
 }
 
@@ -41,16 +39,16 @@ void journal_event(struct journal *journal, enum record_type type, struct event 
 		event.time_ns > journal->started_ns ? event.time_ns - journal->started_ns : 0;
 
 	event.time_ns = MAX(since_ns - since_ns % RECORD_TIME_UNIT_NS, journal->model->time_ns);
+	journal->tidiness.processes_ended += type == RECORD_PROCESS_END;
 	journal_put(journal, &(struct record){ type, .event = event });
 }
 
-/* Ids are one more than intern's, since 0 is the empty definition. */
-static uint32_t define(struct journal *journal, struct intern *known, const void *key, size_t len,
+static uint32_t define(struct journal *journal, enum def_kind kind, const void *key, size_t len,
 		       struct record *record, bool *added)
 {
 	bool is_new;
 
-	record->id = intern_add(known, key, len, &is_new) + 1;
+	record->id = registry_add(&journal->registries[kind], key, len, &is_new);
 	if (is_new)
 		journal_put(journal, record);
 	if (added)
@@ -64,7 +62,7 @@ uint32_t journal_bytes(struct journal *journal, const char *bytes, size_t len)
 
 	if (!record.string.len)
 		return 0;
-	return define(journal, &journal->strings, bytes, record.string.len, &record, NULL);
+	return define(journal, DEF_STRING, bytes, record.string.len, &record, NULL);
 }
 
 uint32_t journal_string(struct journal *journal, const char *text)
@@ -80,7 +78,7 @@ uint32_t journal_frame(struct journal *journal, const struct frame *frame, uint3
 	struct frame key = *frame;
 
 	key.kind += build * FRAME_KIND_COUNT;
-	return define(journal, &journal->frames, &key, sizeof(key), &record, added);
+	return define(journal, DEF_FRAME, &key, sizeof(key), &record, added);
 }
 
 uint32_t journal_trace(struct journal *journal, const uint32_t *frames, size_t depth)
@@ -89,19 +87,37 @@ uint32_t journal_trace(struct journal *journal, const uint32_t *frames, size_t d
 
 	if (!depth)
 		return 0;
-	return define(journal, &journal->traces, frames, depth * sizeof(*frames), &record, NULL);
+	return define(journal, DEF_TRACE, frames, depth * sizeof(*frames), &record, NULL);
 }
 
 uint32_t journal_stack(struct journal *journal, struct stack stack)
 {
-	uint32_t known;
-
 	if (!stack.python && !stack.native && !stack.origin)
 		return 0;
-	if (intern_find(&journal->stacks, &stack, sizeof(stack), &known))
-		return known + 1;
-	return define(journal, &journal->stacks, &stack, sizeof(stack),
+	return define(journal, DEF_STACK, &stack, sizeof(stack),
 		      &(struct record){ RECORD_STACK, .stack = stack }, NULL);
+}
+
+void journal_forget(struct journal *journal, struct reach *reach)
+{
+	for (int kind = 0; kind < DEF_KIND_COUNT; kind++) {
+		struct registry *registry = &journal->registries[kind];
+		const bool *needed;
+
+		/* The model refuses a definition that makes no sense, and so may have fewer. */
+		vec_resize(&reach->needed[kind], registry->last_id + 1);
+		needed = reach->needed[kind].items;
+		for (uint32_t first = 1, end; first <= registry->last_id; first = end + 1) {
+			for (end = first; end <= registry->last_id && !needed[end];)
+				end++;
+			if (end > first)
+				journal_event(journal, RECORD_FORGET,
+					      (struct event){ .addr = first,
+							      .size = end - first,
+							      .module = kind });
+		}
+		registry_keep(registry, needed);
+	}
 }
 
 void journal_notice(struct journal *journal, const char *format, ...)

@@ -5,8 +5,16 @@
 #ifndef MEMTOP_COLLECTOR_JOURNAL_H
 #define MEMTOP_COLLECTOR_JOURNAL_H
 
+#include "collector/registry.h"
 #include "collector/viewers.h"
+#include "model/reach.h"
 #include "store/recorder.h"
+
+/* How much there was after the last fold, and what has happened since. */
+struct tidiness {
+	size_t tallies, definitions;
+	uint32_t processes_ended;
+};
 
 struct journal {
 	struct model *model;
@@ -14,7 +22,9 @@ struct journal {
 	struct viewers *viewers;
 	uint64_t started_ns;		  /* on the monotonic clock */
 	uint64_t sampled_ns[MAX_DEVICES]; /* by device id, modulo: the job's last exact figure */
-	struct intern strings, frames, traces, stacks, notices;
+	struct registry registries[DEF_KIND_COUNT];
+	struct intern notices;
+	struct tidiness tidiness;
 };
 
 /* recording_fd may be -1. */
@@ -36,6 +46,9 @@ uint32_t journal_stack(struct journal *journal, struct stack stack);
 /* Frames that differ only in `build`, two files at one path, are kept apart. added may be NULL. */
 uint32_t journal_frame(struct journal *journal, const struct frame *frame, uint32_t build,
 		       bool *added);
+
+/* Has every definition forgotten that is not needed. */
+void journal_forget(struct journal *journal, struct reach *reach);
 
 /* Tells the user something, once. */
 void journal_notice(struct journal *journal, const char *format, ...) PRINTF_LIKE(2, 3);

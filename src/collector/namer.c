@@ -21,12 +21,19 @@ struct module {
 	bool was_opened;
 };
 
+/* What an answer will need to be still defined. */
+struct question {
+	enum def_kind kind;
+	uint32_t id;
+};
+
 struct namer {
 	struct journal *journal;
 	struct worker *worker;
 	struct intern module_ids;
 	VEC(struct module *) modules;
-	size_t unanswered;
+	VEC(struct question) questions; /* in the order of their answers */
+	size_t answered;
 	_Atomic bool closing; /* relaxed: it only saves work */
 };
 
@@ -68,21 +75,36 @@ void namer_free(struct namer *namer)
 		free(*module);
 	}
 	vec_free(&namer->modules);
+	vec_free(&namer->questions);
 	intern_free(&namer->module_ids);
 	free(namer);
 }
 
-static void submit(struct namer *namer, struct task *task)
+static void submit(struct namer *namer, struct task *task, enum def_kind kind, uint32_t id)
 {
-	namer->unanswered++;
+	*vec_add(&namer->questions) = (struct question){ kind, id };
 	worker_submit(namer->worker, task);
 }
 
 bool namer_collect(struct namer *namer)
 {
-	if (namer->unanswered)
+	if (namer->questions.count)
 		worker_collect(namer->worker);
-	return !namer->unanswered;
+	if (namer->answered && namer->answered >= namer->questions.count / 2) {
+		namer->questions.count -= namer->answered;
+		memmove(namer->questions.items, namer->questions.items + namer->answered,
+			namer->questions.count * sizeof(struct question));
+		namer->answered = 0;
+	}
+	return !namer->questions.count;
+}
+
+void namer_keep(const struct namer *namer, struct reach *reach)
+{
+	vec_each(module, &namer->modules)
+		reach_add(reach, DEF_STRING, (*module)->path_id);
+	vec_each(question, &namer->questions)
+		reach_add(reach, question->kind, question->id);
 }
 
 static void read_lines(struct task *task)
@@ -127,7 +149,7 @@ static void record_lines(struct task *task)
 		free(read->lines[i]);
 	}
 	free(read->path);
-	read->namer->unanswered--;
+	read->namer->answered++;
 }
 
 static void ask_for_lines(struct namer *namer, const struct frame *frame, const char *directory)
@@ -136,8 +158,9 @@ static void ask_for_lines(struct namer *namer, const struct frame *frame, const 
 	const char *file = model_string(model, frame->file);
 	struct lines_task *task;
 
-	if (!frame->line || frame->line > INT32_MAX || (file[0] != '/' && !directory) ||
-	    frame_role(&model->defs, frame) != FRAME_USER)
+	/* "<string>" and its like are no files, and an exec() loop makes them without end. */
+	if (!frame->line || frame->line > INT32_MAX || file[0] == '<' ||
+	    (file[0] != '/' && !directory) || frame_role(&model->defs, frame) != FRAME_USER)
 		return;
 	task = xcalloc(1, sizeof(*task));
 	task->task = (struct task){ read_lines, record_lines };
@@ -146,7 +169,7 @@ static void ask_for_lines(struct namer *namer, const struct frame *frame, const 
 	task->file = frame->file;
 	task->first_line = frame->line > CONTEXT_LINES ? frame->line - CONTEXT_LINES : 1;
 	task->known_unix_ns = model->job.started_unix_ns;
-	submit(namer, &task->task);
+	submit(namer, &task->task, DEF_STRING, frame->file);
 }
 
 uint32_t namer_python_frame(struct namer *namer, const struct frame *frame, const char *directory)
@@ -219,7 +242,7 @@ static void record_names(struct task *task)
 		free(found->names[i].function);
 		free(found->names[i].file);
 	}
-	found->namer->unanswered--;
+	found->namer->answered++;
 }
 
 uint32_t namer_native_frame(struct namer *namer, uint32_t number, uint64_t offset)
@@ -234,6 +257,6 @@ uint32_t namer_native_frame(struct namer *namer, uint32_t number, uint64_t offse
 		return id;
 	task = xcalloc(1, sizeof(*task));
 	*task = (struct name_task){ { find_names, record_names }, namer, module, id, offset };
-	submit(namer, &task->task);
+	submit(namer, &task->task, DEF_FRAME, id);
 	return id;
 }

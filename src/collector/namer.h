@@ -23,4 +23,7 @@ uint32_t namer_python_frame(struct namer *namer, const struct frame *frame, cons
 /* Puts the answers so far into the journal. Returns whether none is still to come. */
 bool namer_collect(struct namer *namer);
 
+/* Adds the definitions that its answers will refer to. */
+void namer_keep(const struct namer *namer, struct reach *reach);
+
 #endif

@@ -221,3 +221,18 @@ uint32_t translator_stack(struct translator *translator, const struct wire_event
 		stack.native = add_driver_call(translator->journal, stack.native, event);
 	return journal_stack(translator->journal, stack);
 }
+
+void translator_keep(const struct translator *translator, struct reach *reach)
+{
+	vec_each(code, &translator->codes) {
+		reach_add(reach, DEF_STRING, code->file);
+		reach_add(reach, DEF_STRING, code->function);
+		reach_add(reach, DEF_STRING, code->qualname);
+	}
+	vec_each(slot, &translator->native_traces.all)
+		reach_add(reach, DEF_TRACE, slot->meaning);
+	vec_each(slot, &translator->python_traces.all)
+		reach_add(reach, DEF_TRACE, slot->meaning);
+	vec_each(slot, &translator->origins.all)
+		reach_add(reach, DEF_STACK, slot->meaning);
+}

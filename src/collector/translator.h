@@ -50,4 +50,7 @@ bool translator_define(struct translator *translator, const void *record, size_t
 /* The event's stack, or for one that has a label, that string. */
 uint32_t translator_stack(struct translator *translator, const struct wire_event *event);
 
+/* The hook defines nothing twice, so all that it may still name must stay. */
+void translator_keep(const struct translator *translator, struct reach *reach);
+
 #endif

@@ -100,6 +100,7 @@ static json_t *json_sum(const struct model *model, struct site_cache *sites,
 	}
 	if (source_is_fleeting(sum->key.source))
 		JSON_SET(object, "inside", json_string(source_info(sum->key.parent)->id));
+	JSON_SET(object, "folded", json_boolean(sum->key.stack == STACK_OTHER));
 	JSON_SET(object, "labels", json_array());
 	json_set_stack(object, model, sites, sum->key.stack);
 	return object;

@@ -2,6 +2,7 @@
 #include "model/model.h"
 
 #include "model/books.h"
+#include "model/fold.h"
 #include "model/names.h"
 #include "model/pool.h"
 #include "model/registration.h"
@@ -156,6 +157,13 @@ static void end_stream(struct model *model, struct process *process, const struc
 	model->ended = true;
 }
 
+static void forget(struct model *model, struct process *process, const struct event *event)
+{
+	(void)process;
+	if (event->module < DEF_KIND_COUNT)
+		defs_forget(&model->defs, event->module, event->addr, event->size);
+}
+
 enum subject {
 	OF_PROCESS,
 	OF_JOB,
@@ -194,6 +202,8 @@ static const struct {
 	[RECORD_HANDLE_IMPORT] = { share_import, true },
 	[RECORD_HOST_REGISTER] = { registration_begin, true },
 	[RECORD_HOST_UNREGISTER] = { registration_end, true },
+	[RECORD_FOLD] = { fold, false, OF_JOB },
+	[RECORD_FORGET] = { forget, false, OF_JOB },
 };
 
 static void apply_event(struct model *model, enum record_type type, const struct event *event)
@@ -253,6 +263,10 @@ void model_apply(struct model *model, const struct record *record)
 		break;
 	case RECORD_PROCESS:
 		process = model_add_process(model, record->id);
+		if (process && process_is_vacant(process)) {
+			process->ended = false;
+			process->started_ns = model->time_ns;
+		}
 		if (process)
 			process->info = record->process;
 		break;

@@ -31,14 +31,28 @@ void defs_free(struct defs *defs)
 	table_clear(&defs->lines);
 }
 
+static void drop_stale_lines(struct defs *defs)
+{
+	struct table lines = TABLE_OF(struct source_line);
+
+	for (const struct source_line *line = NULL; (line = table_next(&defs->lines, line));)
+		if (*defs_string(defs, line->place >> 32))
+			*(struct source_line *)table_add(&lines, line->place, NULL) = *line;
+	table_clear(&defs->lines);
+	defs->lines = lines;
+	defs->has_stale_lines = false;
+}
+
 void defs_set_string(struct defs *defs, uint32_t id, const char *text, size_t len)
 {
+	if (defs->has_stale_lines)
+		drop_stale_lines(defs);
 	if (!admit(defs, id, defs->strings.count))
 		return;
 	if (id >= defs->strings.count)
 		vec_resize(&defs->strings, id + 1);
-	if (!defs->strings.items[id])
-		defs->strings.items[id] = xstrndup(len ? text : "", len);
+	if (!defs->strings.items[id] && len)
+		defs->strings.items[id] = xstrndup(text, len);
 }
 
 void defs_set_frame(struct defs *defs, uint32_t id, const struct frame *frame)
@@ -47,19 +61,48 @@ void defs_set_frame(struct defs *defs, uint32_t id, const struct frame *frame)
 		return;
 	if (id >= defs->frames.count)
 		vec_resize(&defs->frames, id + 1);
-	else
+	else if (defs->frames.items[id].kind != FRAME_GAP)
 		defs->renamings++;
 	defs->frames.items[id] = *frame;
 }
 
+static void drop_stale_frames(struct defs *defs)
+{
+	__typeof__(defs->trace_frames) frames = { 0 };
+
+	vec_resize(&frames, defs->trace_frames.count - defs->stale_frames);
+	frames.count = 0;
+	vec_each(place, &defs->traces) {
+		memcpy(frames.items + frames.count, defs->trace_frames.items + place->start,
+		       place->depth * sizeof(uint32_t));
+		place->start = frames.count;
+		frames.count += place->depth;
+	}
+	vec_free(&defs->trace_frames);
+	defs->trace_frames = frames;
+	defs->stale_frames = 0;
+}
+
+static void forget_trace(struct defs *defs, uint32_t id)
+{
+	defs->stale_frames += defs->traces.items[id].depth;
+	defs->traces.items[id] = (struct trace_place){ 0 };
+}
+
 void defs_set_trace(struct defs *defs, uint32_t id, struct trace trace)
 {
-	size_t start = defs->trace_frames.count;
+	size_t start;
 
-	if (!admit(defs, id, defs->traces.count) || !trace.depth || trace.depth > MAX_TRACE_FRAMES)
+	if (!admit(defs, id, defs->traces.count))
 		return;
 	if (id >= defs->traces.count)
 		vec_resize(&defs->traces, id + 1);
+	if (!trace.depth || trace.depth > MAX_TRACE_FRAMES)
+		return;
+	forget_trace(defs, id);
+	if (defs->stale_frames > defs->trace_frames.count / 4 + defs->traces.count)
+		drop_stale_frames(defs);
+	start = defs->trace_frames.count;
 	vec_resize(&defs->trace_frames, start + trace.depth);
 	memcpy(defs->trace_frames.items + start, trace.frames, trace.depth * sizeof(uint32_t));
 	defs->traces.items[id] = (struct trace_place){ start, trace.depth };
@@ -67,12 +110,41 @@ void defs_set_trace(struct defs *defs, uint32_t id, struct trace trace)
 
 void defs_set_stack(struct defs *defs, uint32_t id, struct stack stack)
 {
-	/* An origin is always older, which keeps every chain of them finite. */
-	if (!admit(defs, id, defs->stacks.count) || stack.origin >= id)
+	if (!admit(defs, id, defs->stacks.count))
 		return;
 	if (id >= defs->stacks.count)
 		vec_resize(&defs->stacks, id + 1);
 	defs->stacks.items[id] = stack;
+}
+
+size_t defs_count(const struct defs *defs, enum def_kind kind)
+{
+	size_t counts[DEF_KIND_COUNT] = {
+		[DEF_STRING] = defs->strings.count,
+		[DEF_FRAME] = defs->frames.count,
+		[DEF_TRACE] = defs->traces.count,
+		[DEF_STACK] = defs->stacks.count,
+	};
+
+	return counts[kind];
+}
+
+void defs_forget(struct defs *defs, enum def_kind kind, uint64_t first, uint64_t count)
+{
+	for (uint64_t id = first; id < defs_count(defs, kind) && id - first < count; id++) {
+		if (kind == DEF_STRING) {
+			free(defs->strings.items[id]);
+			defs->strings.items[id] = NULL;
+			defs->has_stale_lines = true;
+		} else if (kind == DEF_FRAME) {
+			defs->frames.items[id] = (struct frame){ FRAME_GAP };
+		} else if (kind == DEF_TRACE) {
+			forget_trace(defs, id);
+		} else {
+			defs->stacks.items[id] = (struct stack){ 0 };
+		}
+	}
+	defs->renamings++;
 }
 
 void defs_set_line(struct defs *defs, uint32_t file, uint32_t line, uint32_t text)

@@ -13,6 +13,19 @@
 
 #define MAX_TRACE_FRAMES 2048
 #define MAX_INLINE_DEPTH 32
+#define MAX_ORIGIN_DEPTH 16 /* a chain of them is followed no further, since it may be a loop */
+
+/* In a tally's key: all the stacks that were folded. It has no definition. */
+#define STACK_OTHER UINT32_MAX
+
+/* Recordings hold these numbers. */
+enum def_kind {
+	DEF_STRING,
+	DEF_FRAME,
+	DEF_TRACE,
+	DEF_STACK,
+	DEF_KIND_COUNT,
+};
 
 enum frame_kind {
 	FRAME_GAP, /* frames are missing here */
@@ -40,7 +53,7 @@ struct trace {
 
 struct stack {
 	uint32_t python, native; /* traces */
-	uint32_t origin;	 /* the earlier stack that started this thread, or 0 */
+	uint32_t origin;	 /* the stack that started this thread, or 0 */
 };
 
 struct source_line {
@@ -60,7 +73,9 @@ struct defs {
 	VEC(struct stack) stacks;
 	struct table lines;
 	size_t skipped_ids;
-	uint64_t renamings; /* rises when what was derived from names may be out of date */
+	size_t stale_frames;  /* in trace_frames, of traces that are gone */
+	bool has_stale_lines; /* of files that are gone. They go before a string is defined. */
+	uint64_t renamings;   /* rises when what was derived from names may be out of date */
 };
 
 void defs_init(struct defs *defs);
@@ -72,6 +87,12 @@ void defs_set_frame(struct defs *defs, uint32_t id, const struct frame *frame);
 void defs_set_trace(struct defs *defs, uint32_t id, struct trace trace);
 void defs_set_stack(struct defs *defs, uint32_t id, struct stack stack);
 void defs_set_line(struct defs *defs, uint32_t file, uint32_t line, uint32_t text);
+
+/* Makes them empty. Their ids may then be defined anew. */
+void defs_forget(struct defs *defs, enum def_kind kind, uint64_t first, uint64_t count);
+
+/* One more than the highest id. */
+size_t defs_count(const struct defs *defs, enum def_kind kind);
 
 const char *defs_string(const struct defs *defs, uint32_t id);
 const struct frame *defs_frame(const struct defs *defs, uint32_t id);

@@ -6,6 +6,8 @@ MODEL_FILES = \
 	src/model/curve.h \
 	src/model/defs.c \
 	src/model/defs.h \
+	src/model/fold.c \
+	src/model/fold.h \
 	src/model/incident.c \
 	src/model/incident.h \
 	src/model/model.c \
@@ -16,6 +18,8 @@ MODEL_FILES = \
 	src/model/names.h \
 	src/model/pool.c \
 	src/model/pool.h \
+	src/model/reach.c \
+	src/model/reach.h \
 	src/model/record.h \
 	src/model/registration.c \
 	src/model/registration.h \

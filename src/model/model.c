@@ -30,6 +30,16 @@ void process_free_memory(struct process *process)
 	vec_free(&process->progress.open);
 }
 
+void process_vacate(struct process *process)
+{
+	process->info = (struct process_info){ .rank = -1 };
+	process->started_ns = process->ended_ns = 0;
+	process->lost_events = 0;
+	vec_free(&process->progress.open);
+	process->progress = (struct progress){ 0 };
+	memset(process->verdicts, 0, sizeof(process->verdicts));
+}
+
 void model_free(struct model *model)
 {
 	if (!model)

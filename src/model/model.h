@@ -201,6 +201,9 @@ struct named_curve *device_add_curve(struct device *device, uint32_t name);
 void process_each_block(const struct process *process,
 			void (*visit)(const struct block *block, void *context), void *context);
 
+/* Leaves nothing of an ended process, so that its id can be used again. */
+void process_vacate(struct process *process);
+
 /* Drops its blocks, segments and requests, and leaves the books alone. */
 void process_free_memory(struct process *process);
 

@@ -47,6 +47,8 @@ enum record_type {
 	RECORD_HANDLE_IMPORT = 57,   /* the same */
 	RECORD_HOST_REGISTER = 58,   /* addr, size */
 	RECORD_HOST_UNREGISTER = 59, /* addr */
+	RECORD_FOLD = 60,   /* size idle tallies stay as they are, and aux ended processes */
+	RECORD_FORGET = 61, /* module is an enum def_kind: size of them, from the id addr */
 	RECORD_TYPE_LIMIT,
 };
 

@@ -26,7 +26,8 @@ static size_t defs_bytes(const struct defs *defs)
 static size_t process_bytes(const struct process *process)
 {
 	size_t bytes = table_bytes(&process->arenas) + table_bytes(&process->segments) +
-		       table_bytes(&process->handles) + vec_bytes(&process->ranges) +
+		       table_bytes(&process->handles) + table_bytes(&process->registered) +
+		       table_bytes(&process->shares) + vec_bytes(&process->ranges) +
 		       vec_bytes(&process->requests) + vec_bytes(&process->progress.open);
 
 	for (int source = 0; source < SOURCE_COUNT; source++)

@@ -26,9 +26,10 @@ static void save_defs(struct saver *saver, const struct defs *defs)
 	for (uint32_t id = 1; id < defs->stacks.count; id++)
 		put(saver, (struct record){ RECORD_STACK, id, .stack = defs_stack(defs, id) });
 	for (const struct source_line *line = NULL; (line = table_next(&defs->lines, line));)
-		put(saver, (struct record){
-				   RECORD_SOURCE_LINE,
-				   .source_line = { line->place >> 32, line->place, line->text } });
+		if (!defs->has_stale_lines || *defs_string(defs, line->place >> 32))
+			put(saver, (struct record){ RECORD_SOURCE_LINE,
+						    .source_line = { line->place >> 32, line->place,
+								     line->text } });
 }
 
 static void save_job(struct saver *saver, const struct model *model)

@@ -5,12 +5,20 @@ struct entry {
 	uint32_t id;
 };
 
-static bool key_is(const struct intern *intern, uint32_t id, const void *key, size_t len)
+const void *intern_key(const struct intern *intern, uint32_t id, size_t *len)
 {
 	size_t start = id ? intern->ends.items[id - 1] : 0;
 
-	return intern->ends.items[id] - start == len &&
-	       (!len || memcmp(intern->keys.data + start, key, len) == 0);
+	*len = intern->ends.items[id] - start;
+	return *len ? intern->keys.data + start : "";
+}
+
+static bool key_is(const struct intern *intern, uint32_t id, const void *key, size_t len)
+{
+	size_t known_len;
+	const void *known = intern_key(intern, id, &known_len);
+
+	return known_len == len && (!len || memcmp(known, key, len) == 0);
 }
 
 /* Keys with one hash take the odd numbers that follow it. *hash is left at the first free one. */

@@ -19,6 +19,7 @@ struct intern {
 /* added may be NULL. */
 uint32_t intern_add(struct intern *intern, const void *key, size_t len, bool *added);
 bool intern_find(const struct intern *intern, const void *key, size_t len, uint32_t *id);
+const void *intern_key(const struct intern *intern, uint32_t id, size_t *len);
 void intern_free(struct intern *intern);
 
 #endif

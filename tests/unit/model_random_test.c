@@ -63,6 +63,30 @@ static void check_now(void)
 	moment_free(&now);
 }
 
+/* Folding moves counts between tallies and processes, and loses none. */
+static void check_counts(const struct true_history *history)
+{
+	int64_t by_tally[SOURCE_COUNT] = { 0 }, by_process[SOURCE_COUNT] = { 0 };
+
+	vec_each(tally, &job.model->tallies.all)
+		if (tally->key.device == job.device)
+			by_tally[tally->key.source] += tally->allocs;
+	vec_each(usage, &job.model->usages)
+		for (int source = 0; source < SOURCE_COUNT && usage->device == job.device; source++)
+			by_process[source] += usage->sources[source].allocs;
+	assert_memory_equal(by_tally, history->allocs, sizeof(by_tally));
+	assert_memory_equal(by_process, history->allocs, sizeof(by_process));
+}
+
+static void check_processes(void)
+{
+	uint32_t listed = 0;
+
+	vec_each(process, &job.model->processes)
+		listed += process->info.pid != 0;
+	assert_int_equal(listed + model_folded_processes(job.model), truth.processes);
+}
+
 static void check_peak(const struct true_history *history)
 {
 	enum source pool = job.device == DEVICE_HOST ? SOURCE_TORCH : SOURCE_PTA;
@@ -101,7 +125,7 @@ static void check_incidents(void)
 
 TEST(every_figure_agrees_with_the_jobs_own_accounts)
 {
-	size_t ooms = 0;
+	size_t ooms = 0, folded = 0;
 
 	for (uint64_t seed = 1; seed <= 60; seed++) {
 		job_restart();
@@ -115,11 +139,14 @@ TEST(every_figure_agrees_with_the_jobs_own_accounts)
 		for (int i = 0; i < RANDOM_DEVICES; i++) {
 			job.device = random_devices[i];
 			check_peak(&truth.devices[i]);
+			check_counts(&truth.devices[i]);
 		}
+		check_processes();
+		folded += model_folded_processes(job.model);
 		check_incidents();
 		ooms += truth.oom_count;
 	}
-	assert_true(ooms > 500);
+	assert_true(ooms > 500 && folded > 10);
 }
 
 /* The twin hears each record through the codec, and is reloaded even in mid-request. */

@@ -31,6 +31,7 @@ struct held {
 
 static struct held all[HOLDINGS];
 static uint32_t processes[PROCESSES];
+static uint32_t steps[PROCESSES];
 static uint64_t seed;
 
 static int64_t below(uint64_t limit)
@@ -259,8 +260,10 @@ static void change(struct held *held)
 
 static void start_process(uint32_t *id)
 {
-	*id = MAX(job.model->processes.count, 1);
-	job_record((struct record){ RECORD_PROCESS, *id, .process = { 4000 + *id, -1, 1 } });
+	*id = model_next_process_id(job.model);
+	steps[id - processes] = 0;
+	job_record((struct record){ RECORD_PROCESS, *id,
+				    .process = { 4001 + truth.processes++, -1, 1 } });
 }
 
 static void end_process(uint32_t id)
@@ -279,6 +282,21 @@ static void poll_figures(void)
 	job_sample(64 * GIB, 63 * GIB - count(job.device, 0).live[SOURCE_DRIVER]);
 	job_event(RECORD_RSS, (struct event){ .size = GIB + below(GIB), .aux = below(GIB) });
 	job_event(RECORD_MAPPED_FILE, (struct event){ .stack = 1, .size = below(2) * GIB });
+}
+
+static void tell_time(void)
+{
+	int which = (int)below(PROCESSES);
+
+	job.process = processes[which];
+	job_event(RECORD_PHASE_END, (struct event){ .addr = 1 + below(3) });
+	if (below(2))
+		job_event(RECORD_PHASE_BEGIN, (struct event){ .addr = 1, .aux = ++steps[which] });
+	else if (below(4))
+		job_event(RECORD_PHASE_BEGIN, (struct event){ .addr = 2 + below(2), .stack = 1 });
+	else
+		job_event(RECORD_MARK,
+			  (struct event){ .module = below(MARK_KIND_COUNT), .stack = 1 });
 }
 
 void random_job_start(uint64_t first_seed)
@@ -303,7 +321,7 @@ void random_job_act(void)
 
 	job.tid = 1 + below(3);
 	job.stack = 1 + below(RANDOM_LINES);
-	if (chance == 0) {
+	if (chance < 2) {
 		uint32_t *id = &processes[below(PROCESSES)];
 
 		end_process(*id);
@@ -312,6 +330,10 @@ void random_job_act(void)
 		job_wait(MILLISECOND << below(13));
 	} else if (chance < 30) {
 		poll_figures();
+	} else if (chance < 33) {
+		job_event(RECORD_FOLD, (struct event){ .size = below(20), .aux = below(2) });
+	} else if (chance < 38) {
+		tell_time();
 	} else if (held->kind) {
 		change(held);
 	} else {

@@ -33,6 +33,7 @@ struct random_truth {
 	struct true_history devices[RANDOM_DEVICES];
 	struct true_oom ooms[RANDOM_MAX_OOMS];
 	size_t oom_count;
+	uint32_t processes; /* that have started */
 };
 
 extern struct random_truth truth;

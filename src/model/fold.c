@@ -1,0 +1,309 @@
+#include "model/fold.h"
+
+enum fate {
+	FATE_IDLE, /* it stays, unless it turns out to be among the coldest */
+	FATE_HELD,
+	FATE_FOLDED,
+};
+
+struct folding {
+	struct model *model;
+	uint8_t *fates, *process_fates; /* by id */
+	uint32_t *new_ids;		/* of tallies */
+	uint32_t summary;		/* the process that takes in the folded ones */
+};
+
+struct candidate {
+	uint64_t worth;
+	uint32_t id;
+};
+
+struct candidates {
+	VEC(struct candidate) all;
+};
+
+static int compare_candidates(const void *left, const void *right)
+{
+	const struct candidate *a = left, *b = right;
+
+	return a->worth != b->worth ? COMPARE(b->worth, a->worth) : COMPARE(b->id, a->id);
+}
+
+static void fold_all_but(struct candidates *candidates, uint64_t kept, uint8_t *fates)
+{
+	vec_sort(&candidates->all, compare_candidates);
+	for (uint64_t i = kept; i < candidates->all.count; i++)
+		fates[candidates->all.items[i].id] = FATE_FOLDED;
+	vec_free(&candidates->all);
+}
+
+static void visit_table(struct table *table, struct folding *folding,
+			void (*visit)(struct folding *, uint32_t *))
+{
+	for (struct block *block = NULL; (block = table_next(table, block));)
+		visit(folding, &block->tally);
+}
+
+static void visit_moment(struct moment *moment, struct folding *folding,
+			 void (*visit)(struct folding *, uint32_t *))
+{
+	vec_each(holding, &moment->holdings)
+		visit(folding, &holding->tally);
+	vec_each(block, &moment->blocks)
+		visit(folding, &block->tally);
+}
+
+/* Every place that holds a tally's id, but for the peaks, which are indexed by them. */
+static void visit_references(struct folding *folding, void (*visit)(struct folding *, uint32_t *))
+{
+	struct model *model = folding->model;
+
+	vec_each(process, &model->processes) {
+		for (int source = 0; source < SOURCE_COUNT; source++)
+			visit_table(&process->blocks[source], folding, visit);
+		visit_table(&process->arenas, folding, visit);
+		visit_table(&process->segments, folding, visit);
+		visit_table(&process->handles, folding, visit);
+		visit_table(&process->registered, folding, visit);
+	}
+	vec_each(incident, &model->incidents)
+		visit_moment(&incident->moment, folding, visit);
+	vec_each(mark, &model->timeline.marks)
+		visit_moment(&mark->moment, folding, visit);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): a visitor. */
+static void hold(struct folding *folding, uint32_t *id)
+{
+	folding->fates[*id] = FATE_HELD;
+	folding->process_fates[folding->model->tallies.all.items[*id].key.process] = FATE_HELD;
+}
+
+static void renumber(struct folding *folding, uint32_t *id)
+{
+	*id = folding->new_ids[*id];
+}
+
+static void find_held(struct folding *folding)
+{
+	const struct model *model = folding->model;
+
+	visit_references(folding, hold);
+	for (uint32_t id = 0; id < model->tallies.all.count; id++)
+		if (model->tallies.all.items[id].value.blocks)
+			hold(folding, &id);
+	vec_each(device, &model->devices)
+		for (uint32_t id = 0;
+		     id < MIN(device->at_peak.values.count, model->tallies.all.count); id++)
+			if (device->at_peak.values.items[id].blocks)
+				hold(folding, &id);
+	vec_each(incident, &model->incidents)
+		folding->process_fates[incident->first.process] = FATE_HELD;
+}
+
+/* A rank that died matters more than the thousand helpers that have ended since. */
+static uint64_t worth_of_process(const struct model *model, const struct process *process)
+{
+	bool used_accelerator = false;
+
+	vec_each(index, &process->usages)
+		used_accelerator |= model->usages.items[*index].device != DEVICE_HOST;
+	return process->ended_ns / 2 | (uint64_t)used_accelerator << 63;
+}
+
+static void choose_processes(struct folding *folding, uint64_t kept)
+{
+	const struct model *model = folding->model;
+	struct candidates ended = { 0 };
+
+	for (uint32_t id = 1; id < model->processes.count; id++) {
+		const struct process *process = &model->processes.items[id];
+
+		if (process->folded)
+			folding->summary = id;
+		else if (process->ended && !process_is_vacant(process) &&
+			 folding->process_fates[id] == FATE_IDLE &&
+			 process->info.pid != model->job.pid)
+			*vec_add(&ended.all) =
+				(struct candidate){ worth_of_process(model, process), id };
+	}
+	fold_all_but(&ended, kept, folding->process_fates);
+}
+
+static void choose_tallies(struct folding *folding, uint64_t kept)
+{
+	const struct tallies *tallies = &folding->model->tallies;
+	struct candidates idle = { 0 };
+
+	for (uint32_t id = 0; id < tallies->all.count; id++) {
+		const struct tally *tally = &tallies->all.items[id];
+		/* What was never freed is worth more than what merely came and went. */
+		uint64_t worth = tally->trend.step | (uint64_t)(tally->left.blocks != 0) << 63;
+
+		if (folding->fates[id] == FATE_HELD)
+			continue;
+		if (tally->key.kind == TALLY_BLOCKS && tally->key.stack != STACK_OTHER)
+			*vec_add(&idle.all) = (struct candidate){ worth, id };
+		else if ((tally->key.kind == TALLY_MAPPED_FILE ||
+			  tally->key.kind == TALLY_STRANGER) &&
+			 (!tally->left.blocks ||
+			  folding->process_fates[tally->key.process] == FATE_FOLDED))
+			folding->fates[id] = FATE_FOLDED;
+	}
+	fold_all_but(&idle, kept, folding->fates);
+}
+
+static uint32_t new_process(const struct folding *folding, uint32_t id)
+{
+	return folding->process_fates[id] == FATE_FOLDED ? folding->summary : id;
+}
+
+static void fold_processes(struct folding *folding)
+{
+	struct model *model = folding->model;
+
+	for (uint32_t id = 1; id < model->processes.count; id++) {
+		struct process *process = &model->processes.items[id], *summary;
+
+		process->usages.count = process->tallies.count = 0;
+		if (folding->process_fates[id] != FATE_FOLDED)
+			continue;
+		process->info = (struct process_info){ .rank = -1 };
+		if (!folding->summary) {
+			folding->summary = id;
+			process->folded = 1;
+			continue;
+		}
+		summary = &model->processes.items[folding->summary];
+		summary->folded++;
+		summary->started_ns = MIN(summary->started_ns, process->started_ns);
+		summary->ended_ns = MAX(summary->ended_ns, process->ended_ns);
+		summary->lost_events += process->lost_events;
+		for (int verdict = 0; verdict < VERDICT_COUNT; verdict++)
+			summary->verdicts[verdict] += process->verdicts[verdict];
+		process_vacate(process);
+	}
+}
+
+static void add_totals(struct totals *to, const struct totals *from)
+{
+	to->peak_used = MAX(to->peak_used, from->peak_used);
+	to->peak_reserved = MAX(to->peak_reserved, from->peak_reserved);
+	to->allocs += from->allocs;
+	to->frees += from->frees;
+}
+
+static void rebuild_usages(struct folding *folding)
+{
+	struct model *model = folding->model;
+	__typeof__(model->usages) old = model->usages;
+
+	memset(&model->usages, 0, sizeof(model->usages));
+	vec_each(from, &old) {
+		uint32_t process = new_process(folding, from->process);
+		struct usage *to = model_add_usage(model, process, from->device);
+
+		if (process != folding->summary) {
+			*to = *from;
+			continue;
+		}
+		for (int source = 0; source < SOURCE_COUNT; source++)
+			add_totals(&to->sources[source], &from->sources[source]);
+	}
+	vec_free(&old);
+}
+
+static bool keeps_key(const struct folding *folding, const struct tally *tally, uint32_t id)
+{
+	return folding->fates[id] != FATE_FOLDED &&
+	       new_process(folding, tally->key.process) == tally->key.process;
+}
+
+static void merge_tally(struct folding *folding, const struct tally *from, enum fate fate)
+{
+	struct tally_key key = from->key;
+	struct tally *to;
+
+	if (fate == FATE_FOLDED && key.kind != TALLY_BLOCKS)
+		return;
+	key.process = new_process(folding, key.process);
+	if (fate == FATE_FOLDED)
+		key.stack = STACK_OTHER;
+	to = model_add_tally(folding->model, &key);
+	to->left.bytes += from->left.bytes;
+	to->left.blocks += from->left.blocks;
+	to->left.part += from->left.part;
+	to->allocs += from->allocs;
+	to->frees += from->frees;
+	to->trend.step = MAX(to->trend.step, from->trend.step);
+}
+
+/* Those that stay keep their order, as moments need. */
+static void rebuild_tallies(struct folding *folding)
+{
+	struct model *model = folding->model;
+	struct tallies old = model->tallies;
+
+	model->tallies = (struct tallies){ 0 };
+	for (uint32_t id = 0; id < old.all.count; id++) {
+		const struct tally *from = &old.all.items[id];
+		struct tally *to;
+
+		if (!keeps_key(folding, from, id))
+			continue;
+		folding->new_ids[id] = model->tallies.all.count;
+		to = model_add_tally(model, &from->key);
+		to->value = from->value;
+		to->left = from->left;
+		to->allocs = from->allocs;
+		to->frees = from->frees;
+		to->trend = from->trend;
+	}
+	for (uint32_t id = 0; id < old.all.count; id++)
+		if (!keeps_key(folding, &old.all.items[id], id))
+			merge_tally(folding, &old.all.items[id], folding->fates[id]);
+	for (uint32_t id = 0; id < model->tallies.all.count; id++)
+		tallies_touch(&model->tallies, id);
+	tallies_free(&old);
+}
+
+static void renumber_peak(const struct folding *folding, struct tally_copy *peak, size_t old_count)
+{
+	struct tally_copy old = *peak;
+
+	*peak = (struct tally_copy){ 0 };
+	for (uint32_t id = 0; id < MIN(old.values.count, old_count); id++) {
+		if (!old.values.items[id].blocks)
+			continue;
+		vec_resize(&peak->values, folding->new_ids[id] + 1);
+		peak->values.items[folding->new_ids[id]] = old.values.items[id];
+	}
+	vec_free(&old.values);
+}
+
+void fold(struct model *model, struct process *process, const struct event *event)
+{
+	size_t old_count = model->tallies.all.count;
+	struct folding folding = {
+		.model = model,
+		.fates = xcalloc(old_count + 1, 1),
+		.process_fates = xcalloc(model->processes.count + 1, 1),
+		.new_ids = xcalloc(old_count + 1, sizeof(uint32_t)),
+	};
+
+	(void)process;
+	find_held(&folding);
+	choose_processes(&folding, event->aux);
+	choose_tallies(&folding, event->size);
+	fold_processes(&folding);
+	rebuild_usages(&folding);
+	rebuild_tallies(&folding);
+	visit_references(&folding, renumber);
+	vec_each(device, &model->devices)
+		renumber_peak(&folding, &device->at_peak, old_count);
+	model->folds++;
+	model->defs.renamings++;
+	free(folding.fates);
+	free(folding.process_fates);
+	free(folding.new_ids);
+}
