@@ -15,8 +15,19 @@ static json_int_t number_of(const json_t *object, const char *key)
 	return json_integer_value(json_object_get(object, key));
 }
 
+static bool is_being_written(const json_t *jobs, const struct stat *file)
+{
+	struct stat its;
+
+	for (size_t i = 0; i < json_array_size(jobs); i++)
+		if (stat(job_text(json_array_get(jobs, i), "recording"), &its) == 0 &&
+		    its.st_dev == file->st_dev && its.st_ino == file->st_ino)
+			return true;
+	return false;
+}
+
 /* Oldest first. NULL after a complaint. */
-static json_t *list_recordings(const char *chosen)
+static json_t *list_recordings(const char *chosen, const json_t *jobs)
 {
 	char *path = data_directory(chosen);
 	DIR *directory = path ? opendir(path) : NULL;
@@ -29,7 +40,7 @@ static json_t *list_recordings(const char *chosen)
 		size_t at = 0;
 
 		if (text_ends_with(name, ".memtop") && stat(name, &file) == 0 &&
-		    S_ISREG(file.st_mode)) {
+		    S_ISREG(file.st_mode) && !is_being_written(jobs, &file)) {
 			while (at < json_array_size(recordings) &&
 			       number_of(json_array_get(recordings, at), "modified_unix_s") <=
 				       file.st_mtime)
@@ -102,7 +113,7 @@ int command_ls(int argc, char **argv)
 	if (optind < argc)
 		return complain(EXIT_USAGE, "ls takes no argument such as '%s'.", argv[optind]);
 	jobs = jobs_list();
-	recordings = jobs ? list_recordings(directory) : NULL;
+	recordings = jobs ? list_recordings(directory, jobs) : NULL;
 	if (recordings && as_json)
 		json_put(&text,
 			 json_pack("{si sO sO}", "schema", 1, "jobs", jobs, "recordings",

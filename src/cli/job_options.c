@@ -113,35 +113,35 @@ static int take(struct job_options *options, int id, char **argv)
 	case DIR:
 		return set_text(&options->directory, "dir");
 	case KEEP:
-		return parse_keep_option(optarg, &options->keep_bytes);
+		return parse_keep_option(optarg, &options->terms.keep_bytes);
 	case NAME:
 		return set_text(&options->name, "name");
 	case SOCKET:
 		return set_text(&options->socket_path, "socket");
 	case DEVICES:
-		return parse_devices_option(optarg, &options->coverage);
+		return parse_devices_option(optarg, &options->terms.coverage);
 	case STACKS:
-		return parse_stacks(optarg, &options->coverage.features);
+		return parse_stacks(optarg, &options->terms.coverage.features);
 	case DEPTH:
 		if (!parse_integer(optarg, MIN_DEPTH, WIRE_MAX_DEPTH, &depth))
 			return complain(EXIT_USAGE,
 					"--depth takes a number from %d to %d, not '%s'.",
 					MIN_DEPTH, WIRE_MAX_DEPTH, optarg);
-		options->coverage.depth = depth;
+		options->terms.coverage.depth = depth;
 		return GO_ON;
 	case STEPS:
-		return parse_steps_option(optarg, &options->coverage);
+		return parse_steps_option(optarg, &options->terms.coverage);
 	case PAUSED:
-		options->starts_paused = true;
+		options->terms.starts_paused = true;
 		return GO_ON;
 	case NO_POOLS:
-		options->coverage.features &= ~FEATURE_POOLS;
+		options->terms.coverage.features &= ~FEATURE_POOLS;
 		return GO_ON;
 	case ATB:
-		options->coverage.features |= FEATURE_ATB;
+		options->terms.coverage.features |= FEATURE_ATB;
 		return GO_ON;
 	case NO_ATB:
-		options->coverage.features &= ~FEATURE_ATB;
+		options->terms.coverage.features &= ~FEATURE_ATB;
 		return GO_ON;
 	case OOM:
 		return parse_oom_option(optarg, &options->shows_recovered);
@@ -160,15 +160,15 @@ static int take(struct job_options *options, int id, char **argv)
 
 static int reconcile(struct job_options *options)
 {
-	if (options->output && options->keep_bytes > 0)
+	if (options->output && options->terms.keep_bytes > 0)
 		return complain(EXIT_USAGE,
 				"-o records everything, and --keep only the newest part. Use one.");
-	if (options->coverage.features & FEATURE_ATB &&
-	    !(options->coverage.features & FEATURE_POOLS))
+	if (options->terms.coverage.features & FEATURE_ATB &&
+	    !(options->terms.coverage.features & FEATURE_POOLS))
 		return complain(EXIT_USAGE, "--no-pools leaves ATB's reporting off too, so it "
 					    "cannot go with --atb.");
-	if (options->keep_bytes == UNKNOWN)
-		options->keep_bytes = options->output ? 0 : DEFAULT_KEEP_BYTES;
+	if (options->terms.keep_bytes == UNKNOWN)
+		options->terms.keep_bytes = options->output ? 0 : DEFAULT_KEEP_BYTES;
 	return GO_ON;
 }
 
@@ -179,8 +179,7 @@ int job_options_parse(struct job_options *options, int argc, char **argv)
 	const char *letters = strcmp(argv[0], "demo") == 0 ? ":o:qh" : "+:o:qh";
 	int id, status = GO_ON;
 
-	*options = (struct job_options){ .coverage = { FEATURE_DEFAULT, DEFAULT_DEPTH },
-					 .keep_bytes = UNKNOWN };
+	*options = (struct job_options){ .terms = { { FEATURE_DEFAULT, DEFAULT_DEPTH }, UNKNOWN } };
 	for (size_t i = 0; i < ARRAY_LEN(table); i++)
 		long_options[i] = (struct option){ table[i].name,
 						   table[i].value ? required_argument : no_argument,

@@ -4,16 +4,14 @@
 
 #include <stdbool.h>
 
-#include "collector/coverage.h"
+#include "collector/launch_link.h"
 #include "util/buf.h"
 
 /* A string that was not given is NULL. */
 struct job_options {
 	const char *output, *directory, *name, *socket_path;
 	const char *label; /* not the user's to set */
-	struct coverage coverage;
-	int64_t keep_bytes; /* 0 for no flight recorder */
-	bool starts_paused;
+	struct job_terms terms;
 	bool quiet;
 	bool shows_recovered; /* every driver failure raises the panel */
 	bool lists;	      /* --list, which only the demo takes */

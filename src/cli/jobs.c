@@ -4,17 +4,17 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "cli/claim.h"
 #include "cli/cli.h"
 #include "cli/places.h"
+#include "collector/procfs.h"
 #include "store/source.h"
 #include "util/format.h"
 #include "util/text.h"
 
 #define STATUS_PATIENCE_MS 2000
-#define STALE_SECONDS 5 /* a newer socket may be about to listen */
 
 const char *job_text(const json_t *job, const char *key)
 {
@@ -33,12 +33,8 @@ static json_t *ask(const char *path)
 	struct hello hello = { .role = ROLE_STATUS };
 	int fd = socket_connect(path), err;
 	struct buf answer = { 0 };
-	struct stat file;
 	json_t *job;
 
-	if (fd == -ECONNREFUSED && lstat(path, &file) == 0 && S_ISSOCK(file.st_mode) &&
-	    time(NULL) - file.st_mtime > STALE_SECONDS)
-		unlink(path);
 	if (fd < 0)
 		return NULL;
 	err = socket_send_hello(fd, &hello, -1);
@@ -50,6 +46,14 @@ static json_t *ask(const char *path)
 	job = json_loads(buf_text(&answer), 0, NULL);
 	buf_free(&answer);
 	return job;
+}
+
+static bool has_socket(const json_t *jobs, const char *socket_path)
+{
+	for (size_t i = 0; i < json_array_size(jobs); i++)
+		if (strcmp(job_text(json_array_get(jobs, i), "socket"), socket_path) == 0)
+			return true;
+	return false;
 }
 
 json_t *jobs_list(void)
@@ -66,13 +70,15 @@ json_t *jobs_list(void)
 		json_t *job = socket_path ? ask(socket_path) : NULL;
 		size_t at = 0;
 
-		if (!socket_path && text_ends_with(link, ".sock") && errno == ENOENT)
-			unlink(link);
+		if (!job && text_ends_with(link, ".sock"))
+			claim_clear_stale(path, link);
 		while (job && at < json_array_size(jobs) &&
 		       job_number(json_array_get(jobs, at), "started_unix_s") <=
 			       job_number(job, "started_unix_s"))
 			at++;
-		if (job) {
+		if (job && has_socket(jobs, socket_path)) { /* by two links */
+			json_decref(job);
+		} else if (job) {
 			json_object_set_new(job, "socket", json_string(socket_path));
 			json_array_insert_new(jobs, at, job);
 		}
@@ -85,19 +91,25 @@ json_t *jobs_list(void)
 	return jobs;
 }
 
+static bool lists_pid(const json_t *job, const char *key, long pid)
+{
+	const json_t *pids = json_object_get(job, key);
+
+	for (size_t i = 0; i < json_array_size(pids); i++)
+		if (json_integer_value(json_array_get(pids, i)) == pid)
+			return true;
+	return false;
+}
+
 static bool answers_to(const json_t *job, const char *name)
 {
-	const json_t *pids = json_object_get(job, "pids");
 	long pid;
 
 	if (strcmp(job_text(job, "name"), name) == 0)
 		return true;
-	if (!parse_integer(name, 1, INT32_MAX, &pid))
-		return false;
-	for (size_t i = 0; i < json_array_size(pids); i++)
-		if (json_integer_value(json_array_get(pids, i)) == pid)
-			return true;
-	return json_integer_value(json_object_get(job, "pid")) == pid;
+	return parse_integer(name, 1, INT32_MAX, &pid) &&
+	       (lists_pid(job, "pids", pid) || lists_pid(job, "launcher_pids", pid) ||
+		json_integer_value(json_object_get(job, "pid")) == pid);
 }
 
 bool jobs_include(const char *name)
@@ -111,19 +123,66 @@ bool jobs_include(const char *name)
 	return found;
 }
 
-static void complain_of_stranger(const char *name, bool may_be_file)
+void jobs_complain_of_socket(const char *socket_path, int err)
+{
+	if (err == -EPERM || err == -EACCES)
+		complain(0, "%s belongs to another user. Run memtop as that user.", socket_path);
+	else
+		complain(0, "no job is listening on %s. 'memtop ls' lists the running jobs.",
+			 socket_path);
+}
+
+static bool is_another_users(pid_t pid)
+{
+	char *path = xasprintf("/proc/%d", (int)pid);
+	struct stat entry;
+	bool is = kill(pid, 0) < 0 || (stat(path, &entry) == 0 && entry.st_uid != geteuid());
+
+	free(path);
+	return is;
+}
+
+/* One that its collector has yet to notice, or whose job is listed in another directory. */
+static char *find_by_environment(pid_t pid)
+{
+	struct variables variables = procfs_variables(pid);
+	int fd = variables.kind == VARIABLES_OF_A_JOB ? socket_connect(variables.socket_path) : -1;
+	char *command;
+
+	if (fd >= 0) {
+		close(fd);
+		return xstrdup(variables.socket_path);
+	}
+	command = procfs_command(pid);
+	if (variables.kind == VARIABLES_OF_A_JOB)
+		complain(0,
+			 "process %d was started under memtop, but its collector is gone. "
+			 "'memtop ls' lists what was kept of it.",
+			 (int)pid);
+	else
+		complain(0,
+			 "process %d is not in a job that you started under memtop, and memtop "
+			 "cannot enter a running process. Start it with: memtop run -- %.200s",
+			 (int)pid, *command ? command : "CMD");
+	free(command);
+	return NULL;
+}
+
+static char *find_unlisted(const char *name, bool may_be_file)
 {
 	long pid;
 
-	if (parse_integer(name, 1, INT32_MAX, &pid) && (kill((pid_t)pid, 0) == 0 || errno == EPERM))
-		complain(0,
-			 "process %ld is not in a job that you started under memtop, and memtop "
-			 "cannot "
-			 "enter it now. Start it with: memtop run -- CMD",
-			 pid);
-	else
+	if (!parse_integer(name, 1, INT32_MAX, &pid) || (kill((pid_t)pid, 0) < 0 && errno != EPERM))
 		complain(0, "there is no running job %s'%s'. 'memtop ls' lists them.",
 			 may_be_file ? "or recording " : "", name);
+	else if (is_another_users((pid_t)pid))
+		complain(0,
+			 "process %ld belongs to another user. Attach as that user, to a job that "
+			 "was started with: memtop run -- CMD",
+			 pid);
+	else
+		return find_by_environment((pid_t)pid);
+	return NULL;
 }
 
 char *jobs_find(const char *name, bool may_be_file)
@@ -142,7 +201,7 @@ char *jobs_find(const char *name, bool may_be_file)
 			  (text_ends_with(name, ".sock") || (!may_be_file && strchr(name, '/')))))
 		found = xstrdup(name);
 	else if (jobs && !matches)
-		complain_of_stranger(name, may_be_file);
+		found = find_unlisted(name, may_be_file);
 	json_decref(jobs);
 	if (matches <= 1)
 		return found;
@@ -161,6 +220,8 @@ char *job_describe(const json_t *job)
 		   job_number(job, "pid"), json_array_size(json_object_get(job, "pids")),
 		   format_clock((uint64_t)(job_number(job, "duration_s") * 1e9)).text,
 		   job_number(job, "failed_ooms"));
+	if (json_is_true(json_object_get(job, "paused")))
+		buf_puts(&line, " (paused)");
 	for (size_t i = 0; i < json_array_size(command); i++)
 		if (json_is_string(json_array_get(command, i)))
 			buf_printf(&line, " %.100s", json_string_value(json_array_get(command, i)));

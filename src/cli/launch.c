@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/file.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/environment.h"
+#include "cli/output_file.h"
 #include "cli/places.h"
 #include "cli/program.h"
 #include "cli/show.h"
@@ -16,254 +17,142 @@
 #include "collector/collector.h"
 #include "store/source.h"
 
-#define HOOK_FILE "memtop-libascend_kernel_hook.so"
-
 struct launch {
 	const struct job_options *options;
 	bool has_screen;
-	struct collector_config config;
+	const char *name;
+	struct claim claim;
 	struct supervised job;
-	char *warning, *socket_directory, *socket_path, *recording_path, *keep_path, *log_path;
-	VEC(char *) variables;
+	int recording_fd;
+	char *warning, *socket_directory, *recording_path, *log_path;
 };
 
-/* LD_PRELOAD splits at spaces and colons. torch_npu tests the name after resolving links. */
-static char *preloadable(const struct launch *launch, char *hook)
+static bool is_first(const struct launch *launch)
 {
-	char *link;
-
-	if (!hook || !strpbrk(hook, " :\t\n$"))
-		return hook;
-	link = xasprintf("%s/%016" PRIx64 "-" HOOK_FILE, launch->socket_directory,
-			 hash_bytes(hook, strlen(hook)));
-	if (strpbrk(link, " :\t\n$") || (symlink(hook, link) < 0 && errno != EEXIST)) {
-		complain(0,
-			 "cannot preload %s, whose path has a space or a colon, by way of %s. "
-			 "Set " ENV_SOCKET_ROOT " to a plain path.",
-			 hook, link);
-		free(link);
-		link = NULL;
-	}
-	free(hook);
-	return link;
+	return launch->claim.welcome.launch == FIRST_LAUNCH;
 }
 
-static char *put_first(const char *name, const char *ours, const char *others)
+static bool name_kept_files(struct launch *launch)
 {
-	return xasprintf("%s=%s%s%s", name, ours, others && *others ? ":" : "",
-			 others ? others : "");
-}
-
-/* Under another memtop, which put its hook first. Two hooks would report everything twice. */
-static const char *skip_outer_hook(const char *preload)
-{
-	const char *end = preload ? strstr(preload, HOOK_FILE) : NULL;
-
-	if (!end || strcspn(preload, ": ") != (size_t)(end - preload) + strlen(HOOK_FILE))
-		return preload;
-	end += strlen(HOOK_FILE);
-	return end + !!*end;
-}
-
-static bool set_variables(struct launch *launch)
-{
-	char *hook = preloadable(launch, installed_file(HOOK_FILE));
-
-	if (!hook)
-		return false;
-	*vec_add(&launch->variables) =
-		put_first("LD_PRELOAD", hook, skip_outer_hook(getenv("LD_PRELOAD")));
-	/* Or a program built with AddressSanitizer refuses to start behind any preload. */
-	*vec_add(&launch->variables) =
-		put_first("ASAN_OPTIONS", "verify_asan_link_order=0", getenv("ASAN_OPTIONS"));
-	*vec_add(&launch->variables) = xasprintf(ENV_SOCKET "=%s", launch->socket_path);
-	*vec_add(&launch->variables) =
-		xasprintf(ENV_FEATURES "=%u", launch->options->coverage.features);
-	*vec_add(&launch->variables) = xasprintf(ENV_DEPTH "=%u", launch->options->coverage.depth);
-	*vec_add(&launch->variables) = coverage_devices_variable(&launch->options->coverage);
-	*vec_add(&launch->variables) = coverage_steps_variable(&launch->options->coverage);
-	/* Its output goes to a file, where Python would hold it back. */
-	if (launch->has_screen && !getenv("PYTHONUNBUFFERED"))
-		*vec_add(&launch->variables) = xstrdup("PYTHONUNBUFFERED=1");
-	*vec_add(&launch->variables) = NULL;
-	launch->job.variables = launch->variables.items;
-	free(hook);
-	return true;
-}
-
-/* A socket that nobody listens on was left by a collector that was killed. */
-static int listen_on(const char *path)
-{
-	int fd = socket_listen(path), probe;
-	struct stat file;
-
-	if (fd != -EADDRINUSE || lstat(path, &file) < 0 || !S_ISSOCK(file.st_mode))
-		return fd;
-	probe = socket_connect(path);
-	if (probe >= 0)
-		close(probe);
-	return probe == -ECONNREFUSED && unlink(path) == 0 ? socket_listen(path) : fd;
-}
-
-/* So that `ls` finds the job. It removes the link once that leads nowhere. */
-static void link_socket(const struct launch *launch)
-{
-	char *link = xasprintf("%s/%016" PRIx64 ".sock", launch->socket_directory,
-			       hash_bytes(launch->socket_path, strlen(launch->socket_path)));
-
-	if (symlink(launch->socket_path, link) < 0 && errno != EEXIST)
-		complain(0, "'memtop ls' will not list this job: %s: %s.", link, strerror(errno));
-	free(link);
-}
-
-static bool open_socket(struct launch *launch)
-{
-	const char *chosen = launch->options->socket_path;
-	int fd = -EADDRINUSE;
-
-	/* Containers that share /tmp can share a pid too. */
-	for (int attempt = 0; fd == -EADDRINUSE && attempt < (chosen ? 1 : 64); attempt++) {
-		free(launch->socket_path);
-		launch->socket_path = chosen ? absolute_path(chosen)
-					     : xasprintf("%s/%d-%d.sock", launch->socket_directory,
-							 (int)getpid(), attempt);
-		fd = listen_on(launch->socket_path);
-	}
-	if (fd == -ENAMETOOLONG)
-		complain(0,
-			 "the socket's path is over %d bytes: %s. Choose a shorter one with "
-			 "--socket.",
-			 SOCKET_PATH_BYTES - 1, launch->socket_path);
-	else if (fd < 0)
-		complain(0, "cannot listen on %s: %s. Choose another path with --socket.",
-			 launch->socket_path,
-			 fd == -EADDRINUSE ? "a file or a running job has that name"
-					   : strerror(-fd));
-	else if (chosen)
-		link_socket(launch);
-	launch->config.listener = fd;
-	return fd >= 0;
-}
-
-/* An earlier recording is replaced, but not one in progress, and no file of another kind. */
-static const char *objection_to_replacing(int fd, const char *path)
-{
-	char preamble[PREAMBLE_BYTES];
-	struct stat file;
-	bool is_recording;
-	int reading;
-
-	if (fstat(fd, &file) < 0 || !S_ISREG(file.st_mode))
-		return NULL;
-	if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-		return "a running job is recording to it";
-	reading = open(path, O_RDONLY | O_CLOEXEC);
-	is_recording = reading >= 0 &&
-		       read(reading, preamble, sizeof(preamble)) == sizeof(preamble) &&
-		       preamble_version(preamble);
-	if (reading >= 0)
-		close(reading);
-	if (file.st_size && !is_recording)
-		return "it exists and is not a recording, so it is left as it is";
-	return ftruncate(fd, 0) < 0 ? strerror(errno) : NULL;
-}
-
-static bool open_recording(struct launch *launch)
-{
-	const char *path = launch->options->output, *objection;
-	int fd;
-
-	if (!path)
-		return true;
-	/* Non-blocking only so that a pipe with no reader is an error and not a hang. */
-	fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0600);
-	objection = fd < 0 ? strerror(errno) : objection_to_replacing(fd, path);
-	launch->config.recording_fd = fd;
-	if (objection) {
-		complain(0, "cannot record to %s: %s. Choose another file with -o.", path,
-			 objection);
-		return false;
-	}
-	fcntl(fd, F_SETFL, 0);
-	launch->recording_path = absolute_path(path);
-	return true;
-}
-
-static bool open_kept_files(struct launch *launch)
-{
+	bool keeps = launch->options->terms.keep_bytes;
 	char *directory, *stem;
 
-	if (!launch->options->keep_bytes && !launch->has_screen)
+	if (!keeps && !launch->has_screen)
 		return true;
 	directory = data_directory(launch->options->directory);
 	if (!directory)
 		return false;
 	prune_kept_files(directory);
-	stem = kept_file_stem(launch->config.name);
-	if (launch->options->keep_bytes)
-		launch->keep_path = xasprintf("%s/%s.kept.memtop", directory, stem);
-	if (launch->has_screen) {
+	stem = kept_file_stem(launch->name);
+	if (keeps)
+		launch->recording_path = xasprintf("%s/%s.kept.memtop", directory, stem);
+	if (launch->has_screen)
 		launch->log_path = xasprintf("%s/%s.kept.log", directory, stem);
-		launch->job.log_fd = open(launch->log_path,
-					  O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
-		if (launch->job.log_fd < 0)
-			complain(0,
-				 "cannot write the job's output to %s: %s. Choose another place "
-				 "with --dir.",
-				 launch->log_path, strerror(errno));
-		else
-			flock(launch->job.log_fd, LOCK_SH | LOCK_NB);
-	}
 	free(stem);
 	free(directory);
-	return !launch->has_screen || launch->job.log_fd >= 0;
+	return true;
+}
+
+/* A job has one log, whichever launch began it. */
+static bool open_log(struct launch *launch)
+{
+	const char *shared = launch->claim.welcome.log_path;
+	bool is_own = !*shared || strcmp(shared, launch->log_path) == 0;
+
+	if (!is_own) {
+		free(launch->log_path);
+		launch->log_path = xstrdup(shared);
+	}
+	launch->job.log_fd = open(launch->log_path,
+				  O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW |
+					  (is_first(launch) ? O_EXCL : 0),
+				  0600);
+	if (launch->job.log_fd < 0)
+		return complain(false,
+				"cannot write the job's output to %s: %s. Choose another place "
+				"with --dir.",
+				launch->log_path, strerror(errno));
+	flock(launch->job.log_fd, LOCK_SH | LOCK_NB);
+	return true;
+}
+
+/* Nobody asked for the flight recorder, so a full disk must not keep the job from starting. */
+static void open_flight_recording(struct launch *launch)
+{
+	launch->recording_fd =
+		open(launch->recording_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (launch->recording_fd >= 0) {
+		flock(launch->recording_fd, LOCK_EX | LOCK_NB);
+		return;
+	}
+	complain(0, "nothing will be kept of this job: %s: %s. Choose another place with --dir.",
+		 launch->recording_path, strerror(errno));
+	free(launch->recording_path);
+	launch->recording_path = NULL;
+}
+
+static bool open_recording(struct launch *launch)
+{
+	const char *output = launch->options->output;
+
+	if (launch->recording_path)
+		open_flight_recording(launch);
+	if (!output)
+		return true;
+	launch->recording_fd = output_file_open(output);
+	launch->recording_path = absolute_path(output);
+	return launch->recording_fd >= 0;
 }
 
 static void launch_free(struct launch *launch)
 {
-	vec_each(variable, &launch->variables)
-		free(*variable);
-	vec_free(&launch->variables);
+	environment_free(launch->job.variables);
 	free(launch->warning);
 	free(launch->socket_directory);
-	free(launch->socket_path);
+	free(launch->claim.socket_path);
 	free(launch->recording_path);
-	free(launch->keep_path);
 	free(launch->log_path);
 }
 
 static bool start_collector(struct launch *launch)
 {
 	static const int ignored[] = { SIGPIPE, SIGHUP, SIGINT, SIGXFSZ };
-	struct collector_config *config = &launch->config;
+	struct collector_config config = {
+		.name = launch->name,
+		.socket_path = launch->claim.socket_path,
+		.label = launch->options->label,
+		.notice = launch->has_screen || launch->options->output ? launch->warning : NULL,
+		.log_path = launch->log_path,
+		.recording_path = launch->recording_path,
+		.command = launch->options->command,
+		.terms = launch->options->terms,
+		.listener = launch->claim.listener,
+		.recording_fd = launch->recording_fd,
+		.launcher = getpid(),
+		.started_ns = clock_now_ns(),
+		.is_joinable = launch->claim.is_joinable,
+	};
 	int pair[2], err;
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return complain(false, "cannot start the collector: %s.", strerror(errno));
-	config->link = pair[0];
-	config->socket_path = launch->socket_path;
-	config->notice = launch->has_screen || launch->recording_path ? launch->warning : NULL;
-	config->log_path = launch->log_path;
-	config->recording_path = launch->recording_path;
-	config->keep_path = launch->keep_path;
-	config->started_ns = clock_now_ns();
-	if (fork_detached((int[]){ config->link, config->listener, config->recording_fd }, 3,
+	config.link = pair[0];
+	if (fork_detached((int[]){ config.link, config.listener, config.recording_fd }, 3,
 			  "memtop-collector", &err)) {
 		for (size_t i = 0; i < ARRAY_LEN(ignored); i++)
 			signal(ignored[i], SIG_IGN);
 		if (chdir("/") == 0) /* or it would keep a file system from being unmounted */
-			collector_run(config);
+			collector_run(&config);
 		launch_free(launch);
 		exit(EXIT_SUCCESS);
 	}
-	close(config->link);
-	launch->job.link = pair[1];
+	close(config.link);
+	launch->claim.link = pair[1];
 	if (err)
 		return complain(false, "cannot start the collector: %s.", strerror(err));
-	close(config->listener);
-	config->listener = -1;
-	if (config->recording_fd >= 0)
-		close(config->recording_fd);
+	close(config.listener);
+	if (config.recording_fd >= 0)
+		close(config.recording_fd);
 	return true;
 }
 
@@ -281,36 +170,68 @@ static int run_here(struct launch *launch)
 static int run_under_screen(struct launch *launch)
 {
 	char *why = NULL;
-	int viewer = source_connect(launch->socket_path, ROLE_VIEWER, &why), outcome[2], err;
+	int viewer = source_connect(launch->claim.socket_path, ROLE_VIEWER, &why), pipe[2], status;
+	struct {
+		int err;
+		pid_t keeper;
+	} outcome;
 
 	if (viewer < 0)
 		return complain_with(EXIT_FAILURE, why);
-	if (pipe2(outcome, O_CLOEXEC) < 0)
+	if (pipe2(pipe, O_CLOEXEC) < 0)
 		return complain(EXIT_FAILURE, "cannot start the job: %s.", strerror(errno));
-	if (fork_detached(NULL, 0, "memtop-keeper", &err)) {
-		err = supervise_start(&launch->job);
-		write_all(outcome[1], &err, sizeof(err));
-		_exit(err ? EXIT_FAILURE : supervise_wait(&launch->job));
+	if (fork_detached(NULL, 0, "memtop-keeper", &outcome.err)) {
+		if (launch->job.flags & LAUNCH_ENDS_ALL) /* the screen reaps no orphans */
+			prctl(PR_SET_CHILD_SUBREAPER, 1);
+		outcome.err = supervise_start(&launch->job);
+		outcome.keeper = getpid();
+		write_all(pipe[1], &outcome, sizeof(outcome));
+		_exit(outcome.err ? EXIT_FAILURE : supervise_wait(&launch->job));
 	}
-	close(outcome[1]);
+	close(pipe[1]);
 	close(launch->job.link);
 	close(launch->job.log_fd);
-	if (!err && read(outcome[0], &err, sizeof(err)) != sizeof(err))
-		err = ECHILD;
-	close(outcome[0]);
-	if (!err)
-		return show_job(viewer, launch->options->shows_recovered, true);
-	unlink(launch->log_path);
-	return program_complain(launch->job.command[0], err);
+	if (!outcome.err && read(pipe[0], &outcome, sizeof(outcome)) != sizeof(outcome))
+		outcome.err = ECHILD;
+	close(pipe[0]);
+	if (outcome.err && is_first(launch))
+		unlink(launch->log_path);
+	if (outcome.err)
+		return program_complain(launch->job.command[0], outcome.err);
+	status = show_job(viewer, launch->options->shows_recovered, true);
+	return getpid() == 1 ? supervise_outstay(outcome.keeper, status == 128 + SIGTERM) : status;
 }
 
 /* The recording comes last, since opening it gives up what the file held. */
 static bool prepare(struct launch *launch)
 {
 	launch->socket_directory = socket_directory();
-	return launch->socket_directory && (!launch->has_screen || show_check_terminal()) &&
-	       open_socket(launch) && set_variables(launch) && open_kept_files(launch) &&
-	       open_recording(launch);
+	if (!launch->socket_directory || (launch->has_screen && !show_check_terminal()) ||
+	    !name_kept_files(launch) ||
+	    !claim_socket(&launch->claim, launch->options, launch->socket_directory,
+			  launch->log_path))
+		return false;
+	launch->job.variables =
+		environment_new(&launch->claim, launch->socket_directory, launch->has_screen);
+	return launch->job.variables && (!launch->has_screen || open_log(launch)) &&
+	       (!is_first(launch) || (open_recording(launch) && start_collector(launch)));
+}
+
+static void undo(struct launch *launch)
+{
+	if (launch->job.log_fd >= 0 && is_first(launch))
+		unlink(launch->log_path);
+	if (launch->recording_fd >= 0 && !launch->options->output)
+		unlink(launch->recording_path);
+	claim_give_up(&launch->claim);
+}
+
+static uint32_t flags_of(const struct launch *launch)
+{
+	return (launch->has_screen ? 0 : LAUNCH_TELLS_OOMS) |
+	       (launch->options->shows_recovered ? LAUNCH_TELLS_RECOVERED : 0) |
+	       (launch->has_screen || launch->options->quiet ? 0 : LAUNCH_TELLS_SUMMARY) |
+	       (getpid() == 1 ? LAUNCH_ENDS_ALL : 0);
 }
 
 int launch(const struct job_options *options, bool wants_screen)
@@ -318,31 +239,23 @@ int launch(const struct job_options *options, bool wants_screen)
 	struct launch launch = {
 		.options = options,
 		.has_screen = wants_screen && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO),
-		.config = { .label = options->label,
-			    .command = options->command,
-			    .coverage = &options->coverage,
-			    .keep_bytes = options->keep_bytes,
-			    .starts_paused = options->starts_paused,
-			    .listener = -1,
-			    .recording_fd = -1 },
+		.name = options->name ? options->name : program_job_name(options->command),
+		.claim = { .listener = -1 },
 		.job = { .command = options->command, .log_fd = -1 },
+		.recording_fd = -1,
 	};
 	int status = program_check(options->command[0], &launch.warning);
 
 	if (status != GO_ON)
 		return status;
-	launch.config.name = options->name ? options->name : program_job_name(options->command);
-	launch.config.tells_ooms = !launch.has_screen;
-	launch.config.tells_recovered = options->shows_recovered;
-	launch.config.tells_summary = !launch.has_screen && !options->quiet;
-	if (prepare(&launch) && start_collector(&launch)) {
+	supervise_prepare();
+	if (prepare(&launch)) {
+		launch.job.link = launch.claim.link;
+		launch.job.flags = flags_of(&launch);
 		status = launch.has_screen ? run_under_screen(&launch) : run_here(&launch);
 	} else {
 		status = EXIT_FAILURE;
-		if (launch.config.listener >= 0)
-			unlink(launch.socket_path);
-		if (launch.job.log_fd >= 0)
-			unlink(launch.log_path);
+		undo(&launch);
 	}
 	launch_free(&launch);
 	return status;

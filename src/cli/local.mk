@@ -1,11 +1,16 @@
 CLI_FILES = \
+	src/cli/claim.c \
+	src/cli/claim.h \
 	src/cli/cli.c \
 	src/cli/cli.h \
 	src/cli/command_attach.c \
+	src/cli/command_ctl.c \
 	src/cli/command_demo.c \
 	src/cli/command_ls.c \
 	src/cli/command_report.c \
 	src/cli/command_run.c \
+	src/cli/environment.c \
+	src/cli/environment.h \
 	src/cli/job_options.c \
 	src/cli/job_options.h \
 	src/cli/jobs.c \
@@ -14,6 +19,8 @@ CLI_FILES = \
 	src/cli/launch.h \
 	src/cli/option_values.c \
 	src/cli/option_values.h \
+	src/cli/output_file.c \
+	src/cli/output_file.h \
 	src/cli/places.c \
 	src/cli/places.h \
 	src/cli/program.c \

@@ -19,6 +19,7 @@ static const struct command {
 	{ "ls", "[--json]", "list running jobs and kept recordings", command_ls },
 	{ "report", "[OPTIONS] SOURCE", "print the findings of a job or a recording",
 	  command_report },
+	{ "ctl", "JOB ORDER", "pause, resume, snapshot [NAME] or save FILE", command_ctl },
 	{ "demo", "[--list] [SCENARIO]", "watch an example on a simulated NPU", command_demo },
 };
 

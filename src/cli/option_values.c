@@ -7,9 +7,9 @@
 
 #include "cli/cli.h"
 #include "model/names.h"
+#include "store/recorder.h"
 #include "util/number.h"
 
-#define MIN_KEEP_BYTES MIB
 #define MAX_KEEP_BYTES (GIB * 1024 * 1024)
 
 /* Commas part the items, and so does a space that follows one and is not next to a dash. */

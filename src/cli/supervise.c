@@ -14,11 +14,12 @@
 
 #include "cli/cli.h"
 #include "cli/title.h"
-#include "collector/collector.h"
+#include "collector/launch_link.h"
 #include "ipc/clock.h"
 
 #define WITNESS_PATIENCE_NS 20000000 /* timeout(1) signals us first and then the group */
 #define COLLECTOR_PATIENCE_MS 12000  /* it may wait for names, and then for the disk */
+#define OUTSTAY_QUIET_NS 500000000
 #define DEAF_MS 2000 /* the Ctrl-C that ended the job must not cost the summary too */
 
 static const int forwarded[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM };
@@ -94,18 +95,40 @@ static int exit_status(int wait_status)
 	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
 }
 
+static void on_early_signal(int signal_number)
+{
+	if (getpid() == 1)
+		_exit(128 + signal_number);
+	signal(signal_number, SIG_DFL);
+	raise(signal_number);
+}
+
+void supervise_prepare(void)
+{
+	static const int ending[] = { SIGINT, SIGTERM };
+
+	for (size_t i = 0; i < ARRAY_LEN(ending) && getpid() == 1; i++)
+		if (signal(ending[i], on_early_signal) == SIG_IGN)
+			signal(ending[i], SIG_IGN);
+}
+
+static void block_handled(sigset_t *handled, sigset_t *before)
+{
+	sigemptyset(handled);
+	sigaddset(handled, SIGCHLD);
+	sigaddset(handled, SIGPIPE);
+	for (size_t i = 0; i < ARRAY_LEN(forwarded); i++)
+		sigaddset(handled, forwarded[i]);
+	sigprocmask(SIG_BLOCK, handled, before);
+}
+
 int supervise_start(struct supervised *job)
 {
 	struct sigaction standard = { .sa_handler = SIG_DFL }, inherited;
 	int failure[2], err = 0, status;
 	sigset_t before;
 
-	sigemptyset(&job->handled);
-	sigaddset(&job->handled, SIGCHLD);
-	sigaddset(&job->handled, SIGPIPE);
-	for (size_t i = 0; i < ARRAY_LEN(forwarded); i++)
-		sigaddset(&job->handled, forwarded[i]);
-	sigprocmask(SIG_BLOCK, &job->handled, &before);
+	block_handled(&job->handled, &before);
 	sigaction(SIGCHLD, &standard,
 		  &inherited); /* if it is ignored, there is no status to wait for */
 	if (pipe2(failure, O_CLOEXEC) < 0)
@@ -129,7 +152,7 @@ int supervise_start(struct supervised *job)
 		waitpid(job->pid, &status, 0);
 	close(failure[0]);
 	if (!err)
-		send_news(job, (struct launch_news){ LAUNCH_STARTED, job->pid });
+		send_news(job, (struct launch_news){ LAUNCH_STARTED, job->pid, job->flags });
 	return err;
 }
 
@@ -213,13 +236,21 @@ static bool relay_text(int link)
 	return got > 0;
 }
 
+/* Waits for text, and then for room: a stalled stderr must not hold up the job's signals. */
+static struct pollfd relay_step(int link, struct pollfd ready)
+{
+	if (ready.fd == link)
+		return (struct pollfd){ STDERR_FILENO, POLLOUT };
+	return (struct pollfd){ relay_text(link) ? link : -1, POLLIN };
+}
+
 /* Reaps others too, since as a container's first process we inherit every orphan. */
-static bool has_ended(const struct supervised *job, int *status)
+static bool has_ended(pid_t child, int *status)
 {
 	pid_t pid;
 
 	while ((pid = waitpid(-1, status, WNOHANG)) > 0)
-		if (pid == job->pid)
+		if (pid == child)
 			return true;
 	return false;
 }
@@ -258,30 +289,52 @@ int supervise_wait(struct supervised *job)
 {
 	enum {
 		SIGNALS,
-		LINK
+		TEXT
 	};
 	int witness = job->log_fd < 0 ? start_witness(job->command) : -1, status = 0;
 	struct pollfd waits[] = {
 		[SIGNALS] = { signalfd(-1, &job->handled, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN },
-		[LINK] = { job->link, POLLIN },
+		[TEXT] = { job->link, POLLIN },
 	};
 	int caught;
 
 	if (job->log_fd >= 0)
 		let_go_of_files((int[]){ waits[SIGNALS].fd, job->link }, 2);
-	while (!has_ended(job, &status)) {
+	while (!has_ended(job->pid, &status)) {
 		poll(waits, ARRAY_LEN(waits), waits[SIGNALS].fd < 0 ? 100 : -1);
-		if (waits[LINK].revents && !relay_text(job->link))
-			waits[LINK].fd = -1;
+		if (waits[TEXT].revents)
+			waits[TEXT] = relay_step(job->link, waits[TEXT]);
 		if ((caught = next_signal(waits[SIGNALS].fd)))
 			pass_on(job, witness, caught);
 	}
 	send_news(job, (struct launch_news){ LAUNCH_EXITED, status });
-	if (waits[LINK].fd < 0)
+	if (waits[TEXT].fd < 0)
 		return complain(exit_status(status),
 				"the collector ended before the job did, so there "
 				"is no summary, and any recording stops short.");
 	if (!relay_last_text(job->link, waits[SIGNALS].fd))
 		complain(0, "the collector does not answer, so there is no summary.");
+	return exit_status(status);
+}
+
+int supervise_outstay(pid_t keeper, bool was_terminated)
+{
+	struct timespec moment = { .tv_nsec = OUTSTAY_QUIET_NS };
+	sigset_t handled;
+	bool has_said = false;
+	int status = 0;
+
+	block_handled(&handled, NULL);
+	if (was_terminated)
+		kill(keeper, SIGTERM);
+	while (!has_ended(keeper, &status) && kill(keeper, 0) == 0) {
+		int caught = sigtimedwait(&handled, NULL, &moment);
+
+		if (caught < 0 && !has_said && !was_terminated)
+			has_said = complain(true, "the container would end with this process, so it "
+						  "stays until the job ends. Ctrl-C ends the job.");
+		if (caught > 0 && caught != SIGCHLD && caught != SIGPIPE && caught != SIGHUP)
+			kill(keeper, caught);
+	}
 	return exit_status(status);
 }

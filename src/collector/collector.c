@@ -1,34 +1,25 @@
 /* The collector's loop, and its life from the launcher's first word to the job's last process. */
 #include "collector/collector.h"
 
-#include <errno.h>
-#include <event2/buffer.h>
-#include <event2/bufferevent.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "collector/control.h"
 #include "collector/door.h"
 #include "collector/drain.h"
-#include "collector/herald.h"
 #include "collector/mapper.h"
+#include "collector/parting.h"
 #include "collector/poller.h"
-#include "collector/procfs.h"
-#include "export/report.h"
-#include "util/text.h"
+#include "collector/ranks.h"
 
 #define BUSY_GAP_NS (2 * MILLISECOND)
 #define IDLE_GAP_NS (50 * MILLISECOND)
 #define TICK_GAP_NS (100 * MILLISECOND)
 #define RECORDING_GAP_NS SECOND
-#define SURVIVOR_GRACE_NS (500 * MILLISECOND) /* helpers that follow the command out */
-#define BUSY_GRACE_NS (1800 * MILLISECOND)    /* when survivors leave the drain no rest */
-#define LAST_NAMES_NS (5 * SECOND)	      /* a name that misses the end is lost for good */
-#define DISK_PATIENCE_NS (5 * SECOND)
-#define PARTING_NS (2 * SECOND) /* for slow viewers, once all else is done */
+#define LAST_NAMES_NS (5 * SECOND) /* a name that misses the end is lost for good */
+#define DOOM_PATIENCE_NS (5 * SECOND)
+#define LINGER_NS (24 * 3600 * SECOND) /* for a stopped viewer, which is owed the job's end */
 #define TERMINATE_GRACE_SECONDS 2
 
 struct collector {
@@ -37,19 +28,17 @@ struct collector {
 	struct event *timer;
 	struct journal journal;
 	struct members members;
+	struct launchers launchers;
+	struct parting parting;
+	struct control *control;
 	struct door *door;
 	struct poller *poller;
 	struct mapper *mapper;
-	struct herald herald;
 
-	struct bufferevent *link; /* NULL once the launcher has been let go, or has died */
-	bool link_is_closing;
-	uint64_t exited_ns; /* when the command was known to have ended, or 0 */
-	uint64_t empty_ns;  /* since when there has been no member, or 0 */
+	uint64_t empty_ns; /* since when there has been neither member nor command, or 0 */
 	uint64_t finished_ns;
 	uint64_t gap_ns, tick_ns, recorded_ns;
 	uint32_t ooms_flushed;
-	bool has_names;
 };
 
 static void schedule(struct collector *collector, uint64_t gap_ns)
@@ -59,223 +48,68 @@ static void schedule(struct collector *collector, uint64_t gap_ns)
 	evtimer_add(collector->timer, &gap);
 }
 
-static void close_link(struct collector *collector)
+/* The command's hello may still be at the door. */
+static void before_exit(void *argument)
 {
-	if (collector->link)
-		bufferevent_free(collector->link);
-	collector->link = NULL;
-	poller_hurry(collector->poller, false);
-}
-
-static void note_started(struct collector *collector, pid_t pid)
-{
-	struct record record = { RECORD_JOB, .job = collector->journal.model->job };
-	struct buf command = { 0 };
-	char *line;
-
-	record.job.pid = pid;
-	journal_put(&collector->journal, &record);
-	/* Its hook may have been quicker than the launcher, and it may even have ended. */
-	if (model_has_pid(collector->journal.model, pid))
-		return;
-	for (char *const *word = collector->config->command; *word; word++)
-		buf_add(&command, *word, strlen(*word) + 1);
-	line = command_from_arguments(buf_text(&command), command.len);
-	members_add(&collector->members, pid, procfs_start_time(pid), line);
-	free(line);
-	buf_free(&command);
-}
-
-static void note_exit(struct collector *collector, struct job_exit exit)
-{
-	struct member *member;
+	struct collector *collector = argument;
 
 	door_admit(collector->door);
-	member = members_by_pid(&collector->members, (pid_t)collector->journal.model->job.pid);
-	if (member)
-		member_mark_gone(member, clock_now_ns());
-	journal_put(&collector->journal, &(struct record){ RECORD_JOB_EXIT, .exit = exit });
-	collector->exited_ns = clock_now_ns();
-	poller_hurry(collector->poller, collector->link);
 	schedule(collector, 0);
 }
 
-static void on_news(struct bufferevent *link, void *argument)
+static void close_door(struct collector *collector)
 {
-	struct evbuffer *input = bufferevent_get_input(link);
-	struct collector *collector = argument;
-	struct launch_news news;
-
-	while (evbuffer_get_length(input) >= sizeof(news) && !collector->exited_ns) {
-		evbuffer_remove(input, &news, sizeof(news));
-		if (news.kind == LAUNCH_STARTED)
-			note_started(collector, news.value);
-		else if (WIFSIGNALED(news.value))
-			note_exit(collector, (struct job_exit){ -1, WTERMSIG(news.value) });
-		else
-			note_exit(collector, (struct job_exit){ WEXITSTATUS(news.value), 0 });
-	}
-}
-
-static void on_link_written(struct bufferevent *link, void *argument)
-{
-	struct collector *collector = argument;
-
-	(void)link;
-	if (collector->link_is_closing)
-		close_link(collector);
-}
-
-static void on_link_trouble(struct bufferevent *link, short what, void *collector)
-{
-	(void)link;
-	(void)what;
-	close_link(collector);
-}
-
-static void tell(struct collector *collector, struct buf *text)
-{
-	if (collector->link && !collector->link_is_closing && text->len)
-		bufferevent_write(collector->link, text->data, text->len);
-	buf_free(text);
-}
-
-static void tell_ooms(struct collector *collector, bool has_names)
-{
-	struct buf text = { 0 };
-
-	if (collector->link && collector->config->tells_ooms)
-		herald_ooms(&collector->herald, &text, collector->journal.model, has_names);
-	tell(collector, &text);
-}
-
-static bool job_failed(const struct model *model)
-{
-	return model->verdicts[VERDICT_FAILED] || model->exit.signal || model->exit.code > 0;
-}
-
-static void put_path_line(struct buf *text, const char *before, const char *path)
-{
-	buf_printf(text, "memtop: %s ", before);
-	text_put_printable(text, path);
-	buf_puts(text, "\n");
-}
-
-/* Without -o, the last state of a job that failed is kept: it holds every incident and peak. */
-static void keep_last_state(struct collector *collector)
-{
-	const char *path = collector->config->keep_path;
-	struct journal *journal = &collector->journal;
-	struct record record = { RECORD_JOB, .job = journal->model->job };
-	int fd, err;
-
-	if (!path || !job_failed(journal->model) || !journal->model->events)
-		return;
-	fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	err = fd < 0 ? -errno : recorder_write_keyframe(fd, journal->model);
-	if (fd >= 0)
-		close(fd);
-	if (fd >= 0 && err)
-		unlink(path);
-	if (err) {
-		journal_notice(journal, "Nothing was kept in %s: %s.", path, strerror(-err));
-		return;
-	}
-	record.job.recording_path = journal_string(journal, path);
-	journal_put(journal, &record);
-}
-
-static void check_recording(struct collector *collector)
-{
-	struct journal *journal = &collector->journal;
-
-	if (journal->recorder && recorder_error(journal->recorder))
-		journal_notice(journal, "The recording %s stops short: %s.",
-			       collector->config->recording_path,
-			       strerror(recorder_error(journal->recorder)));
-}
-
-/* The launcher returns once the link closes, so by then the recording must hold everything. */
-static void release_launcher(struct collector *collector)
-{
-	struct journal *journal = &collector->journal;
-	const struct model *model = journal->model;
-	struct buf text = { 0 };
-
-	if (journal->recorder && !recorder_sync(journal->recorder, DISK_PATIENCE_NS))
-		journal_notice(journal, "The disk is slow: %s is still being written.",
-			       collector->config->recording_path);
-	else if (journal->recorder && model->ended) /* the next command may want the same file */
-		flock(collector->config->recording_fd, LOCK_UN);
-	check_recording(collector);
-	tell_ooms(collector, true);
-	if (collector->config->tells_summary) {
-		report_put_summary(&text, model);
-		herald_survivors(&text, &collector->members);
-		if (model->job.recording_path)
-			put_path_line(&text, "for more, run: memtop report",
-				      model_string(model, model->job.recording_path));
-	} else if (journal->recorder && recorder_error(journal->recorder)) {
-		put_path_line(&text, "a write failed, so the recording stops short:",
-			      collector->config->recording_path);
-	}
-	tell(collector, &text);
-	collector->link_is_closing = true;
-	if (collector->link && !evbuffer_get_length(bufferevent_get_output(collector->link)))
-		close_link(collector);
-}
-
-static void finish(struct collector *collector, uint64_t now_ns)
-{
-	struct journal *journal = &collector->journal;
-
-	if (!collector->has_names)
-		journal_notice(journal, "Some C frames have no names: reading the libraries' "
-					"symbols took too long.");
-	if (!journal->model->exited) /* the launcher was killed, and nobody saw how it ended */
-		journal_put(journal, &(struct record){ RECORD_JOB_EXIT, .exit = { -1, 0 } });
-	journal_event(journal, RECORD_END, (struct event){ 0 });
-	keep_last_state(collector);
+	control_free(collector->control);
+	collector->control = NULL;
 	door_free(collector->door);
 	collector->door = NULL;
-	if (journal->recorder)
-		recorder_end(journal->recorder);
-	release_launcher(collector);
-	collector->finished_ns = now_ns;
+}
+
+/* When a container's first process is about to end, or 0. The kernel will then kill us all. */
+static uint64_t doomed_since_ns(const struct collector *collector)
+{
+	vec_each(launcher, &collector->launchers.all)
+		if ((*launcher)->flags & LAUNCH_ENDS_ALL)
+			return (*launcher)->exited_ns;
+	return 0;
 }
 
 /* Names are worth a longer wait if they go into a file, or into the report of a failure. */
 static uint64_t names_patience_ns(const struct collector *collector)
 {
-	const struct journal *journal = &collector->journal;
+	bool has_output = collector->journal.recorder && !collector->config->terms.keep_bytes;
 
-	return collector->empty_ns && (journal->recorder || job_failed(journal->model))
-		       ? LAST_NAMES_NS
-		       : BUSY_GRACE_NS;
+	return has_output || parting_job_failed(&collector->launchers) ? LAST_NAMES_NS
+								       : BUSY_GRACE_NS;
 }
 
-static void consider_ending(struct collector *collector, uint64_t now_ns, bool is_caught_up)
+/* The last process may have left a child that has not reported yet. */
+static bool is_over(const struct collector *collector, uint64_t now_ns)
 {
-	bool is_waiting = collector->link && !collector->link_is_closing;
-	uint64_t waited_ns;
+	return collector->empty_ns && collector->parting.searched_ns >= collector->empty_ns &&
+	       (collector->parting.has_names ||
+		now_ns - collector->empty_ns >= names_patience_ns(collector));
+}
 
-	if (collector->members.all.count || (is_waiting && !collector->exited_ns))
+static void consider_ending(struct collector *collector, uint64_t now_ns)
+{
+	uint64_t doomed_ns = doomed_since_ns(collector);
+
+	if (collector->members.all.count || launchers_running(&collector->launchers))
 		collector->empty_ns = 0;
 	else if (!collector->empty_ns)
 		collector->empty_ns = now_ns;
-	if (!collector->empty_ns && !(is_waiting && collector->exited_ns))
-		return;
-	waited_ns = now_ns - (is_waiting ? collector->exited_ns : collector->empty_ns);
-	if (!collector->has_names && waited_ns < names_patience_ns(collector))
-		return;
-	/* The last process may have left a child that has not reported yet. */
-	if (collector->empty_ns && poller_searched_ns(collector->poller) >= collector->empty_ns)
-		finish(collector, now_ns);
-	else if (collector->empty_ns && now_ns - collector->empty_ns < BUSY_GRACE_NS)
-		return; /* with no survivor, the launcher is owed a whole recording */
-	else if (is_waiting && waited_ns >= (is_caught_up ? SURVIVOR_GRACE_NS : BUSY_GRACE_NS) &&
-		 !members_are_leaving(&collector->members))
-		release_launcher(collector);
+	/* A moment before the kernel would, so that the recording is whole. */
+	if (doomed_ns)
+		members_signal(&collector->members, SIGKILL);
+	if (is_over(collector, now_ns) || (doomed_ns && now_ns >= doomed_ns + DOOM_PATIENCE_NS)) {
+		collector->finished_ns = now_ns;
+		close_door(collector);
+		parting_finish(&collector->parting);
+	} else if (!doomed_ns && /* with no survivor, a launcher is owed a whole recording */
+		   (!collector->empty_ns || now_ns - collector->empty_ns >= LAST_NAMES_NS)) {
+		parting_step(&collector->parting, now_ns);
+	}
 }
 
 static void publish(struct collector *collector, uint64_t now_ns)
@@ -284,66 +118,95 @@ static void publish(struct collector *collector, uint64_t now_ns)
 	uint32_t ooms = journal->model->verdicts[VERDICT_FAILED];
 
 	viewers_flush(journal->viewers);
-	tell_ooms(collector, collector->has_names);
+	launchers_tell_ooms(&collector->launchers, collector->parting.has_names);
 	if (journal->recorder && (now_ns - collector->recorded_ns >= RECORDING_GAP_NS ||
 				  ooms != collector->ooms_flushed)) {
 		recorder_flush(journal->recorder);
-		check_recording(collector);
+		parting_check_recording(&collector->parting);
 		collector->recorded_ns = now_ns;
 		collector->ooms_flushed = ooms;
 	}
 }
 
+/* Polled figures and marks take the time of the stream, so it must be up to date. */
+static struct drained take_events(struct collector *collector, uint64_t now_ns, bool is_tick)
+{
+	uint64_t told_ns = MIN(now_ns - DRAIN_DELAY_NS, control_next_ns(collector->control));
+	struct drained drained = drain(&collector->members, told_ns + DRAIN_DELAY_NS);
+
+	ranks_settle(&collector->members);
+	if (!drained.is_caught_up)
+		return drained;
+	if (is_tick || collector->launchers.exited_ns > collector->tick_ns)
+		journal_event(&collector->journal, RECORD_TICK,
+			      (struct event){ .time_ns = told_ns });
+	control_step(collector->control, told_ns);
+	drained.is_caught_up = told_ns == now_ns - DRAIN_DELAY_NS;
+	return drained;
+}
+
 static void step(struct collector *collector, uint64_t now_ns)
 {
-	struct drained drained;
+	struct parting *parting = &collector->parting;
 	bool is_tick = now_ns - collector->tick_ns >= TICK_GAP_NS;
+	bool is_awaited = launchers_exited(&collector->launchers);
 	int wanted_signal = viewers_take_signal(collector->journal.viewers);
+	struct drained drained;
 
 	door_admit(collector->door);
 	if (wanted_signal)
 		members_signal(&collector->members, wanted_signal);
-	drained = drain(&collector->members, now_ns);
-	/* Polled figures and ticks take the time of the stream, so it must be up to date. */
-	if (drained.is_caught_up && (is_tick || collector->exited_ns > collector->tick_ns))
-		journal_event(&collector->journal, RECORD_TICK,
-			      (struct event){ .time_ns = now_ns - DRAIN_DELAY_NS });
+	drained = take_events(collector, now_ns, is_tick);
+	poller_hurry(collector->poller, is_awaited || collector->empty_ns);
 	poller_step(collector->poller, now_ns);
 	mapper_step(collector->mapper, now_ns);
-	collector->has_names = namer_collect(collector->members.namer);
-	door_answer_glances(collector->door, drained.is_caught_up && collector->has_names
+	parting->is_caught_up = drained.is_caught_up;
+	parting->has_names = namer_collect(collector->members.namer);
+	parting->searched_ns = poller_searched_ns(collector->poller);
+	door_answer_glances(collector->door, drained.is_caught_up && parting->has_names
 						     ? now_ns - DRAIN_DELAY_NS
 						     : 0);
 	if (is_tick) {
 		collector->tick_ns = now_ns;
 		publish(collector, now_ns);
 	}
-	consider_ending(collector, now_ns, drained.is_caught_up);
+	consider_ending(collector, now_ns);
 
 	if (!drained.is_caught_up)
 		collector->gap_ns = 0;
-	else if (drained.events || (collector->exited_ns && collector->link))
+	else if (drained.events || is_awaited)
 		collector->gap_ns = BUSY_GAP_NS;
 	else
 		collector->gap_ns = CLAMP(collector->gap_ns * 2, BUSY_GAP_NS, IDLE_GAP_NS);
+}
+
+static void linger(struct collector *collector, uint64_t now_ns, bool launchers_have_gone)
+{
+	struct journal *journal = &collector->journal;
+
+	if (launchers_have_gone) {
+		recorder_close(journal->recorder);
+		journal->recorder = NULL;
+	}
+	viewers_flush(journal->viewers);
+	collector->gap_ns = CLAMP(now_ns - collector->finished_ns, BUSY_GAP_NS, TICK_GAP_NS);
+	if ((launchers_have_gone && viewers_are_served(journal->viewers)) ||
+	    now_ns - collector->finished_ns > LINGER_NS)
+		event_base_loopbreak(collector->base);
 }
 
 static void on_timer(evutil_socket_t fd, short what, void *argument)
 {
 	struct collector *collector = argument;
 	uint64_t now_ns = clock_now_ns();
+	bool launchers_have_gone = launchers_are_gone(&collector->launchers);
 
 	(void)fd;
 	(void)what;
 	if (!collector->finished_ns)
 		step(collector, now_ns);
-	if (collector->finished_ns) {
-		viewers_flush(collector->journal.viewers);
-		collector->gap_ns = BUSY_GAP_NS;
-		if ((!collector->link && viewers_are_served(collector->journal.viewers)) ||
-		    now_ns - collector->finished_ns > PARTING_NS)
-			event_base_loopbreak(collector->base);
-	}
+	if (collector->finished_ns)
+		linger(collector, now_ns, launchers_have_gone);
 	schedule(collector, collector->gap_ns);
 }
 
@@ -371,43 +234,66 @@ static void introduce_job(struct journal *journal, const struct collector_config
 	for (char *const *word = config->command; *word; word++)
 		journal_put(journal,
 			    &(struct record){ RECORD_ARGUMENT, journal_string(journal, *word) });
+	if (!procfs_is_ours())
+		journal_notice(journal,
+			       "/proc is of another pid namespace, so RSS is unknown, and only "
+			       "processes that allocate are seen. Mount it anew.");
 	if (config->notice)
 		journal_notice(journal, "%s", config->notice);
 }
 
+/* Each viewer and each launch takes a descriptor. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+static void set_up(struct collector *collector, const struct collector_config *config)
+{
+	struct journal *journal = &collector->journal;
+
+	*collector = (struct collector){ .config = config, .base = xcheck(event_base_new()) };
+	raise_file_limit();
+	journal_init(journal, collector->base, -1, config->started_ns);
+	if (config->recording_fd >= 0)
+		journal->recorder = recorder_new_rolling(config->recording_fd, journal->model,
+							 config->terms.keep_bytes);
+	introduce_job(journal, config);
+	collector->members =
+		(struct members){ journal, namer_new(journal), &config->terms.coverage };
+	collector->launchers = (struct launchers){ collector->base, &collector->members,
+						   config->command, before_exit, collector };
+	launchers_add(&collector->launchers, config->link, config->launcher);
+	collector->parting = (struct parting){ config, &collector->launchers };
+	collector->control =
+		control_new(&collector->members, config->socket_path, config->terms.starts_paused);
+	collector->door = door_new(config, &collector->launchers, collector->control);
+	collector->poller = poller_new(&collector->members, config->socket_path);
+	collector->mapper = mapper_new(&collector->members);
+	collector->timer = xcheck(evtimer_new(collector->base, on_timer, collector));
+}
+
 void collector_run(const struct collector_config *config)
 {
-	struct collector collector = { .config = config, .base = xcheck(event_base_new()) };
-	struct event *terminate =
-		xcheck(evsignal_new(collector.base, SIGTERM, on_terminate, collector.base));
+	struct collector collector;
+	struct event *terminate;
 
-	journal_init(&collector.journal, collector.base, config->recording_fd, config->started_ns);
-	introduce_job(&collector.journal, config);
-	collector.members = (struct members){ &collector.journal, namer_new(&collector.journal),
-					      config->coverage };
-	collector.door =
-		door_new(collector.base, config->listener, config->socket_path, &collector.members);
-	collector.herald.tells_recovered = config->tells_recovered;
-	collector.poller = poller_new(&collector.members, config->socket_path);
-	collector.mapper = mapper_new(&collector.members);
-	collector.timer = xcheck(evtimer_new(collector.base, on_timer, &collector));
-	evutil_make_socket_nonblocking(config->link);
-	collector.link =
-		xcheck(bufferevent_socket_new(collector.base, config->link, BEV_OPT_CLOSE_ON_FREE));
-	bufferevent_setcb(collector.link, on_news, on_link_written, on_link_trouble, &collector);
-	bufferevent_enable(collector.link, EV_READ | EV_WRITE);
+	set_up(&collector, config);
+	terminate = xcheck(evsignal_new(collector.base, SIGTERM, on_terminate, collector.base));
 	event_add(terminate, NULL);
 	schedule(&collector, 0);
 
 	event_base_dispatch(collector.base);
 
-	door_free(collector.door);
-	close_link(&collector);
+	close_door(&collector);
+	launchers_free(&collector.launchers);
 	mapper_free(collector.mapper);
 	poller_free(collector.poller);
 	namer_free(collector.members.namer);
 	members_free(&collector.members);
-	herald_free(&collector.herald);
 	journal_free(&collector.journal);
 	event_free(collector.timer);
 	event_free(terminate);

@@ -2,19 +2,9 @@
 #ifndef MEMTOP_COLLECTOR_COLLECTOR_H
 #define MEMTOP_COLLECTOR_COLLECTOR_H
 
-#include "collector/coverage.h"
+#include <sys/types.h>
 
-/*
- * What the launcher tells the collector over their link. The other way comes text for the user's
- * stderr, and then the end of the stream, once the launcher may return.
- */
-struct launch_news {
-	enum {
-		LAUNCH_STARTED = 1,
-		LAUNCH_EXITED
-	} kind;
-	int32_t value; /* the pid, or the wait status */
-};
+#include "collector/launch_link.h"
 
 /* Any string but the first two may be NULL. The descriptors become the collector's. */
 struct collector_config {
@@ -22,17 +12,15 @@ struct collector_config {
 	const char *label, *notice;
 	const char *log_path;
 	const char *recording_path; /* what recording_fd is */
-	const char *keep_path;	    /* without one, where the last state goes if the job fails */
-	int64_t keep_bytes;
 	char *const *command;
-	const struct coverage *coverage;
+	struct job_terms terms;
 	int listener, link, recording_fd; /* the last may be -1 */
+	pid_t launcher;			  /* who is at the other end of link */
 	uint64_t started_ns;		  /* on the monotonic clock, before the command was */
-	bool starts_paused;
-	bool tells_ooms, tells_recovered, tells_summary;
+	bool is_joinable;		  /* the name was the user's choice */
 };
 
-/* Returns when the job's last process has ended. */
+/* Returns when the job's last process has ended, and every viewer has heard of it. */
 void collector_run(const struct collector_config *config);
 
 #endif

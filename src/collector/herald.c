@@ -17,10 +17,10 @@ static bool contains(const uint32_t *items, size_t count, uint32_t wanted)
 	return false;
 }
 
-static void tell(struct herald *herald, struct buf *out, const struct model *model,
+void herald_oom(struct herald *herald, struct buf *out, const struct model *model,
 		 const struct incident *incident)
 {
-	*vec_add(&herald->told_numbers) = incident->number;
+	herald->told++;
 	if (herald->told_stacks.count < MAX_IN_FULL &&
 	    !contains(herald->told_stacks.items, herald->told_stacks.count,
 		      incident->first.stack)) {
@@ -34,46 +34,41 @@ static void tell(struct herald *herald, struct buf *out, const struct model *mod
 		   device_name(incident->first.device).text, incident->number,
 		   model_process(model, incident->first.process)->info.pid,
 		   format_bytes(incident->requested).text,
-		   herald->told_numbers.count == MAX_IN_BRIEF
+		   herald->told == MAX_IN_BRIEF
 			   ? " 'memtop report' has any later ones."
 			   : "");
 }
 
-void herald_ooms(struct herald *herald, struct buf *out, const struct model *model, bool has_names)
+bool herald_is_due(const struct herald *herald, const struct model *model,
+		   const struct incident *incident, bool has_names)
 {
-	vec_each(incident, &model->incidents) {
-		if (herald->told_numbers.count >= MAX_IN_BRIEF)
-			return;
-		if (!incident_is_alarming(incident, herald->tells_recovered) ||
-		    contains(herald->told_numbers.items, herald->told_numbers.count,
-			     incident->number))
-			continue;
-		if (has_names || model->time_ns - incident->first.time_ns > NAMES_PATIENCE_NS)
-			tell(herald, out, model, incident);
-	}
+	return herald->told < MAX_IN_BRIEF &&
+	       (has_names || model->time_ns - incident->first.time_ns > NAMES_PATIENCE_NS);
 }
 
-void herald_survivors(struct buf *out, const struct members *members)
+void herald_survivors(struct buf *out, const struct members *members, uint32_t launch)
 {
 	const struct model *model = members->journal->model;
+	size_t count = 0;
 
-	if (!members->all.count)
-		return;
-	buf_printf(out, "memtop: still running, and still watched (memtop attach %d):\n",
-		   (int)members->all.items[0]->pid);
-	for (size_t i = 0; i < MIN(members->all.count, MAX_SURVIVORS_NAMED); i++) {
-		const struct process *process = model_process(model, members->all.items[i]->id);
+	vec_each(member, &members->all) {
+		const struct process *process = model_process(model, (*member)->id);
 
+		if (!member_survives(*member, launch) || ++count > MAX_SURVIVORS_NAMED)
+			continue;
+		if (count == 1)
+			buf_printf(out,
+				   "memtop: still running, and still watched (memtop attach %u):\n",
+				   process->info.pid);
 		buf_printf(out, "  %u ", process->info.pid);
 		text_put_printable(out, model_string(model, process->info.command));
 		buf_puts(out, "\n");
 	}
-	if (members->all.count > MAX_SURVIVORS_NAMED)
-		buf_printf(out, "  and %zu more\n", members->all.count - MAX_SURVIVORS_NAMED);
+	if (count > MAX_SURVIVORS_NAMED)
+		buf_printf(out, "  and %zu more\n", count - MAX_SURVIVORS_NAMED);
 }
 
 void herald_free(struct herald *herald)
 {
-	vec_free(&herald->told_numbers);
 	vec_free(&herald->told_stacks);
 }

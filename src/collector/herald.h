@@ -5,15 +5,18 @@
 #include "collector/members.h"
 
 struct herald {
-	bool tells_recovered;
-	VEC(uint32_t) told_numbers, told_stacks;
+	uint32_t told;
+	VEC(uint32_t) told_stacks;
 };
 
-/* Appends the OOMs that have failed since. It waits a little for names, unless has_names is set. */
-void herald_ooms(struct herald *herald, struct buf *out, const struct model *model, bool has_names);
+/* Whether to tell of it now. It waits a little for names, unless has_names is set. */
+bool herald_is_due(const struct herald *herald, const struct model *model,
+		   const struct incident *incident, bool has_names);
+void herald_oom(struct herald *herald, struct buf *out, const struct model *model,
+		const struct incident *incident);
 
-/* The processes that outlive the command, if any. */
-void herald_survivors(struct buf *out, const struct members *members);
+/* The processes of that launch, or of any if it is 0, that outlive their command. */
+void herald_survivors(struct buf *out, const struct members *members, uint32_t launch);
 
 void herald_free(struct herald *herald);
 

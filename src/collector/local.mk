@@ -3,6 +3,8 @@ COLLECTOR_FILES = \
 	src/collector/calls.h \
 	src/collector/collector.c \
 	src/collector/collector.h \
+	src/collector/control.c \
+	src/collector/control.h \
 	src/collector/coverage.c \
 	src/collector/coverage.h \
 	src/collector/door.c \
@@ -13,16 +15,23 @@ COLLECTOR_FILES = \
 	src/collector/herald.h \
 	src/collector/journal.c \
 	src/collector/journal.h \
+	src/collector/launch_link.h \
+	src/collector/launchers.c \
+	src/collector/launchers.h \
 	src/collector/mapper.c \
 	src/collector/mapper.h \
 	src/collector/members.c \
 	src/collector/members.h \
 	src/collector/namer.c \
 	src/collector/namer.h \
+	src/collector/parting.c \
+	src/collector/parting.h \
 	src/collector/poller.c \
 	src/collector/poller.h \
 	src/collector/procfs.c \
 	src/collector/procfs.h \
+	src/collector/ranks.c \
+	src/collector/ranks.h \
 	src/collector/symbols.c \
 	src/collector/symbols.h \
 	src/collector/translator.c \

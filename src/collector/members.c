@@ -3,8 +3,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "collector/procfs.h"
-
 struct member *members_by_pid(const struct members *members, pid_t pid)
 {
 	vec_each(member, &members->all)
@@ -13,12 +11,19 @@ struct member *members_by_pid(const struct members *members, pid_t pid)
 	return NULL;
 }
 
-struct member *members_by_id(const struct members *members, uint32_t id)
+struct member *members_by_id(const struct members *members, uint32_t id, pid_t pid)
+{
+	struct member *member = members_by_pid(members, pid);
+
+	return member && member->id == id ? member : NULL;
+}
+
+uint32_t members_launch_of(const struct members *members, uint32_t id)
 {
 	vec_each(member, &members->all)
-		if ((*member)->id == id && !(*member)->is_gone)
-			return *member;
-	return NULL;
+		if ((*member)->id == id)
+			return (*member)->launch;
+	return id < members->launches.count ? members->launches.items[id] : 0;
 }
 
 static void describe(struct members *members, const struct member *member, const char *command,
@@ -27,7 +32,7 @@ static void describe(struct members *members, const struct member *member, const
 	const struct process *known = model_process(members->journal->model, member->id);
 	struct record record = { RECORD_PROCESS, member->id };
 
-	if (known)
+	if (known && !known->ended) /* or the id was another's */
 		record.process = known->info;
 	record.process.pid = member->pid;
 	record.process.rank = rank;
@@ -35,16 +40,58 @@ static void describe(struct members *members, const struct member *member, const
 	journal_put(members->journal, &record);
 }
 
-void members_rename(struct members *members, const struct member *member, const char *command)
+static const struct process_info *info_of(const struct members *members,
+					  const struct member *member)
 {
-	const struct model *model = members->journal->model;
-	const struct process_info *info = &model_process(model, member->id)->info;
-
-	if (*command && strcmp(model_string(model, info->command), command) != 0)
-		describe(members, member, command, info->rank);
+	return &model_process(members->journal->model, member->id)->info;
 }
 
-static struct member *create(struct members *members, pid_t pid, uint64_t start_time)
+void members_claim_rank(struct members *members, struct member *member, int rank)
+{
+	members->has_new_claims |= member->claimed_rank != rank;
+	member->claimed_rank = rank;
+}
+
+void members_set_rank(struct members *members, const struct member *member, int rank)
+{
+	struct record record = { RECORD_PROCESS, member->id, .process = *info_of(members, member) };
+
+	if (record.process.rank == rank)
+		return;
+	record.process.rank = rank;
+	journal_put(members->journal, &record);
+}
+
+void members_refresh(struct members *members, struct member *member, const struct arrival *arrival)
+{
+	const struct process_info *info = info_of(members, member);
+
+	members->has_new_claims |= member->is_fork != arrival->identity.is_fork;
+	member->is_fork = arrival->identity.is_fork;
+	/* setproctitle() writes over the environment. */
+	if (arrival->variables.kind == VARIABLES_OF_A_JOB)
+		members_claim_rank(members, member, arrival->variables.rank);
+	if (*arrival->command &&
+	    strcmp(model_string(members->journal->model, info->command), arrival->command) != 0)
+		describe(members, member, arrival->command, info->rank);
+}
+
+static void tell_of_pause(const struct members *members, const struct member *member)
+{
+	if (member_has_ring(member))
+		atomic_store_explicit(&member->reader.ring.shared->stacks,
+				      members->is_paused ? RING_STACKS_OFF : RING_STACKS_ON,
+				      memory_order_relaxed);
+}
+
+void members_pause(struct members *members, bool is_paused)
+{
+	members->is_paused = is_paused;
+	vec_each(member, &members->all)
+		tell_of_pause(members, *member);
+}
+
+static struct member *create(struct members *members, pid_t pid, struct identity identity)
 {
 	struct member *member;
 
@@ -56,20 +103,30 @@ static struct member *create(struct members *members, pid_t pid, uint64_t start_
 		return NULL;
 	}
 	member = *vec_add(&members->all) = xcalloc(1, sizeof(*member));
-	member->id = MAX(members->journal->model->processes.count, 1);
+	member->id = model_next_process_id(members->journal->model);
 	member->pid = pid;
-	member->start_time = start_time;
+	member->start_time = identity.start_time;
+	member->parent = identity.parent;
+	member->is_fork = identity.is_fork;
+	member->claimed_rank = -1;
 	member->translator = (struct translator){ members->journal, members->namer, member->id };
+	members->has_new_claims = true;
 	return member;
 }
 
-void members_add(struct members *members, pid_t pid, uint64_t start_time, const char *command)
+void members_add(struct members *members, const struct arrival *arrival)
 {
-	struct member *member =
-		members_by_pid(members, pid) ? NULL : create(members, pid, start_time);
+	const struct member *parent = members_by_pid(members, arrival->identity.parent);
+	struct member *member = members_by_pid(members, arrival->pid)
+					? NULL
+					: create(members, arrival->pid, arrival->identity);
 
-	if (member)
-		describe(members, member, command, -1);
+	if (!member)
+		return;
+	member->launch = arrival->variables.launch || !parent ? arrival->variables.launch
+							      : parent->launch;
+	member->claimed_rank = arrival->variables.rank;
+	describe(members, member, arrival->command, -1);
 }
 
 static uint64_t exit_began_ns(const struct member *member)
@@ -109,10 +166,10 @@ static uint64_t ring_made_ns(const struct member *member)
 	return MIN(stamp_ns, now_ns);
 }
 
-bool members_are_leaving(const struct members *members)
+bool members_are_leaving(const struct members *members, uint64_t by_ns)
 {
 	vec_each(member, &members->all)
-		if ((*member)->is_gone)
+		if ((*member)->is_gone && (*member)->end_ns <= by_ns)
 			return true;
 	return false;
 }
@@ -134,48 +191,70 @@ static void open_ring(struct members *members, struct member *member, const stru
 			       "A process is not counted: its shared memory could not be mapped.");
 }
 
+/* One that /proc showed first, and that may have reported and died since. */
+static struct member *find_silent(const struct members *members, pid_t pid, uint64_t start_time)
+{
+	vec_each(member, &members->all)
+		if ((*member)->pid == pid && !member_has_ring(*member) &&
+		    (!start_time || (*member)->start_time == start_time))
+			return *member;
+	return NULL;
+}
+
 void members_greet(struct members *members, pid_t pid, const struct hello *hello, int ring_fd)
 {
-	struct member *member = members_by_pid(members, pid), *replaced = NULL;
-	uint64_t start_time = procfs_start_time(pid);
+	struct identity identity = procfs_identity(pid);
+	struct member *member = find_silent(members, pid, identity.start_time);
+	/* A second ring means an exec, and another start time that the pid was reused. */
+	struct member *replaced = member ? NULL : members_by_pid(members, pid);
 	char *command;
 
-	/* A second ring means an exec, and another start time that the pid was reused. */
-	if (member && (member_has_ring(member) ||
-		       (start_time && member->start_time && start_time != member->start_time))) {
-		member_mark_gone(member, clock_now_ns());
-		replaced = member;
-		member = NULL;
-	}
+	if (replaced)
+		member_mark_gone(replaced, clock_now_ns());
 	if (!member)
-		member = create(members, pid, start_time);
+		member = create(members, pid, identity);
 	if (!member)
 		return;
+	member->launch = hello->launch ? hello->launch : member->launch;
+	member->claimed_rank = MAX(hello->rank, -1);
+	members->has_new_claims = true;
 	command = command_from_arguments(hello->command, hello->command_bytes);
-	describe(members, member, command, MAX(hello->rank, -1));
+	describe(members, member, command, member->claimed_rank);
 	free(command);
 	free(member->translator.directory);
 	member->translator.directory = xstrdup(hello->directory);
 	open_ring(members, member, hello, ring_fd);
-	if (replaced)
+	member->reader.writer_gone = member->is_gone;
+	tell_of_pause(members, member);
+	if (replaced) {
 		replaced->end_ns = MIN(replaced->end_ns, ring_made_ns(member));
+		member->is_command = replaced->is_command && replaced->start_time == member->start_time;
+	}
+}
+
+static bool has_command(const struct members *members, uint32_t launch)
+{
+	vec_each(member, &members->all)
+		if ((*member)->is_command && member_survives(*member, launch))
+			return true;
+	return false;
 }
 
 void members_signal(const struct members *members, int signal_number)
 {
-	const struct member *command =
-		members_by_pid(members, (pid_t)members->journal->model->job.pid);
-
 	vec_each(each, &members->all) {
 		const struct member *member = *each;
 
+		if (!member->is_command && signal_number != SIGKILL &&
+		    has_command(members, member->launch))
+			continue;
 		/* The start time shows that the pid is still that process's. */
-		if (member->is_gone || (command && member != command && signal_number != SIGKILL) ||
-		    !member->start_time || procfs_start_time(member->pid) != member->start_time)
+		if (member->is_gone || !member->start_time ||
+		    procfs_start_time(member->pid) != member->start_time)
 			continue;
 		/* Under the screen it leads a group, all of which Ctrl-C would have reached. */
-		kill(member == command && getpgid(member->pid) == member->pid ? -member->pid
-									      : member->pid,
+		kill(member->is_command && getpgid(member->pid) == member->pid ? -member->pid
+									       : member->pid,
 		     signal_number);
 	}
 }
@@ -198,6 +277,8 @@ void members_end(struct members *members, struct member *member)
 	while (members->all.items[index] != member)
 		index++;
 	vec_remove(&members->all, index);
+	vec_resize(&members->launches, MAX(members->launches.count, member->id + 1));
+	members->launches.items[member->id] = member->launch;
 	member_free(member);
 }
 
@@ -206,4 +287,5 @@ void members_free(struct members *members)
 	vec_each(member, &members->all)
 		member_free(*member);
 	vec_free(&members->all);
+	vec_free(&members->launches);
 }

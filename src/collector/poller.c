@@ -15,11 +15,9 @@
 
 struct sighting {
 	uint32_t id; /* 0 for a process that is not yet a member */
-	pid_t pid;
-	uint64_t start_time;
-	bool wants_command;
+	struct arrival process;
+	bool wants_details;
 	uint64_t seen_ns;
-	char *command;
 	int64_t rss, anonymous;
 };
 
@@ -30,7 +28,7 @@ struct poller {
 	uint64_t due_ns, searched_ns, unsure_since_ns;
 
 	/* The worker's. */
-	char *variable;
+	char *socket_path;
 	uint64_t own_start_time, young_from; /* in clock ticks */
 	struct table strangers;		     /* pids that were looked at in the last search */
 };
@@ -50,7 +48,7 @@ struct poller *poller_new(struct members *members, const char *socket_path)
 
 	poller->members = members;
 	poller->worker = worker_new();
-	poller->variable = xasprintf("%s=%s", ENV_SOCKET, socket_path);
+	poller->socket_path = xstrdup(socket_path);
 	poller->own_start_time = poller->young_from = procfs_start_time(getpid());
 	poller->strangers = TABLE_OF(uint64_t);
 	return poller;
@@ -61,44 +59,51 @@ void poller_free(struct poller *poller)
 	poller->members = NULL;
 	worker_free(poller->worker);
 	table_clear(&poller->strangers);
-	free(poller->variable);
+	free(poller->socket_path);
 	free(poller);
 }
 
-static bool is_listed(const struct round *round, pid_t pid)
+/* By its environment, since a daemon sheds its parent; or by its parent, if it has shed that. */
+static bool belongs(const struct poller *poller, const struct table *listed,
+		    const struct arrival *process)
 {
-	vec_each(sighting, &round->sightings)
-		if (sighting->pid == pid)
-			return true;
-	return false;
+	if (process->variables.kind == VARIABLES_OF_A_JOB)
+		return strcmp(process->variables.socket_path, poller->socket_path) == 0;
+	return process->variables.kind == VARIABLES_OF_NO_JOB && process->identity.parent > 0 &&
+	       table_find(listed, process->identity.parent);
 }
 
-/* By environment rather than by parent, which a daemon sheds. */
 static void search(struct round *round)
 {
 	struct poller *poller = round->poller;
-	struct table strangers = TABLE_OF(uint64_t);
-	DIR *directory = opendir("/proc");
+	struct table strangers = TABLE_OF(uint64_t), listed = TABLE_OF(uint64_t);
+	DIR *directory = procfs_is_ours() ? opendir("/proc") : NULL;
 	struct dirent *entry;
 
+	vec_each(sighting, &round->sightings)
+		if (sighting->process.pid > 0)
+			table_add(&listed, sighting->process.pid, NULL);
 	while (directory && (entry = readdir(directory))) {
-		pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-		enum presence presence = VARIABLE_ABSENT;
-		uint64_t start_time = 0;
+		struct arrival process = { (pid_t)strtol(entry->d_name, NULL, 10) };
+		bool is_new;
 
-		if (pid <= 0 || is_listed(round, pid))
+		if (process.pid <= 0 || table_find(&listed, process.pid))
 			continue;
-		if (!table_find(&poller->strangers, pid))
-			start_time = procfs_start_time(pid);
-		if (start_time >= poller->own_start_time)
-			presence = procfs_find_variable(pid, poller->variable);
-		if (presence == VARIABLE_PRESENT)
-			*vec_add(&round->sightings) = (struct sighting){ 0, pid, start_time, true };
-		else if (presence == VARIABLE_UNSURE)
+		if (!table_find(&poller->strangers, process.pid))
+			process.identity = procfs_identity(process.pid);
+		is_new = process.identity.start_time >= poller->own_start_time;
+		if (is_new)
+			process.variables = procfs_variables(process.pid);
+		if (is_new && belongs(poller, &listed, &process)) {
+			*vec_add(&round->sightings) = (struct sighting){ 0, process, true };
+			table_add(&listed, process.pid, NULL);
+		} else if (process.variables.kind == VARIABLES_UNSURE) {
 			round->is_unsure = true;
-		else if (start_time < poller->young_from) /* a newer one has yet to exec */
-			table_add(&strangers, pid, NULL);
+		} else if (process.identity.start_time < poller->young_from) {
+			table_add(&strangers, process.pid, NULL); /* a newer one has yet to exec */
+		}
 	}
+	table_clear(&listed);
 	if (directory)
 		closedir(directory);
 	table_clear(&poller->strangers);
@@ -117,12 +122,18 @@ static void look(struct task *task)
 	}
 	start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	vec_each(sighting, &round->sightings) {
-		if (sighting->wants_command)
-			sighting->command = procfs_command(sighting->pid);
-		procfs_rss(sighting->pid, &sighting->rss, &sighting->anonymous);
+		struct arrival *process = &sighting->process;
+		uint64_t start_time = process->identity.start_time;
+
+		if (sighting->wants_details)
+			process->command = procfs_command(process->pid);
+		if (sighting->wants_details && sighting->id)
+			process->variables = procfs_variables(process->pid);
+		procfs_rss(process->pid, &sighting->rss, &sighting->anonymous);
 		/* Last, so that it vouches for what was read before it. */
-		if (procfs_start_time(sighting->pid) != sighting->start_time)
-			sighting->start_time = 0;
+		process->identity = procfs_identity(process->pid);
+		if (process->identity.start_time != start_time)
+			process->identity.start_time = 0;
 		sighting->seen_ns = clock_now_ns();
 	}
 	round->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
@@ -131,22 +142,24 @@ static void look(struct task *task)
 static void apply_sighting(struct members *members, const struct sighting *sighting)
 {
 	const struct model *model = members->journal->model;
+	const struct arrival *process = &sighting->process;
 	const struct tally *known;
 	struct member *member;
 
 	/* It may have reported, and ended, since it was seen. */
-	if (!sighting->id && sighting->start_time &&
-	    procfs_start_time(sighting->pid) == sighting->start_time)
-		members_add(members, sighting->pid, sighting->start_time, sighting->command);
-	member = members_by_id(members, sighting->id);
+	if (!sighting->id && process->identity.start_time &&
+	    procfs_start_time(process->pid) == process->identity.start_time)
+		members_add(members, process);
+	member = members_by_id(members, sighting->id, process->pid);
 	if (!member)
 		return;
-	if (!sighting->start_time) {
+	if (!process->identity.start_time) {
 		member_mark_gone(member, sighting->seen_ns);
 		return;
 	}
-	if (sighting->command && !member_has_ring(member))
-		members_rename(members, member, sighting->command);
+	member->was_polled = true;
+	if (process->command && !member_has_ring(member))
+		members_refresh(members, member, process);
 	known = tallies_find(&model->tallies, &(struct tally_key){ member->id, .kind = TALLY_RSS });
 	if (sighting->rss && coverage_has_device(members->coverage, DEVICE_HOST) &&
 	    (!known || known->value.bytes != sighting->rss))
@@ -180,7 +193,7 @@ static void apply_round(struct task *task)
 	vec_each(sighting, &round->sightings) {
 		if (poller->members)
 			apply_sighting(poller->members, sighting);
-		free(sighting->command);
+		free(sighting->process.command);
 	}
 	vec_free(&round->sightings);
 	if (round->searches)
@@ -204,9 +217,11 @@ void poller_step(struct poller *poller, uint64_t now_ns)
 	round->began_ns = now_ns;
 	round->searches = poller->is_hurried || now_ns - poller->searched_ns >= SEARCH_GAP_NS;
 	vec_each(member, &poller->members->all)
-		*vec_add(&round->sightings) =
-			(struct sighting){ (*member)->id, (*member)->pid, (*member)->start_time,
-					   round->searches && !member_has_ring(*member) };
+		*vec_add(&round->sightings) = (struct sighting){
+			(*member)->id,
+			{ (*member)->pid, { (*member)->start_time } },
+			(round->searches || !(*member)->was_polled) && !member_has_ring(*member),
+		};
 	poller->is_out = true;
 	worker_submit(poller->worker, &round->task);
 }

@@ -1,9 +1,11 @@
 #include "collector/procfs.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "util/buf.h"
+#include "util/format.h"
 #include "util/intern.h"
 #include "util/number.h"
 #include "util/text.h"
@@ -13,10 +15,12 @@
 #define MIN_DATA_FILE_BYTES MIB
 #define MAX_DATA_FILES 256
 #define PF_EXITING 4
+#define PF_FORKNOEXEC 0x40
 #define PF_KTHREAD 0x200000
 
 /* Words of /proc/PID/stat, counted from the name's bracket. */
 enum {
+	PARENT = 2,
 	FLAGS = 7,
 	THREADS = 18,
 	START_TIME = 20,
@@ -25,11 +29,26 @@ enum {
 	ENVIRONMENT_END = 49,
 };
 
+bool procfs_is_ours(void)
+{
+	static _Thread_local int answer; /* a fork stays in its namespace */
+	char self[32] = "";
+
+	if (!answer)
+		answer = readlink("/proc/self", self, sizeof(self) - 1) > 0 &&
+					 strtol(self, NULL, 10) == getpid()
+				 ? 1
+				 : -1;
+	return answer > 0;
+}
+
 /* NULL if it cannot be read, or is empty. */
 static char *read_entry(struct buf *text, pid_t pid, const char *name)
 {
 	char path[64];
 
+	if (!procfs_is_ours())
+		return NULL;
 	snprintf(path, sizeof(path), "/proc/%d/%s", (int)pid, name);
 	return buf_read_file(text, path, MAX_FILE_BYTES) == 0 && text->len ? buf_text(text) : NULL;
 }
@@ -52,18 +71,25 @@ static char *read_stat(struct buf *text, pid_t pid)
 	return read_entry(text, pid, "stat") ? strrchr(text->data, ')') : NULL;
 }
 
-uint64_t procfs_start_time(pid_t pid)
+struct identity procfs_identity(pid_t pid)
 {
 	struct buf text = { 0 };
 	char *fields = read_stat(&text, pid);
-	uint64_t start = 0;
+	struct identity identity = { !procfs_is_ours() && pid > 0 && kill(pid, 0) == 0 };
 
 	/* The first thread can be a zombie while the others work on. */
 	if (fields && (!(strchr("ZX", fields[2]) || number_in_word(fields, FLAGS) & PF_EXITING) ||
 		       number_in_word(fields, THREADS) > 1))
-		start = MAX(number_in_word(fields, START_TIME), 1);
+		identity = (struct identity){ MAX(number_in_word(fields, START_TIME), 1),
+					      (pid_t)number_in_word(fields, PARENT),
+					      number_in_word(fields, FLAGS) & PF_FORKNOEXEC };
 	buf_free(&text);
-	return start;
+	return identity;
+}
+
+uint64_t procfs_start_time(pid_t pid)
+{
+	return procfs_identity(pid).start_time;
 }
 
 bool procfs_rss(pid_t pid, int64_t *rss, int64_t *anonymous)
@@ -109,17 +135,40 @@ static bool may_get_environment(pid_t pid)
 	return may;
 }
 
-enum presence procfs_find_variable(pid_t pid, const char *variable)
+/* "" if it is not set. */
+static const char *value_of(const struct buf *environment, const char *name)
 {
-	struct buf text = { 0 };
-	char *at = read_entry(&text, pid, "environ");
-	enum presence found = !at && may_get_environment(pid) ? VARIABLE_UNSURE : VARIABLE_ABSENT;
+	size_t len = strlen(name);
 
-	for (; at && at < text.data + text.len; at += strlen(at) + 1)
-		if (strcmp(at, variable) == 0)
-			found = VARIABLE_PRESENT;
+	for (size_t at = 0; at < environment->len; at += strlen(environment->data + at) + 1)
+		if (strncmp(environment->data + at, name, len) == 0 &&
+		    environment->data[at + len] == '=')
+			return environment->data + at + len + 1;
+	return "";
+}
+
+struct variables procfs_variables(pid_t pid)
+{
+	static const char *const ranks[] = { RANK_VARIABLES };
+	struct variables variables = { .rank = -1 };
+	struct buf text = { 0 };
+	long number;
+
+	if (!read_entry(&text, pid, "environ")) {
+		variables.kind = may_get_environment(pid) ? VARIABLES_UNSURE : VARIABLES_OF_NO_JOB;
+		buf_free(&text);
+		return variables;
+	}
+	for (size_t i = 0; i < ARRAY_LEN(ranks) && variables.rank < 0; i++)
+		if (parse_integer(value_of(&text, ranks[i]), 0, INT32_MAX, &number))
+			variables.rank = (int)number;
+	if (parse_integer(value_of(&text, ENV_LAUNCH), 1, INT32_MAX, &number))
+		variables.launch = number;
+	snprintf(variables.socket_path, sizeof(variables.socket_path), "%s",
+		 value_of(&text, ENV_SOCKET));
+	variables.kind = *variables.socket_path ? VARIABLES_OF_A_JOB : VARIABLES_OF_NO_JOB;
 	buf_free(&text);
-	return found;
+	return variables;
 }
 
 char *command_from_arguments(const char *arguments, size_t len)

@@ -6,22 +6,37 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "ipc/socket.h"
 #include "util/vec.h"
 
-/* In clock ticks since boot. 0 if it is gone, a zombie, or on its way out. */
+struct identity {
+	uint64_t start_time; /* in clock ticks since boot; 0 if it is gone, or on its way out */
+	pid_t parent;
+	bool is_fork; /* it has not called exec */
+};
+
+/* False in a pid namespace that has kept another's /proc. Only who is alive is known then. */
+bool procfs_is_ours(void);
+
+struct identity procfs_identity(pid_t pid);
 uint64_t procfs_start_time(pid_t pid);
 
 bool procfs_rss(pid_t pid, int64_t *rss, int64_t *anonymous);
 bool procfs_host_memory(int64_t *total, int64_t *available);
 
-enum presence {
-	VARIABLE_ABSENT,
-	VARIABLE_PRESENT,
-	VARIABLE_UNSURE, /* it is in mid-exec, and has no environment just now */
+/* What a process was started with. */
+struct variables {
+	int rank;	 /* -1 for none */
+	uint32_t launch; /* 0 for none */
+	enum {
+		VARIABLES_OF_NO_JOB,
+		VARIABLES_UNSURE, /* it is in mid-exec, and has no environment just now */
+		VARIABLES_OF_A_JOB,
+	} kind;
+	char socket_path[SOCKET_PATH_BYTES];
 };
 
-/* Whether it was started with this NAME=VALUE in its environment. */
-enum presence procfs_find_variable(pid_t pid, const char *variable);
+struct variables procfs_variables(pid_t pid);
 
 /* Its arguments, each ended by a zero, become one line. To be freed. */
 char *procfs_command(pid_t pid);

@@ -4,11 +4,12 @@
 #include <event2/bufferevent.h>
 #include <signal.h>
 
+#include "ipc/clock.h"
 #include "store/batch.h"
 #include "store/keyframe.h"
 
 #define MAX_BACKLOG_BYTES (4 * MIB) /* beyond the keyframe that it is still being sent */
-#define MAX_VIEWERS 256
+#define KEYFRAME_SHARE 5 /* however many ask, keyframes take a fifth of the collector's time */
 
 enum viewer_state {
 	VIEWER_FOLLOWING,
@@ -20,6 +21,7 @@ enum viewer_state {
 struct viewer {
 	struct bufferevent *socket;
 	enum viewer_state state;
+	bool is_new, only_glances;
 	size_t allowance_bytes;
 	int *wanted_signal;
 };
@@ -29,6 +31,7 @@ struct viewers {
 	struct model *model;
 	VEC(struct viewer *) all;
 	size_t following;
+	uint64_t keyframe_due_ns;
 	int wanted_signal;
 	struct batch batch;
 	struct compressor compressor;
@@ -94,82 +97,101 @@ void viewers_free(struct viewers *viewers)
 	free(viewers);
 }
 
-static struct viewer *open_viewer(struct viewers *viewers, int fd, const struct buf *greeting)
+static struct viewer *open_viewer(struct viewers *viewers, int fd, enum viewer_state state)
 {
-	struct viewer *viewer;
+	struct viewer *viewer = *vec_add(&viewers->all) = xcalloc(1, sizeof(*viewer));
 
-	if (viewers->all.count >= MAX_VIEWERS) {
-		evutil_closesocket(fd);
-		return NULL;
-	}
-	viewer = *vec_add(&viewers->all) = xcalloc(1, sizeof(*viewer));
 	viewer->socket = xcheck(bufferevent_socket_new(viewers->base, fd, BEV_OPT_CLOSE_ON_FREE));
-	viewer->state = VIEWER_LEAVING;
+	viewer->state = state;
 	viewer->wanted_signal = &viewers->wanted_signal;
 	bufferevent_setcb(viewer->socket, on_input, on_written, on_trouble, viewer);
 	bufferevent_set_max_single_write(viewer->socket, MIB);
 	bufferevent_enable(viewer->socket, EV_READ | EV_WRITE);
-	bufferevent_write(viewer->socket, greeting->data, greeting->len);
 	return viewer;
 }
 
 void viewers_answer(struct viewers *viewers, int fd, const struct buf *answer)
 {
-	open_viewer(viewers, fd, answer);
-}
-
-/* The batch must be empty. */
-static void put_keyframe(struct viewers *viewers, struct buf *out)
-{
-	struct buf raw = { 0 };
-
-	keyframe_save(viewers->model, &raw);
-	chunk_put(&viewers->compressor, out,
-		  batch_keyframe_chunk(&viewers->batch, viewers->model->time_ns), &raw);
-	buf_free(&raw);
-}
-
-static void follow(struct viewers *viewers, struct viewer *viewer)
-{
-	viewer->state = VIEWER_FOLLOWING;
-	viewer->allowance_bytes = backlog(viewer) + MAX_BACKLOG_BYTES;
-	viewers->following++;
+	bufferevent_write(open_viewer(viewers, fd, VIEWER_LEAVING)->socket, answer->data, answer->len);
 }
 
 void viewers_add(struct viewers *viewers, int fd, bool only_glances)
 {
-	struct buf greeting = { 0 };
-	struct viewer *viewer;
+	struct viewer *viewer = open_viewer(viewers, fd, VIEWER_BEHIND);
 
+	viewer->is_new = true;
+	viewer->only_glances = only_glances;
 	viewers_flush(viewers);
-	preamble_put(&greeting);
-	put_keyframe(viewers, &greeting);
-	viewer = open_viewer(viewers, fd, &greeting);
-	if (viewer && !only_glances)
-		follow(viewers, viewer);
-	buf_free(&greeting);
+}
+
+/* One copy, to which every viewer's socket refers. Frees bytes. */
+static struct evbuffer *share(struct buf *bytes)
+{
+	struct evbuffer *shared = xcheck(evbuffer_new());
+
+	evbuffer_add(shared, bytes->data, bytes->len);
+	buf_free(bytes);
+	return shared;
+}
+
+static void send_shared(struct viewer *viewer, struct evbuffer *shared)
+{
+	evbuffer_add_buffer_reference(bufferevent_get_output(viewer->socket), shared);
 }
 
 static void send_events(struct viewers *viewers)
 {
 	struct buf chunk = { 0 };
+	struct evbuffer *shared;
 
 	chunk_put(&viewers->compressor, &chunk, batch_chunk(&viewers->batch), &viewers->batch.raw);
 	batch_advance(&viewers->batch);
+	shared = share(&chunk);
 	vec_each(viewer, &viewers->all) {
 		if ((*viewer)->state != VIEWER_FOLLOWING)
 			continue;
 		if (backlog(*viewer) > (*viewer)->allowance_bytes)
 			(*viewer)->state = VIEWER_BEHIND;
 		else
-			bufferevent_write((*viewer)->socket, chunk.data, chunk.len);
+			send_shared(*viewer, shared);
 	}
-	buf_free(&chunk);
+	evbuffer_free(shared);
+}
+
+/* The batch must be empty. */
+static struct evbuffer *make_keyframe(struct viewers *viewers)
+{
+	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), cost_ns;
+	struct buf raw = { 0 }, chunks = { 0 };
+
+	keyframe_save(viewers->model, &raw);
+	chunk_put(&viewers->compressor, &chunks,
+		  batch_keyframe_chunk(&viewers->batch, viewers->model->time_ns), &raw);
+	buf_free(&raw);
+	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	viewers->keyframe_due_ns = clock_now_ns() + cost_ns * (KEYFRAME_SHARE - 1);
+	return share(&chunks);
+}
+
+static void catch_up(struct viewer *viewer, struct evbuffer *keyframe)
+{
+	struct buf preamble = { 0 };
+
+	if (viewer->is_new) {
+		preamble_put(&preamble);
+		bufferevent_write(viewer->socket, preamble.data, preamble.len);
+		buf_free(&preamble);
+	}
+	send_shared(viewer, keyframe);
+	viewer->is_new = false;
+	viewer->state = viewer->only_glances ? VIEWER_LEAVING : VIEWER_FOLLOWING;
+	viewer->allowance_bytes = backlog(viewer) + MAX_BACKLOG_BYTES;
 }
 
 void viewers_flush(struct viewers *viewers)
 {
-	struct buf keyframe = { 0 };
+	bool is_keyframe_due = clock_now_ns() >= viewers->keyframe_due_ns;
+	struct evbuffer *keyframe = NULL;
 
 	if (viewers->batch.raw.len)
 		send_events(viewers);
@@ -177,19 +199,18 @@ void viewers_flush(struct viewers *viewers)
 	for (size_t i = viewers->all.count; i-- > 0;) {
 		struct viewer *viewer = viewers->all.items[i];
 
-		if (viewer->state == VIEWER_FOLLOWING) {
-			viewers->following++;
-		} else if (viewer->state == VIEWER_BEHIND && !backlog(viewer)) {
-			if (!keyframe.len)
-				put_keyframe(viewers, &keyframe);
-			bufferevent_write(viewer->socket, keyframe.data, keyframe.len);
-			follow(viewers, viewer);
-		} else if (viewer->state == VIEWER_GONE) {
+		if (viewer->state == VIEWER_BEHIND && is_keyframe_due && !backlog(viewer)) {
+			keyframe = keyframe ? keyframe : make_keyframe(viewers);
+			catch_up(viewer, keyframe);
+		}
+		viewers->following += viewer->state == VIEWER_FOLLOWING;
+		if (viewer->state == VIEWER_GONE) {
 			free(viewer);
 			vec_remove(&viewers->all, i);
 		}
 	}
-	buf_free(&keyframe);
+	if (keyframe)
+		evbuffer_free(keyframe);
 }
 
 void viewers_record(struct viewers *viewers, const struct record *record, uint64_t before_ns)

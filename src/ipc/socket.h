@@ -56,11 +56,13 @@ struct hello {
 	/* The rest is the hook's, which says it here since its process may be gone when read. */
 	uint32_t wire_version;
 	int32_t rank;	 /* -1 for none */
-	uint32_t launch; /* 0 if unknown */
 	uint32_t command_bytes;
 	char command[1024]; /* the arguments, each ended by a zero */
-	char directory[1000];
+	char directory[996];
+	uint32_t launch; /* 0 if unknown */
 };
+
+_Static_assert(sizeof(struct hello) == 2048, "every version must be able to ask for a status");
 
 /* Each returns a non-blocking descriptor or a negative errno: -EPERM for another user's peer. */
 int socket_connect(const char *path);

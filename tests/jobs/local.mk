@@ -1,1 +1,6 @@
 # Jobs of many processes, and viewers that come and go.
+
+EXTRA_DIST += \
+	tests/jobs/test_control.py \
+	tests/jobs/test_launches.py \
+	tests/jobs/test_processes.py
