@@ -11,27 +11,18 @@
 static const char *const names[] = { RANK_VARIABLES };
 #define NAME_COUNT (sizeof(names) / sizeof(names[0]))
 
-/* -1 if it is unreadable. */
-static int byte_at(struct window *window, uintptr_t addr)
-{
-	uintptr_t word;
-
-	if (!memory_read(window, addr - addr % sizeof(word), &word))
-		return -1;
-	return ((const unsigned char *)&word)[addr % sizeof(word)];
-}
-
 /* The number in an entry "name=number", or -1 for any other entry. */
 static int number_of(struct window *window, uintptr_t entry, const char *name)
 {
 	int number = 0, digits = 0, c;
 
 	for (; *name; name++)
-		if (byte_at(window, entry++) != *name)
+		if (memory_byte(window, entry++) != *name)
 			return -1;
-	if (byte_at(window, entry++) != '=')
+	if (memory_byte(window, entry++) != '=')
 		return -1;
-	for (; (c = byte_at(window, entry++)) >= '0' && c <= '9' && digits < MAX_DIGITS; digits++)
+	for (; (c = memory_byte(window, entry++)) >= '0' && c <= '9' && digits < MAX_DIGITS;
+	     digits++)
 		number = number * 10 + (c - '0');
 	return digits && c == '\0' ? number : -1;
 }

@@ -5,6 +5,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "hook/capture/libraries.h"
+#include "hook/capture/unload.h"
+
+/* Those found without the loader. Their libraries must be held before a dlclose can take them. */
+static _Atomic(struct symbol *) listed;
+
 static bool is_ours(const void *address)
 {
 	Dl_info theirs, ours;
@@ -26,9 +32,8 @@ static void *search_library(const char *library, const char *name)
 	return NULL;
 }
 
-void *symbol_search(struct symbol *symbol, const void *caller)
+static void *ask_loader(const struct symbol *symbol, const void *caller)
 {
-	int saved_errno = errno;
 	void *address = dlsym(RTLD_NEXT, symbol->name);
 	Dl_info calling;
 
@@ -39,7 +44,58 @@ void *symbol_search(struct symbol *symbol, const void *caller)
 	if (!address && caller && dladdr(caller, &calling))
 		address = search_library(calling.dli_fname, symbol->name);
 	dlerror(); /* our failures are not for the job to find */
-	atomic_store_explicit(&symbol->address, address, memory_order_release);
+	return address;
+}
+
+/* Runs in dlclose, where the loader may be called. */
+static void hold_libraries(void)
+{
+	int saved_errno = errno;
+	Dl_info found;
+
+	/* Acquire pairs with keep(). Relaxed: to hold a library twice does no harm. */
+	for (struct symbol *symbol = atomic_load_explicit(&listed, memory_order_acquire); symbol;
+	     symbol = symbol->next) {
+		if (atomic_load_explicit(&symbol->is_held, memory_order_relaxed))
+			continue;
+		if (dladdr(atomic_load_explicit(&symbol->address, memory_order_relaxed), &found))
+			dlopen(found.dli_fname, RTLD_NOLOAD | RTLD_LAZY);
+		atomic_store_explicit(&symbol->is_held, true, memory_order_relaxed);
+	}
+	errno = saved_errno;
+}
+
+static void keep(struct symbol *symbol, void *address)
+{
+	void *none = NULL;
+
+	/* Both releases pair with acquires: in symbol_find(), and in hold_libraries(). */
+	if (!atomic_compare_exchange_strong_explicit(&symbol->address, &none, address,
+						     memory_order_release, memory_order_relaxed))
+		return;
+	unload_call_first(hold_libraries);
+	symbol->next = atomic_load_explicit(&listed, memory_order_relaxed);
+	while (!atomic_compare_exchange_weak_explicit(&listed, &symbol->next, symbol,
+						      memory_order_release, memory_order_relaxed))
+		;
+}
+
+/*
+ * The loader is the last resort. It clears the job's dlerror(), its lock may be held by a
+ * constructor that waits for this thread, and a fork may have caught it half way through a dlopen.
+ */
+void *symbol_search(struct symbol *symbol, const void *caller)
+{
+	int saved_errno = errno;
+	void *address = symbol->library ? libraries_find(symbol->library, symbol->name) : NULL;
+
+	if (!address) {
+		address = ask_loader(symbol, caller);
+		if (address)
+			atomic_store_explicit(&symbol->address, address, memory_order_release);
+	} else if (!unload_is_under_way()) { /* which may take this very library */
+		keep(symbol, address);
+	}
 	errno = saved_errno;
 	return address;
 }

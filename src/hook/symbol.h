@@ -8,6 +8,8 @@ struct symbol {
 	const char *name;
 	const char *library; /* its soname, for when it was loaded RTLD_LOCAL */
 	_Atomic(void *) address;
+	struct symbol *next;
+	atomic_bool is_held;
 };
 
 void *symbol_search(struct symbol *symbol, const void *caller);

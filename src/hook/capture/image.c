@@ -5,6 +5,8 @@
 
 #include "hook/capture/memory.h"
 
+#define OLD_VERSION 0x8000
+
 bool image_open(struct image *image, uintptr_t start)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)start;
@@ -190,14 +192,15 @@ static size_t find_by_sysv_hash(const struct symbols *symbols, const uint32_t *t
 	return STN_UNDEF;
 }
 
-uintptr_t image_symbol(const struct image *image, const char *name)
+/* NULL unless the file defines it. */
+static const Elf64_Sym *find_symbol(const struct image *image, const char *name, size_t *found)
 {
 	struct symbols symbols;
 	const uint32_t *table;
 	size_t index = STN_UNDEF;
 
 	if (!open_symbols(image, &symbols))
-		return 0;
+		return NULL;
 	table = dynamic_table(image, DT_GNU_HASH);
 	if (table && table[0]) {
 		index = find_by_gnu_hash(&symbols, table, name);
@@ -206,9 +209,26 @@ uintptr_t image_symbol(const struct image *image, const char *name)
 		if (table && table[0])
 			index = find_by_sysv_hash(&symbols, table, name);
 	}
-	if (symbols.table[index].st_shndx == SHN_UNDEF)
-		return 0;
-	return image->bias + symbols.table[index].st_value;
+	*found = index;
+	return symbols.table[index].st_shndx == SHN_UNDEF ? NULL : &symbols.table[index];
+}
+
+uintptr_t image_symbol(const struct image *image, const char *name)
+{
+	size_t index;
+	const Elf64_Sym *symbol = find_symbol(image, name, &index);
+
+	return symbol ? image->bias + symbol->st_value : 0;
+}
+
+bool image_symbol_is_plain(const struct image *image, const char *name)
+{
+	const Elf64_Versym *versions = dynamic_table(image, DT_VERSYM);
+	size_t index;
+	const Elf64_Sym *symbol = find_symbol(image, name, &index);
+
+	return symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
+	       !(versions && versions[index] & OLD_VERSION);
 }
 
 uintptr_t *image_import_slot(const struct image *image, const char *name)

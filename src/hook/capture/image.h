@@ -37,6 +37,9 @@ size_t image_build_id(const struct image *image, const uint8_t **id);
 /* What the file itself exports under a name, or 0. Unlike dlsym: no lock, malloc or dlerror. */
 uintptr_t image_symbol(const struct image *image, const char *name);
 
+/* Whether that is a function which dlsym would give too: no resolver, and no older version. */
+bool image_symbol_is_plain(const struct image *image, const char *name);
+
 /* The word through which the file calls an imported function, or NULL. */
 uintptr_t *image_import_slot(const struct image *image, const char *name);
 

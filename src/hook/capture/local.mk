@@ -15,6 +15,8 @@ CAPTURE_SOURCES = \
 	src/hook/capture/image.h \
 	src/hook/capture/interpreter.c \
 	src/hook/capture/interpreter.h \
+	src/hook/capture/libraries.c \
+	src/hook/capture/libraries.h \
 	src/hook/capture/libunwind_loader.c \
 	src/hook/capture/libunwind_loader.h \
 	src/hook/capture/machine.h \

@@ -42,4 +42,14 @@ __attribute__((no_sanitize_address)) static inline bool memory_read(struct windo
 	return true;
 }
 
+/* -1 if it is unreadable. */
+static inline int memory_byte(struct window *window, uintptr_t addr)
+{
+	uintptr_t word;
+
+	if (!memory_read(window, addr - addr % sizeof(word), &word))
+		return -1;
+	return ((const unsigned char *)&word)[addr % sizeof(word)];
+}
+
 #endif

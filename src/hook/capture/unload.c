@@ -14,6 +14,8 @@
  */
 static _Alignas(64) _Atomic uint64_t state = GENERATION;
 
+static void (*_Atomic call_first)(void);
+
 uint64_t unload_generation(void)
 {
 	uint64_t now = atomic_load_explicit(&state, memory_order_relaxed);
@@ -36,6 +38,16 @@ void unload_after_fork(void)
 		unload_forget();
 }
 
+bool unload_is_under_way(void)
+{
+	return atomic_load_explicit(&state, memory_order_relaxed) & CLOSING_MASK;
+}
+
+void unload_call_first(void (*callback)(void))
+{
+	atomic_store_explicit(&call_first, callback, memory_order_relaxed);
+}
+
 static void finish_closing(void)
 {
 	uint64_t now = atomic_load_explicit(&state, memory_order_relaxed);
@@ -52,6 +64,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
 	/* Relaxed: every thread that finds it finds the same. */
 	static void *_Atomic next;
 	int (*real)(void *) = atomic_load_explicit(&next, memory_order_relaxed);
+	void (*callback)(void) = atomic_load_explicit(&call_first, memory_order_relaxed);
 	int result;
 
 	if (!real) {
@@ -61,6 +74,8 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
 		atomic_store_explicit(&next, real, memory_order_relaxed);
 	}
 	atomic_fetch_add_explicit(&state, 1, memory_order_relaxed);
+	if (callback)
+		callback();
 	result = real(handle);
 	finish_closing();
 	return result;

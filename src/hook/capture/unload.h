@@ -2,6 +2,7 @@
 #ifndef MEMTOP_HOOK_CAPTURE_UNLOAD_H
 #define MEMTOP_HOOK_CAPTURE_UNLOAD_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /*
@@ -15,5 +16,11 @@ void unload_forget(void);
 
 /* In a forked child: threads that were inside dlclose will never leave it. */
 void unload_after_fork(void);
+
+/* Whether any thread is inside dlclose. */
+bool unload_is_under_way(void);
+
+/* From now on each dlclose calls this before it unloads anything. */
+void unload_call_first(void (*callback)(void));
 
 #endif

@@ -1,0 +1,11 @@
+/* The loader's list of libraries, read without the loader. Any thread, no lock. */
+#ifndef MEMTOP_HOOK_CAPTURE_LIBRARIES_H
+#define MEMTOP_HOOK_CAPTURE_LIBRARIES_H
+
+/*
+ * The function that a library preloaded after us exports under that name, or else the loaded file
+ * named library. NULL if it takes the loader to tell. The caller sees to it that the file stays.
+ */
+void *libraries_find(const char *library, const char *name);
+
+#endif
