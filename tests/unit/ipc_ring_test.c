@@ -130,6 +130,9 @@ TEST(many_writers_lose_nothing_and_keep_their_own_order)
 	uint64_t counts[WRITERS] = { 0 }, words[WIRE_MAX_RECORD_BYTES / 8];
 	pthread_t threads[WRITERS];
 
+	/* One mapping for both ends: ThreadSanitizer knows memory only by its address. */
+	ring_unmap(&ring);
+	ring = reader.ring;
 	for (uintptr_t i = 0; i < WRITERS; i++)
 		assert_int_equal(pthread_create(&threads[i], NULL, write_many, (void *)i), 0);
 	/* The clock stands still, so the reader waits for a writer however long it is off its core.
@@ -151,6 +154,7 @@ TEST(many_writers_lose_nothing_and_keep_their_own_order)
 	}
 	for (int i = 0; i < WRITERS; i++)
 		pthread_join(threads[i], NULL);
+	ring.shared = NULL;
 	assert_int_equal(ring_reader_lost(&reader), 0);
 }
 
