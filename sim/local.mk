@@ -17,7 +17,7 @@ SIM_LIBS = \
 SIM_PROGRAM_FLAGS = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/memtop/sim/lib64'
 
 simlibdir = $(pkglibdir)/sim/lib64
-simlib_PROGRAMS = $(SIM_LIBS)
+simlib_PROGRAMS = $(SIM_LIBS) lib/memtop/sim/lib64/libdcmi.so
 
 lib_memtop_sim_lib64_libascend_hal_so_SOURCES = \
 	$(SIM_COMMON) sim/driver/addresses.c sim/driver/addresses.h sim/driver/alloc.c \
@@ -47,6 +47,12 @@ lib_memtop_sim_lib64_oldest_libascend_hal_so_LDFLAGS = $(SIM_LINK_FLAGS) \
 	-Wl,--version-script=$(top_srcdir)/sim/driver/oldest.map
 EXTRA_DIST += sim/driver/old.map sim/driver/oldest.map
 
+lib_memtop_sim_lib64_libdcmi_so_SOURCES = sim/dcmi/dcmi.c
+lib_memtop_sim_lib64_libdcmi_so_CPPFLAGS = $(SIM_CPPFLAGS)
+lib_memtop_sim_lib64_libdcmi_so_CFLAGS = $(SIM_CFLAGS)
+lib_memtop_sim_lib64_libdcmi_so_LDFLAGS = $(SIM_LINK_FLAGS)
+lib_memtop_sim_lib64_libdcmi_so_LDADD = lib/memtop/sim/lib64/libascend_hal.so
+
 include sim/runtime.mk
 
 lib_memtop_sim_lib64_libatb_so_SOURCES = sim/atb/operation.c sim/mstx/client.c
@@ -68,7 +74,7 @@ simincludedir = $(pkglibdir)/sim/include
 siminclude_HEADERS = \
 	sim/include/acl.h sim/include/atb.h sim/include/caching.h sim/include/control.h \
 	sim/include/hal.h sim/include/hccl.h sim/include/mstx.h sim/include/rt.h \
-	sim/include/simnpu.h
+	sim/include/dcmi.h sim/include/simnpu.h
 
 simpythondir = $(pkglibdir)/sim/site-packages/simnpu
 dist_simpython_DATA = \

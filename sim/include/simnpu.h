@@ -6,6 +6,7 @@
 #include "atb.h"
 #include "caching.h"
 #include "control.h"
+#include "dcmi.h"
 #include "hal.h"
 #include "hccl.h"
 #include "mstx.h"
