@@ -110,7 +110,7 @@ def test_free_memory_is_followed_where_a_container_may_not_list_processes(card: 
     card.start(SIMNPU_DCMI="container").hear()
     card.plant()
     figures = card.when(lambda figures: figures["unexplained"] > GiB)
-    assert (figures["other_processes"], figures["strangers"]) == (None, [])
+    assert (figures["other_processes"], figures["strangers"]) == (None, None)
     assert figures["capacity"] == CAPACITY
     assert abs(figures["unexplained"] - HIDDEN - FOREIGN) < MiB
 
@@ -143,7 +143,7 @@ def test_with_the_hosts_pids_the_job_is_told_by_its_growth(card: Card, collides:
     card.when(lambda figures: figures["unexplained"] > HIDDEN + FOREIGN + GiB // 2)
     bystander.kill()
     figures = card.when(lambda figures: figures["unexplained"] < HIDDEN + FOREIGN + MiB)
-    assert (figures["other_processes"], figures["strangers"]) == (None, [])
+    assert (figures["other_processes"], figures["strangers"]) == (None, None)
 
     job.resume(), job.hear()
     figures = card.when(lambda figures: figures["strangers"])
@@ -161,7 +161,7 @@ def test_a_query_that_fails_or_stalls_leaves_a_gap_until_it_works_again(
     card.when_others(FOREIGN)
     card.fault(fault)
     figures = card.when(lambda figures: figures["free"] is None)
-    assert (figures["other_processes"], figures["strangers"]) == (None, [])
+    assert (figures["other_processes"], figures["strangers"]) == (None, None)
     assert remainder(figures) == [CAPACITY, None, None]
     job.resume(), job.hear()
     assert card.now()["driver"]["live"] == 2 * GiB
@@ -177,7 +177,7 @@ def test_rows_of_a_list_that_broke_off_are_not_used(card: Card) -> None:
     card.when_others(FOREIGN + GiB)
     card.fault("partial")
     figures = card.when(lambda figures: figures["other_processes"] != FOREIGN + GiB)
-    assert (figures["other_processes"], figures["strangers"]) == (None, [])
+    assert (figures["other_processes"], figures["strangers"]) == (None, None)
     assert figures["unexplained"] == HIDDEN + FOREIGN + GiB
 
 
