@@ -35,6 +35,9 @@ include tests/tui/local.mk
 include tests/harm/local.mk
 include tests/fuzz/local.mk
 include tests/jobs/local.mk
+include tests/torch_npu/local.mk
+include tests/answers/why.mk
+include tests/answers/leak.mk
 include bench/local.mk
 
 if !HAVE_CMOCKA

@@ -9,7 +9,8 @@ include src/tui/local.mk
 include src/cli/local.mk
 include src/hook/local.mk
 
-STORE_FILES += src/store/keyframe_moment.c src/store/keyframe_moment.h \
+STORE_FILES += src/store/keyframe_incident.c src/store/keyframe_incident.h \
+	src/store/keyframe_moment.c src/store/keyframe_moment.h \
 	src/store/keyframe_timeline.c src/store/keyframe_timeline.h
 COLLECTOR_FILES += src/collector/janitor.c src/collector/janitor.h src/collector/registry.c \
 	src/collector/registry.h

@@ -1,5 +1,7 @@
 #include "model/incident.h"
 
+#include "model/model.h"
+
 #define MAX_FROZEN_BLOCKS 20000 /* copying more at every failure would hold up the drain */
 #define FIRST_FAILURES_KEPT 16	/* the first OOM is often the cause of the later ones */
 

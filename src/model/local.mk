@@ -34,4 +34,5 @@ MODEL_FILES = \
 	src/model/tally.c \
 	src/model/tally.h \
 	src/model/timeline.c \
-	src/model/timeline.h
+	src/model/timeline.h \
+	src/model/usage.h

@@ -7,6 +7,7 @@
 #define MEMTOP_MODEL_MODEL_H
 
 #include "model/curve.h"
+#include "model/incident.h"
 #include "model/moment.h"
 #include "model/record.h"
 #include "model/tally.h"
@@ -15,28 +16,10 @@
 
 #define MAX_BLOCK_BYTES (INT64_C(1) << 50)
 #define MAX_DEVICES 128
-#define MAX_CURVES 96	  /* of one device */
-#define MAX_REQUESTS 256  /* of one process; threads that died leave theirs behind */
-#define MAX_INCIDENTS 256 /* past that, the oldest recovered one is only counted */
+#define MAX_CURVES 96	 /* of one device */
+#define MAX_REQUESTS 256 /* of one process; threads that died leave theirs behind */
 /* Frozen figures are as large as the job has stacks, so their sum has a cap of its own. */
 #define MAX_FROZEN_HOLDINGS 1000000
-
-/* Running figures of one source. For the driver, `used` is what is live. */
-struct totals {
-	int64_t used, reserved, peak_used, peak_reserved, allocs, frees;
-};
-
-/* One device's figures, for one process or (process 0) for the job. */
-struct usage {
-	uint32_t process;
-	uint16_t device;
-	struct totals sources[SOURCE_COUNT];
-	int64_t pieces;	  /* driver bytes that may yet be rolled back, and so count in no peak */
-	int64_t in_pools; /* driver bytes that pools hold */
-	int64_t fresh;	  /* driver bytes that a pool may be about to claim */
-	int64_t asleep;	  /* pools' used bytes in hollow ranges, which count in no peak */
-	int64_t demand;	  /* a process's: what this device adds to its level */
-};
 
 struct named_curve {
 	uint32_t name;
@@ -105,13 +88,6 @@ struct request {
 	int64_t obtained_bytes; /* in pieces, since then */
 };
 
-enum verdict {
-	VERDICT_OPEN,
-	VERDICT_RECOVERED,
-	VERDICT_FAILED,
-	VERDICT_COUNT
-};
-
 struct process {
 	struct process_info info;
 	uint32_t ended;
@@ -128,17 +104,6 @@ struct process {
 	VEC(struct request) requests;
 	VEC(uint32_t) usages, tallies; /* indexes into the model's */
 	struct progress progress;
-};
-
-/* The driver failures of one request. */
-struct incident {
-	uint32_t number; /* from 1 */
-	uint32_t verdict;
-	struct event first; /* the first failure */
-	int64_t requested;  /* a lower bound if that failure was of a pool's piece */
-	int64_t failures;
-	struct usage usage; /* the device's, at the first failure */
-	struct moment moment;
 };
 
 struct model {
@@ -226,17 +191,5 @@ uint32_t model_incident_count(const struct model *model);
 
 /* Until the last process ended, which may be well before the collector did. */
 uint64_t model_duration_ns(const struct model *model);
-
-/* Whether it is worth interrupting the user for. */
-static inline bool incident_is_alarming(const struct incident *incident, bool even_if_recovered)
-{
-	return incident->verdict == VERDICT_FAILED ||
-	       (even_if_recovered && incident->verdict == VERDICT_RECOVERED);
-}
-
-static inline bool incident_is_in_pieces(const struct incident *incident)
-{
-	return (incident->first.flags & ALLOC_HANDLE) && (incident->first.flags & ALLOC_POOLABLE);
-}
 
 #endif

@@ -5,30 +5,10 @@
 #include "model/share.h"
 #include "store/footprint.h"
 #include "store/keyframe_defs.h"
+#include "store/keyframe_incident.h"
 #include "store/keyframe_moment.h"
 #include "store/keyframe_timeline.h"
 #include "store/record_codec.h"
-
-static void codec_usage(struct codec *codec, struct usage *usage)
-{
-	struct codec_group group = codec_begin(codec);
-
-	CODEC_SIGNED(codec, usage->pieces);
-	/* Last in the group, since later versions have more sources. */
-	for (int source = 0; source < SOURCE_COUNT; source++) {
-		struct codec_group one = codec_begin(codec);
-		struct totals *totals = &usage->sources[source];
-
-		CODEC_SIGNED(codec, totals->used);
-		CODEC_SIGNED(codec, totals->reserved);
-		CODEC_SIGNED(codec, totals->peak_used);
-		CODEC_SIGNED(codec, totals->peak_reserved);
-		CODEC_SIGNED(codec, totals->allocs);
-		CODEC_SIGNED(codec, totals->frees);
-		codec_end(codec, one);
-	}
-	codec_end(codec, group);
-}
 
 static void codec_span(struct codec *codec, struct span *span, int64_t low_before)
 {
@@ -139,19 +119,6 @@ static void codec_tally_key(struct codec *codec, struct tally_key *key)
 	CODEC_UNSIGNED(codec, key->pages);
 	CODEC_UNSIGNED(codec, key->parent);
 	codec_end(codec, group);
-}
-
-static void codec_tally(struct codec *codec, struct tally *tally)
-{
-	codec_value(codec, &tally->value);
-	codec_value(codec, &tally->left);
-	CODEC_SIGNED(codec, tally->allocs);
-	CODEC_SIGNED(codec, tally->frees);
-	CODEC_UNSIGNED(codec, tally->trend.step);
-	for (int i = 0; i < TREND_STEPS; i++) {
-		CODEC_SIGNED(codec, tally->trend.low[i]);
-		CODEC_SIGNED(codec, tally->trend.high[i]);
-	}
 }
 
 static void codec_tallies(struct codec *codec, struct model *model)
@@ -319,28 +286,6 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 	codec_blocks(codec, model, &process->registered,
 		     (struct block_rule){ id, TALLY_BLOCKS, SOURCE_PINNED });
 	codec_tokens(codec, model, process);
-	codec_end(codec, group);
-}
-
-static void codec_incident(struct codec *codec, struct model *model, struct incident *incident)
-{
-	struct codec_group group = codec_begin(codec), first;
-	struct event none = { 0 };
-
-	CODEC_UNSIGNED(codec, incident->number);
-	CODEC_UNSIGNED(codec, incident->verdict);
-	first = codec_begin(codec);
-	codec_event(codec, &none, &incident->first);
-	codec_end(codec, first);
-	CODEC_SIGNED(codec, incident->requested);
-	CODEC_SIGNED(codec, incident->failures);
-	incident->usage.device = incident->first.device;
-	codec_usage(codec, &incident->usage);
-	codec_moment(codec, model, &incident->moment);
-	codec_require(codec, incident->verdict < VERDICT_COUNT &&
-				     incident->first.source < SOURCE_COUNT &&
-				     model_process(model, incident->first.process) &&
-				     model_device(model, incident->first.device));
 	codec_end(codec, group);
 }
 

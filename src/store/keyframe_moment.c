@@ -7,6 +7,40 @@ void codec_value(struct codec *codec, struct tally_value *value)
 	CODEC_SIGNED(codec, value->part);
 }
 
+void codec_tally(struct codec *codec, struct tally *tally)
+{
+	codec_value(codec, &tally->value);
+	codec_value(codec, &tally->left);
+	CODEC_SIGNED(codec, tally->allocs);
+	CODEC_SIGNED(codec, tally->frees);
+	CODEC_UNSIGNED(codec, tally->trend.step);
+	for (int i = 0; i < TREND_STEPS; i++) {
+		CODEC_SIGNED(codec, tally->trend.low[i]);
+		CODEC_SIGNED(codec, tally->trend.high[i]);
+	}
+}
+
+void codec_usage(struct codec *codec, struct usage *usage)
+{
+	struct codec_group group = codec_begin(codec);
+
+	CODEC_SIGNED(codec, usage->pieces);
+	/* Last in the group, since later versions have more sources. */
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		struct codec_group one = codec_begin(codec);
+		struct totals *totals = &usage->sources[source];
+
+		CODEC_SIGNED(codec, totals->used);
+		CODEC_SIGNED(codec, totals->reserved);
+		CODEC_SIGNED(codec, totals->peak_used);
+		CODEC_SIGNED(codec, totals->peak_reserved);
+		CODEC_SIGNED(codec, totals->allocs);
+		CODEC_SIGNED(codec, totals->frees);
+		codec_end(codec, one);
+	}
+	codec_end(codec, group);
+}
+
 static void codec_tally_id(struct codec *codec, const struct model *model, uint32_t *id)
 {
 	CODEC_UNSIGNED(codec, *id);

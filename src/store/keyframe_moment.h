@@ -22,6 +22,10 @@ static inline bool codec_has_item(struct codec *codec)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void codec_value(struct codec *codec, struct tally_value *value);
+void codec_usage(struct codec *codec, struct usage *usage);
+
+/* All but its key. It must come last in a group, so that fields can be added. */
+void codec_tally(struct codec *codec, struct tally *tally);
 
 /* All but its address. These two need the model's tallies to have been loaded. */
 void codec_block(struct codec *codec, const struct model *model, struct block *block);

@@ -1,0 +1,96 @@
+/* An OOM in the text report, and as `memtop run` tells of it. */
+#include "analysis/frames.h"
+#include "export/text_parts.h"
+#include "model/names.h"
+
+#define INCIDENT_HOLDERS 5
+#define INCIDENTS_LISTED 20
+
+static void put_incident(struct writer *writer, const struct incident *incident, size_t top)
+{
+	const struct defs *defs = &writer->model->defs;
+	struct stack stack = defs_stack(defs, incident->first.stack);
+	struct scope scope = { incident->first.device };
+	struct ledger ledger;
+
+	ledger_compute(&ledger, writer->model, &incident->moment, scope);
+	buf_printf(&writer->line, "OUT OF MEMORY on %s after %s (OOM %u, ",
+		   device_name(scope.device).text, format_instant(incident->first.time_ns).text,
+		   incident->number);
+	prose_process(&writer->line, writer->model, incident->first.process);
+	writer_line(writer, ")");
+	buf_puts(&writer->line, "  ");
+	prose_request(&writer->line, incident, &ledger);
+	writer_end_line(writer);
+	buf_puts(&writer->line, "  ");
+	prose_failure(&writer->line, incident);
+	buf_puts(&writer->line, ". ");
+	prose_outcome(&writer->line, incident);
+	writer_end_line(writer);
+	writer_end_line(writer);
+
+	writer_trace(writer, "Python", stack.python);
+	if (site_of(&writer->sites, defs, incident->first.stack).by_thread)
+		writer_trace(
+			writer, "Its thread was started by",
+			defs_stack(defs, stack_started_by(defs, incident->first.stack)).python);
+	writer_trace(writer, "C", stack.native);
+	writer_end_line(writer);
+	writer_ledger(writer, &ledger, &incident->usage);
+	writer_end_line(writer);
+	writer_line(writer, "  Held at that moment:");
+	writer_holders(writer, &incident->moment, scope, top);
+	ledger_free(&ledger);
+}
+
+void report_put_incident(struct buf *out, const struct model *model,
+			 const struct incident *incident)
+{
+	struct writer writer = { out, model };
+
+	put_incident(&writer, incident, INCIDENT_HOLDERS);
+	if (model->lost_events)
+		writer_caveats(&writer, "  Note: ");
+	writer_free(&writer);
+}
+
+static void list_incident(struct writer *writer, const struct incident *incident)
+{
+	static const char *const verdicts[] = { "open", "recovered", "failed" };
+	const struct defs *defs = &writer->model->defs;
+
+	buf_printf(&writer->line, "  oom:%-4u %8s  %-6s %9s  %-9s  ", incident->number,
+		   format_instant(incident->first.time_ns).text,
+		   device_name(incident->first.device).text, format_bytes(incident->requested).text,
+		   verdicts[incident->verdict]);
+	site_put_line(&writer->line, defs, site_of(&writer->sites, defs, incident->first.stack));
+	writer_end_line(writer);
+}
+
+const struct incident *text_incident_in_full(const struct report *report)
+{
+	return report->pid ? NULL : model_incident(report->model, report->when.number);
+}
+
+/* The one that the report is about comes in full, or else the last that failed. */
+void text_incidents(struct writer *writer, const struct report *report)
+{
+	const struct model *model = writer->model;
+	const struct incident *chosen = model_incident(model, report->when.number);
+	size_t first = model->incidents.count - MIN(model->incidents.count, INCIDENTS_LISTED);
+
+	if (!chosen)
+		chosen = last_failed_incident(model);
+	if (chosen && report_includes(report, chosen)) {
+		writer_end_line(writer);
+		put_incident(writer, chosen,
+			     text_incident_in_full(report) ? report->top : INCIDENT_HOLDERS);
+	}
+	if (model->incidents.count <= !!chosen)
+		return;
+	writer_end_line(writer);
+	writer_line(writer, "%s (--at oom:N shows one):", first ? "The latest OOMs" : "Every OOM");
+	for (size_t i = first; i < model->incidents.count; i++)
+		if (report_includes(report, &model->incidents.items[i]))
+			list_incident(writer, &model->incidents.items[i]);
+}
