@@ -19,6 +19,7 @@ int command_replay(int argc, char **argv);
 int command_ls(int argc, char **argv);
 int command_report(int argc, char **argv);
 int command_ctl(int argc, char **argv);
+int command_doctor(int argc, char **argv);
 int command_demo(int argc, char **argv);
 
 /* One line on stderr, in which nothing can act on the terminal. Returns status. */

@@ -6,11 +6,21 @@ CLI_FILES = \
 	src/cli/command_attach.c \
 	src/cli/command_ctl.c \
 	src/cli/command_demo.c \
+	src/cli/command_doctor.c \
 	src/cli/command_ls.c \
 	src/cli/command_report.c \
 	src/cli/command_run.c \
 	src/cli/environment.c \
 	src/cli/environment.h \
+	src/cli/doctor.c \
+	src/cli/doctor.h \
+	src/cli/doctor_ascend.c \
+	src/cli/doctor_ascend.h \
+	src/cli/doctor_ascend_pools.c \
+	src/cli/doctor_ascend_probe.c \
+	src/cli/doctor_audit.c \
+	src/cli/doctor_audit.h \
+	src/cli/doctor_general.c \
 	src/cli/job_options.c \
 	src/cli/job_options.h \
 	src/cli/jobs.c \

@@ -20,6 +20,8 @@ static const struct command {
 	{ "report", "[OPTIONS] SOURCE", "print the findings of a job or a recording",
 	  command_report },
 	{ "ctl", "JOB ORDER", "pause, resume, snapshot [NAME] or save FILE", command_ctl },
+	{ "doctor", "[OPTIONS] [JOB]", "say what can be seen, what not, and the fix",
+	  command_doctor },
 	{ "demo", "[--list] [SCENARIO]", "watch an example on a simulated NPU", command_demo },
 };
 
@@ -42,6 +44,10 @@ int print_help(void)
 		 "  --at WHEN           now, peak[:DEVICE], oom[:N], exit, or a time such as 90s\n"
 		 "  --top N             how many stacks; 0 for all (default 10)\n"
 		 "  --process PID       only that process\n"
+		 "\nOptions for doctor. With no JOB, it opens a device for a test of 6 MiB.\n"
+		 "  --json              for programs\n"
+		 "  --device DEVICE     test on that one, and not on the emptiest\n"
+		 "  --no-test           open no device\n"
 		 "\nJOB is a name, a pid or a socket. SOURCE is a JOB or a recording.\n"
 		 "--help and --version print and exit. More: man memtop\n");
 	return print_output(&text);

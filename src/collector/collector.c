@@ -11,6 +11,7 @@
 #include "collector/mapper.h"
 #include "collector/parting.h"
 #include "collector/poller.h"
+#include "collector/prober.h"
 #include "collector/ranks.h"
 
 #define BUSY_GAP_NS (2 * MILLISECOND)
@@ -33,6 +34,7 @@ struct collector {
 	struct control *control;
 	struct door *door;
 	struct poller *poller;
+	struct prober *prober;
 	struct mapper *mapper;
 
 	uint64_t empty_ns; /* since when there has been neither member nor command, or 0 */
@@ -159,6 +161,7 @@ static void step(struct collector *collector, uint64_t now_ns)
 	drained = take_events(collector, now_ns, is_tick);
 	poller_hurry(collector->poller, is_awaited || collector->empty_ns);
 	poller_step(collector->poller, now_ns);
+	prober_step(collector->prober, now_ns, drained.is_caught_up ? now_ns - DRAIN_DELAY_NS : 0);
 	mapper_step(collector->mapper, now_ns);
 	parting->is_caught_up = drained.is_caught_up;
 	parting->has_names = namer_collect(collector->members.namer);
@@ -272,6 +275,7 @@ static void set_up(struct collector *collector, const struct collector_config *c
 		control_new(&collector->members, config->socket_path, config->terms.starts_paused);
 	collector->door = door_new(config, &collector->launchers, collector->control);
 	collector->poller = poller_new(&collector->members, config->socket_path);
+	collector->prober = prober_new(&collector->members, config->socket_path);
 	collector->mapper = mapper_new(&collector->members);
 	collector->timer = xcheck(evtimer_new(collector->base, on_timer, collector));
 }
@@ -292,6 +296,7 @@ void collector_run(const struct collector_config *config)
 	launchers_free(&collector.launchers);
 	mapper_free(collector.mapper);
 	poller_free(collector.poller);
+	prober_free(collector.prober);
 	namer_free(collector.members.namer);
 	members_free(&collector.members);
 	journal_free(&collector.journal);

@@ -1,4 +1,14 @@
 COLLECTOR_FILES = \
+	src/collector/ascend/dcmi.c \
+	src/collector/monitor.h \
+	src/collector/neighbours.c \
+	src/collector/neighbours.h \
+	src/collector/occupancy.c \
+	src/collector/occupancy.h \
+	src/collector/prober.c \
+	src/collector/prober.h \
+	src/collector/tenancy.c \
+	src/collector/tenancy.h \
 	src/collector/calls.c \
 	src/collector/calls.h \
 	src/collector/collector.c \

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "collector/procfs.h"
 #include "util/text.h"
@@ -17,7 +18,10 @@ char *mapped_library(pid_t pid, const char *name)
 	FILE *maps;
 
 	snprintf(path, sizeof(path), "/proc/%d/maps", (int)pid);
-	maps = fopen(path, "re");
+	errno = 0;
+	if (pid != getpid() && !procfs_is_ours())
+		return NULL;
+	maps = fopen(pid == getpid() ? "/proc/self/maps" : path, "re");
 	if (!maps)
 		return NULL;
 	while (!found && getline(&line, &room, maps) > 0) {
@@ -55,7 +59,7 @@ bool is_in_pid_namespace(void)
 	return namespace_of(0, "pid") != FIRST_PID_NAMESPACE;
 }
 
-enum namesake find_namesake(pid_t pid, const char *driver, const char *job_variable)
+enum namesake find_namesake(pid_t pid, const char *driver, const char *socket_path)
 {
 	char *library = mapped_library(pid, driver);
 	/* On the host, the driver's word is enough for another user's process. */
@@ -64,7 +68,7 @@ enum namesake find_namesake(pid_t pid, const char *driver, const char *job_varia
 	free(library);
 	if (!is_user)
 		return NAMESAKE_NONE;
-	if (procfs_find_variable(pid, job_variable) == VARIABLE_PRESENT)
+	if (strcmp(procfs_variables(pid).socket_path, socket_path) == 0)
 		return NAMESAKE_JOB;
 	/* One that has just died has no environment either. */
 	return procfs_start_time(pid) ? NAMESAKE_STRANGER : NAMESAKE_NONE;

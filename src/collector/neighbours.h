@@ -12,7 +12,7 @@ bool shares_our_mounts(pid_t pid);
 
 bool is_in_pid_namespace(void);
 
-/* job_variable is the NAME=VALUE that the job's processes have in their environment. */
-enum namesake find_namesake(pid_t pid, const char *driver, const char *job_variable);
+/* socket_path is the job's. */
+enum namesake find_namesake(pid_t pid, const char *driver, const char *socket_path);
 
 #endif

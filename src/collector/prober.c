@@ -35,9 +35,9 @@ struct watch {
 struct round {
 	const struct monitor *monitor;
 	enum library_state state;
-	char *job_variable;
-	pid_t user;	      /* a process of the job that has the driver loaded */
-	VEC(pid_t) reporters; /* the members that have a ring */
+	char *socket_path;
+	pid_t user; /* a process of the job that has the driver loaded */
+	VEC(pid_t) member_pids;
 	VEC(unsigned) indexes;
 	VEC(struct survey) surveys;
 	uint64_t began_ns, ended_ns;
@@ -50,7 +50,7 @@ struct errand {
 
 struct prober {
 	struct members *members;
-	char *job_variable;
+	char *socket_path;
 	struct watch watches[ARRAY_LEN(monitors)];
 };
 
@@ -70,10 +70,10 @@ static enum library_state open_library(const struct monitor *monitor, pid_t user
 /* Reading a process's maps holds up its own mmap calls, so spare those that are known. */
 static enum namesake identify(const struct round *round, pid_t pid)
 {
-	vec_each(reporter, &round->reporters)
-		if (*reporter == pid)
+	vec_each(member_pid, &round->member_pids)
+		if (*member_pid == pid)
 			return NAMESAKE_JOB;
-	return find_namesake(pid, round->monitor->driver, round->job_variable);
+	return find_namesake(pid, round->monitor->driver, round->socket_path);
 }
 
 static void take_survey(const struct round *round, unsigned index, struct survey *survey)
@@ -113,8 +113,8 @@ static void round_free(struct round *round)
 			free(survey->commands[i]);
 	vec_free(&round->surveys);
 	vec_free(&round->indexes);
-	vec_free(&round->reporters);
-	free(round->job_variable);
+	vec_free(&round->member_pids);
+	free(round->socket_path);
 	free(round);
 }
 
@@ -152,14 +152,13 @@ static void ask(struct prober *prober, struct watch *watch, uint64_t now_ns)
 	if (!watch->devices.count)
 		return;
 	round = watch->round = xcalloc(1, sizeof(*round));
-	*round = (struct round){ watch->monitor, watch->state, xstrdup(prober->job_variable) };
+	*round = (struct round){ watch->monitor, watch->state, xstrdup(prober->socket_path) };
 	if (watch->state == LIBRARY_UNTRIED)
 		round->user = find_user(watch, prober->members);
 	vec_each(device, &watch->devices)
 		*vec_add(&round->indexes) = device_index(device->device);
 	vec_each(member, &prober->members->all)
-		if (member_has_ring(*member))
-			*vec_add(&round->reporters) = (*member)->pid;
+		*vec_add(&round->member_pids) = (*member)->pid;
 	errand = xcalloc(1, sizeof(*errand));
 	*errand = (struct errand){ { run_round }, round };
 	if (!watch->worker)
@@ -212,7 +211,7 @@ struct prober *prober_new(struct members *members, const char *socket_path)
 	struct prober *prober = xcalloc(1, sizeof(*prober));
 
 	prober->members = members;
-	prober->job_variable = xasprintf("%s=%s", ENV_SOCKET, socket_path);
+	prober->socket_path = xstrdup(socket_path);
 	for (size_t i = 0; i < ARRAY_LEN(monitors); i++)
 		prober->watches[i].monitor = monitors[i];
 	return prober;
@@ -239,6 +238,6 @@ void prober_free(struct prober *prober)
 			occupancy_free(device);
 		vec_free(&watch->devices);
 	}
-	free(prober->job_variable);
+	free(prober->socket_path);
 	free(prober);
 }
