@@ -117,33 +117,32 @@ static void add_holding(struct taking *taking, const struct model *model,
 		stake->bytes[MEASURE_USED] += bytes;
 }
 
-/* Pools peak at different times, so their sum would be a figure that never was. */
-static int64_t peak_of(const struct census *census, const struct usage *usage)
+static void add_peak(const struct census *census, struct stake *stake, const struct usage *usage)
 {
-	int64_t peak = 0;
+	bool is_of_pools = census->has_pools || usage->device == DEVICE_HOST;
+	int64_t sum = 0;
 
-	if (census->leading == MEASURE_DRIVER && usage->device != DEVICE_HOST)
-		return usage->sources[SOURCE_DRIVER].peak_used;
-	for (int source = 0; source < SOURCE_COUNT; source++)
-		if (source_is_pool(source))
-			peak = MAX(peak, usage->sources[source].peak_used);
-	return peak;
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		if (is_of_pools ? !source_is_pool(source) : source != SOURCE_DRIVER)
+			continue;
+		sum += usage->sources[source].peak_used;
+		stake->least_peak = MAX(stake->least_peak, usage->sources[source].peak_used);
+	}
+	stake->bytes[MEASURE_PEAK] = MAX(stake->bytes[MEASURE_PEAK], sum);
+}
+
+bool peak_is_exact(int64_t least, int64_t most)
+{
+	return strcmp(format_bytes(least).text, format_bytes(most).text) == 0;
 }
 
 static void add_whole_run(struct taking *taking, const struct model *present)
 {
 	struct member *member;
 
-	vec_each(usage, &present->usages) {
-		struct stake *stake;
-
-		member = find_member(taking, model_process(present, usage->process));
-		if (!member)
-			continue;
-		stake = add_stake(member, usage->device);
-		stake->bytes[MEASURE_PEAK] =
-			MAX(stake->bytes[MEASURE_PEAK], peak_of(taking->census, usage));
-	}
+	vec_each(usage, &present->usages)
+		if ((member = find_member(taking, model_process(present, usage->process))))
+			add_peak(taking->census, add_stake(member, usage->device), usage);
 	for (uint32_t id = 1; id < present->processes.count; id++)
 		if ((member = find_member(taking, model_process(present, id))))
 			member->lost_events += model_process(present, id)->lost_events;
@@ -179,7 +178,7 @@ static void sum_stakes(const struct census *census, struct member *member)
 			member->bytes[measure] += stake->bytes[measure];
 		member->growth += stake->growth;
 		member->device_count++;
-		member->peak_count += stake->bytes[MEASURE_PEAK] > 0;
+		member->least_peak = MAX(member->least_peak, stake->least_peak);
 		member->device = held > most ? stake->device : member->device;
 		most = MAX(most, held);
 	}
@@ -209,11 +208,12 @@ static void compare_ranks(struct census *census)
 {
 	VEC(int64_t) figures = { 0 };
 	struct member *previous = NULL;
-	enum measure by = census->leading;
+	const enum measure by =
+		MEASURE_DRIVER; /* used bytes swing with each rank's place in its step */
 
 	vec_each(member, &census->members) {
 		if (member_class(member) != MEMBER_LIVING || member->bytes[by] <= 0 ||
-		    (census->has_ranks && member->rank < 0))
+		    (member->rank < 0 && (census->has_ranks || !census->has_accelerators)))
 			continue;
 		if (previous && member->rank >= 0 && previous->rank == member->rank) {
 			if (member->bytes[by] <= previous->bytes[by])
@@ -259,7 +259,6 @@ void census_take(struct census *census, const struct model *model, const struct 
 			census->has_pools |=
 				source_is_pool(source) && usage->sources[source].allocs &&
 				(usage->device != DEVICE_HOST) == census->has_accelerators;
-	census->leading = census->has_pools ? MEASURE_USED : MEASURE_DRIVER;
 	add_processes(&taking, model, moment->time_ns);
 	vec_each(holding, &moment->holdings)
 		add_holding(&taking, model, holding);

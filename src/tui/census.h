@@ -8,7 +8,7 @@ enum measure {
 	MEASURE_DRIVER, /* on the host, RSS */
 	MEASURE_USED,
 	MEASURE_RESERVED, /* on the host, pinned memory */
-	MEASURE_PEAK, /* the run's: of its largest pool, or of the driver if the job has no pool */
+	MEASURE_PEAK,	  /* the run's: of its pools, or of the driver if the job has no pool */
 	MEASURE_COUNT
 };
 
@@ -16,6 +16,8 @@ enum measure {
 struct stake {
 	uint16_t device;
 	int64_t bytes[MEASURE_COUNT];
+	int64_t least_peak; /* pools peak at different times, so the sum of theirs is only a bound
+			     */
 	int64_t growth;
 };
 
@@ -34,10 +36,11 @@ struct member {
 	int64_t bytes[MEASURE_COUNT], growth;
 	uint16_t device; /* where it has held most */
 	int device_count;
-	int peak_count; /* how many devices' peaks were added; over 1, the sum is only a bound */
+	int64_t least_peak;
 
 	int64_t rss, pinned, tensors; /* the first may be UNKNOWN */
-	int percent;		      /* over the median of the ranks, if it is one of them */
+	int percent; /* by which its driver bytes are over the median of the ranks, if it is one of
+			them */
 	bool is_compared;
 };
 
@@ -65,7 +68,6 @@ struct census {
 	VEC(struct member) members; /* the living by rank, then strangers, then the ended */
 	bool has_accelerators, has_pools, has_ranks;
 	bool lacks_ooms;	      /* some are no longer listed, so counts are lower bounds */
-	enum measure leading;	      /* what ranks are compared by */
 	int64_t median;		      /* 0 if there are too few to compare */
 	const struct member *outlier; /* or NULL */
 };
@@ -74,6 +76,9 @@ struct census {
 void census_take(struct census *census, const struct model *model, const struct moment *moment,
 		 const struct model *present);
 void census_free(struct census *census);
+
+/* Whether a peak's two bounds read the same. */
+bool peak_is_exact(int64_t least, int64_t most);
 
 /* NULL if it has never used the device. */
 const struct stake *member_stake(const struct member *member, unsigned device);

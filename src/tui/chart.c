@@ -179,13 +179,26 @@ static void draw_line(const struct field *field, const struct plot *plot, int co
 			put_dot(field, column, row, plot->ink, ":+*~"[plot->stroke]);
 }
 
+/* A blank would read as zero, which is drawn as nothing. */
+static void mark_gap(const struct field *field, const struct plot *plot, int column)
+{
+	int x = field->rect.x + column / field->across, y = field->rect.y + field->rect.height - 1;
+	const struct cell *cell = canvas_cell(field->canvas, x, y);
+
+	if (cell && field->start_ns + column * field->step_ns < field->end_ns &&
+	    (cell->character == ' ' || plot->stroke != STROKE_AREA))
+		canvas_set(field->canvas, x, y, '?', INK_DIM);
+}
+
 static void draw_plot(const struct field *field, const struct chart *chart, const struct plot *plot)
 {
 	struct span spans[3] = { 0 }; /* the column before, this one, and the one after */
-	bool is_first = true;
+	bool is_first = true, has_begun = false;
 
 	for (int column = 0; column < field->rect.width * field->across; column++) {
 		if (!span_of_column(field, chart, plot->series, column, &spans[1])) {
+			if (has_begun)
+				mark_gap(field, plot, column);
 			is_first = true;
 			continue;
 		}
@@ -202,6 +215,7 @@ static void draw_plot(const struct field *field, const struct chart *chart, cons
 			draw_line(field, plot, column, spans);
 		spans[0] = spans[1];
 		is_first = false;
+		has_begun = true;
 	}
 }
 

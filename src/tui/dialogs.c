@@ -76,6 +76,7 @@ static void put_words(struct sheet *sheet)
 		{ "○", INK_WARNING, "an OOM that a retry cured" },
 		{ "◇ ◆", INK_ACCENT, "a mark; a snapshot, whose figures are always kept" },
 		{ "‖╌╌▸", INK_WARNING, "paused: bytes are counted, but no stack is captured" },
+		{ "???", INK_DIM, "under a curve: the device did not answer" },
 		{ "┌ ┐", INK_DIM, "the runtime starts and ends, as in aclInit" },
 	};
 
@@ -104,11 +105,9 @@ static void put_help(const struct ui *ui, struct sheet *sheet)
 		put_paragraph(sheet, INK_WARNING, *caveat);
 	put_view(sheet, ui_page(ui)->view);
 	put_title(sheet, "Everywhere");
+	put_bindings(sheet, time_bindings);
 	put_bindings(sheet, global_bindings);
 	put_bindings(sheet, focus_bindings);
-	sheet->row++;
-	put_title(sheet, "Time");
-	put_bindings(sheet, time_bindings);
 	sheet->row++;
 	put_words(sheet);
 	for (size_t i = 0; i < ARRAY_LEN(views); i++)

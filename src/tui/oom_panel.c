@@ -280,10 +280,10 @@ void explore_incident(struct ui *ui, uint32_t number)
 	ui->device_was_chosen = true;
 	ui->all_devices = false;
 	ui->tabs[TAB_STACKS].scope.by = 0;
-	ui->filter.text.len = 0; /* or it might hide the very holder that is to blame */
 	if (!ui_is_of_focus(ui, ui->present, incident->first.process))
 		ui_focus(ui, 0);
 	ui_switch(ui, TAB_STACKS);
+	ui->filter.text.len = 0; /* or it might hide the very holder that is to blame */
 	ui_look_at(ui, (struct when){ WHEN_OOM, .number = number });
 }
 

@@ -62,8 +62,10 @@ struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovere
 void ui_free(struct ui *ui)
 {
 	ui_switch(ui, TAB_OVERVIEW);
-	for (int tab = 0; tab < TAB_COUNT; tab++)
+	for (int tab = 0; tab < TAB_COUNT; tab++) {
 		page_free(&ui->tabs[tab]);
+		buf_free(&ui->parked_filters[tab]);
+	}
 	for (int i = 0; i < ui->device_count; i++)
 		ledger_free(&ui->ledgers[i]);
 	free(ui->ledgers);
@@ -298,8 +300,17 @@ void ui_close(struct ui *ui)
 	ui->is_stale = true;
 }
 
+/* The tabs that list stacks share one filter. */
+static struct buf *parked_filter(struct ui *ui, enum tab tab)
+{
+	return &ui->parked_filters[tab == TAB_PROCESSES || tab == TAB_TIMELINE ? tab : TAB_STACKS];
+}
+
 void ui_switch(struct ui *ui, enum tab tab)
 {
+	*parked_filter(ui, ui->tab) = ui->filter.text;
+	ui->filter.text = *parked_filter(ui, tab);
+	*parked_filter(ui, tab) = (struct buf){ 0 };
 	while (ui->trail.count)
 		ui_close(ui);
 	ui->tab = tab;

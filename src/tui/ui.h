@@ -168,6 +168,8 @@ struct ui {
 	struct list help;
 	uint64_t clicked; /* the hotspot's value */
 	struct filter filter;
+	struct buf
+		parked_filters[TAB_COUNT]; /* the texts of lists of other things than this tab's */
 	enum typing typing;
 	struct buf typed_when;
 	struct buf message;

@@ -43,7 +43,7 @@ static void lay_out(struct matrix *matrix, const struct ui *ui, int width)
 			matrix->totals[i] += bytes;
 		}
 	}
-	matrix->unit = matrix->largest >= 100 * MIB * 5 ? GIB : MIB;
+	matrix->unit = matrix->largest >= GIB ? GIB : MIB;
 	matrix->label_width = ui->census.has_ranks ? 13 : 9;
 	room = MAX(width - matrix->label_width, 0);
 	matrix->cell_width = CLAMP(room / MAX(matrix->count, 1), MIN_CELL_WIDTH, MAX_CELL_WIDTH);
@@ -155,12 +155,13 @@ static void put_note(struct buf *out, const struct ui *ui, const struct matrix *
 {
 	static const char *const measures[2][MEASURE_COUNT] = {
 		{ "of RSS", "of tensors", "pinned", "of tensors at the peak" },
-		{ "from the driver", "used", "reserved", "at each one's peak" },
+		{ "from the driver", "used", "reserved",
+		  "at the peak, summed over each one's pools" },
 	};
 	bool has[MEMBER_CLASS_COUNT] = { 0 };
 
-	vec_each(member, &ui->census.members)
-		has[member_class(member)] = true;
+	vec_each(row, &ui_page(ui)->rows)
+		has[member_class(member_of(ui, row))] = true;
 	buf_printf(out, "%s %s%s%s", matrix->unit == GIB ? "GiB" : "MiB",
 		   measures[ui->census.has_accelerators][ui->measure],
 		   has[MEMBER_STRANGER] ? "; * not ours" : "",
@@ -198,6 +199,7 @@ static void next_measure(struct ui *ui, int key)
 {
 	(void)key;
 	ui->measure = (ui->measure + 1) % MEASURE_COUNT;
+	ui->is_stale = true;
 }
 
 static const struct binding bindings[] = {

@@ -5,6 +5,7 @@
 #include "tui/columns.h"
 #include "tui/views.h"
 #include "tui/widgets.h"
+#include "util/text.h"
 
 #define NOTABLE_PERCENT 5
 
@@ -20,6 +21,9 @@ static const struct member *shown(const struct cell_of *of)
 
 static bool is_listed(struct ui *ui, const struct member *member, struct buf *text)
 {
+	if (ui_page(ui)->view == &matrix_view && !member->bytes[ui->measure] &&
+	    !member->bytes[MEASURE_DRIVER])
+		return false;
 	text->len = 0;
 	if (ui->filter.text.len)
 		buf_printf(text, "%u rank %d %s %s", member->pid, member->rank,
@@ -47,8 +51,7 @@ void members_update(struct ui *ui, struct page *page)
 			*vec_add(&page->rows) =
 				(struct row){ { member_identity(member) },
 					      .index = member - ui->census.members.items };
-			page->total.bytes =
-				MAX(page->total.bytes, member->bytes[ui->census.leading]);
+			page->total.bytes = MAX(page->total.bytes, member->bytes[MEASURE_DRIVER]);
 		}
 		sort_rows(ui, page, first);
 	}
@@ -81,7 +84,7 @@ void draw_census_line(struct ui *ui, const struct page *page, struct canvas *can
 	if (census->outlier && !note) {
 		buf_puts(&text, "  ");
 		put_member_name(&text, census->outlier);
-		buf_printf(&text, " is %d%% over the median", census->outlier->percent);
+		buf_printf(&text, " holds %d%% over the median", census->outlier->percent);
 		pen_put_right(&pen, INK_WARNING | BOLD, buf_text(&text));
 	}
 	buf_free(&text);
@@ -103,7 +106,9 @@ void explain_no_members(const struct ui *ui, struct canvas *canvas, struct rect 
 	draw_explanation(canvas, rect,
 			 ui->filter.text.len ? "No process has that in its command, pid, rank or "
 					       "device. Escape clears the filter."
-					     : "No process had joined the job at this moment.");
+			 : ui->census.members.count
+				 ? "No process holds any at this moment. v lists them all."
+				 : "No process had joined the job at this moment.");
 }
 
 static void put_figure(struct pen *pen, unsigned ink, const char *name, int64_t bytes)
@@ -129,7 +134,10 @@ static void put_stake(struct pen *pen, const struct member *member, const struct
 		   : member->is_stranger ? "held"
 					 : "driver",
 		   stake->bytes[MEASURE_DRIVER]);
-	put_figure(pen, INK_DIM, "at its peak", stake->bytes[MEASURE_PEAK]);
+	put_figure(pen, INK_DIM,
+		   peak_is_exact(stake->least_peak, stake->bytes[MEASURE_PEAK]) ? "peak"
+										: "peak at most",
+		   stake->bytes[MEASURE_PEAK]);
 }
 
 static void put_life(const struct ui *ui, struct pen *pen, const struct member *member)
@@ -343,7 +351,7 @@ static int64_t peak_value(const struct cell_of *of)
 static void draw_peak(const struct cell_of *of, struct pen *pen)
 {
 	put_held(pen, INK_DIM, peak_value(of));
-	if (shown(of)->peak_count > 1)
+	if (!peak_is_exact(shown(of)->least_peak, peak_value(of)))
 		pen_put_right(pen, INK_DIM, "≤");
 }
 
@@ -352,9 +360,8 @@ static void draw_share(const struct cell_of *of, struct pen *pen)
 	put_bar(pen,
 		shown(of) == of->ui->census.outlier ? INK_WARNING
 		: shown(of)->is_stranger	    ? INK_UNEXPLAINED
-		: has_pools(of)			    ? INK_USED
 						    : INK_DRIVER,
-		shown(of)->bytes[of->ui->census.leading], of->page->total.bytes);
+		shown(of)->bytes[MEASURE_DRIVER], of->page->total.bytes);
 }
 
 static int64_t growth_value(const struct cell_of *of)
@@ -394,15 +401,26 @@ static void draw_pinned(const struct cell_of *of, struct pen *pen)
 	put_held(pen, INK_TEXT, pinned_value(of));
 }
 
+static const char *skip_directory(const char *words)
+{
+	size_t start = strcspn(words, " ");
+
+	while (start && words[start - 1] != '/')
+		start--;
+	return words + start;
+}
+
 static void command_text(const struct cell_of *of, struct buf *out)
 {
 	const char *command = model_string(of->ui->model, shown(of)->command);
-	size_t first_word = strcspn(command, " ");
+	const char *name = skip_directory(command), *rest = strchr(name, ' ');
 
-	/* The interpreter's directory is the same in every row. */
-	while (first_word && command[first_word - 1] != '/')
-		first_word--;
-	buf_puts(out, command + first_word);
+	/* The interpreter and the directories are the same in every row. */
+	if (rest && text_starts_with(name, "python")) {
+		rest += text_starts_with(rest, " -u ") ? 4 : 1;
+		name = *rest == '-' ? name : skip_directory(rest);
+	}
+	buf_puts(out, name);
 }
 
 static int64_t ooms_value(const struct cell_of *of)
@@ -468,7 +486,6 @@ static void narrow(struct ui *ui, int key)
 		ui->device = member->device;
 	ui->device_was_chosen = true;
 	ui->tabs[TAB_STACKS].scope.by = 0;
-	ui->filter.text.len = 0; /* it was for commands, and would now hide stacks */
 	ui_focus(ui, member->pid);
 	ui_switch(ui, TAB_OVERVIEW);
 }
@@ -514,7 +531,7 @@ static const struct column *const columns[] = {
 	&(const struct column){ "RSS", BYTES_WIDTH, 0, false, draw_rss, rss_value },
 	&(const struct column){ "PINNED", BYTES_WIDTH, 96, false, draw_pinned, pinned_value,
 				.applies = has_accelerators },
-	&(const struct column){ "OOM", 5, 0, true, draw_ooms, ooms_value, .applies = has_ooms },
+	&(const struct column){ "OOM", 4, 0, true, draw_ooms, ooms_value, .applies = has_ooms },
 	&(const struct column){ "COMMAND", 0, 0, true, draw_command, .text = command_text },
 	NULL,
 };

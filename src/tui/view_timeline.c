@@ -29,6 +29,8 @@ static bool is_listed(struct ui *ui, const struct landmark *landmark, struct buf
 {
 	if (ui->landmark_group && ui->landmark_group - 1 != (int)landmark->group)
 		return false;
+	if (!ui->landmark_group && landmark->group == GROUP_PEAKS && landmark->device != ui->device)
+		return false;
 	if (!ui->filter.text.len)
 		return true;
 	name->len = 0;

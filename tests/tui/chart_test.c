@@ -76,11 +76,37 @@ TEST(an_oom_is_marked_where_it_happened_under_the_capacity_line)
 	assert_true(count_in_row(10, 0) >= 99);
 }
 
+TEST(a_stretch_in_which_the_device_did_not_answer_is_a_gap)
+{
+	struct chart chart;
+
+	job_tensor(BASE, GIB, GIB);
+	job_sample(64 * GIB, 3 * GIB);
+	job_wait(10 * SECOND);
+	job_event(RECORD_DEVICE, (struct event){ .flags = SAMPLE_MISSING });
+	job_wait(10 * SECOND);
+	job_sample(64 * GIB, 3 * GIB);
+	job_wait(10 * SECOND);
+	chart = chart_of_device(job.model, job_device(),
+				(struct window){ job.model->time_ns, job.model->time_ns });
+	chart.plots[0] =
+		(struct plot){ "unexplained", SERIES_UNEXPLAINED, INK_DRIVER, STROKE_LINE };
+	chart.plot_count = 1;
+	canvas.is_ascii = true;
+	canvas_resize(&canvas, 68, 18);
+	chart_draw(&canvas, canvas_rect(&canvas), &chart);
+	assert_in_range(count_in_row(2, 0), 39, 42);
+	assert_in_range(count_in_row(16, '?'), 18, 21);
+	for (int y = 3; y < 17; y++)
+		assert_int_equal(count_in_row(y, 0), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		job_test(a_spike_of_a_microsecond_shows_at_every_zoom_that_holds_it),
 		job_test(an_oom_is_marked_where_it_happened_under_the_capacity_line),
+		job_test(a_stretch_in_which_the_device_did_not_answer_is_a_gap),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");

@@ -1,4 +1,5 @@
-EXTRA_DIST += tests/tui/conftest.py tests/tui/terminal.py tests/tui/test_life.py \
+EXTRA_DIST += tests/tui/conftest.py tests/tui/stage.h tests/tui/terminal.py \
+	tests/tui/test_life.py tests/tui/test_processes.py tests/tui/test_time.py \
 	tests/tui/test_views.py
 
 if HAVE_CMOCKA
@@ -6,8 +7,10 @@ TUI_TESTS = \
 	tests/tui/call_tree_test \
 	tests/tui/canvas_test \
 	tests/tui/chart_test \
+	tests/tui/cursor_test \
 	tests/tui/layout_test \
 	tests/tui/log_test \
+	tests/tui/processes_test \
 	tests/tui/ui_test
 check_PROGRAMS += $(TUI_TESTS)
 TESTS += $(TUI_TESTS)
@@ -15,7 +18,9 @@ TESTS += $(TUI_TESTS)
 tests_tui_call_tree_test_LDADD = $(UNIT_LIBS)
 tests_tui_canvas_test_LDADD = $(UNIT_LIBS)
 tests_tui_chart_test_LDADD = $(UNIT_LIBS)
+tests_tui_cursor_test_LDADD = $(UNIT_LIBS)
 tests_tui_layout_test_LDADD = $(UNIT_LIBS)
 tests_tui_log_test_LDADD = $(UNIT_LIBS)
+tests_tui_processes_test_LDADD = $(UNIT_LIBS)
 tests_tui_ui_test_LDADD = $(UNIT_LIBS)
 endif

@@ -11,6 +11,7 @@ import sys
 from harness import Memtop, wait_for
 
 PROMPT = "ready$"
+PATIENCE = 30
 
 
 class Terminal:
@@ -46,7 +47,7 @@ class Terminal:
             return bool(condition(seen[0]))
 
         try:
-            wait_for(holds, what, patience=30)
+            wait_for(holds, what, patience=PATIENCE)
         except BaseException:
             print(seen[0])
             raise

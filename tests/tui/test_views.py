@@ -45,7 +45,7 @@ SIZES = [(80, 24, "C.UTF-8"), (80, 24, "C"), (200, 50, "C.UTF-8")]
 def screen(request, open_terminal):
     columns, rows, locale = request.param
     terminal = open_terminal(columns, rows)
-    terminal.watch(JOB, before=f"LC_ALL={locale}")
+    terminal.watch(JOB, "--atb", before=f"LC_ALL={locale}")
     terminal.sees_line(r"PTA used +24\.0 GiB")
     yield terminal
     assert terminal.text().isascii() == (locale == "C")
@@ -247,7 +247,7 @@ def test_chinese_names_line_up_and_control_bytes_stay_text(terminal, locale):
     ("setting", "has_colour"), [("NO_COLOR=1", False), ("TERM=vt100", False), ("TERM=xterm", True)]
 )
 def test_plainer_terminals_get_a_plainer_screen(terminal, setting, has_colour):
-    terminal.watch(JOB, before=setting)
+    terminal.watch(JOB, "--atb", before=setting)
     terminal.sees_line(r"PTA used +24\.0 GiB")
     codes = set(re.findall(r"\x1b\[([0-9;]*)m", terminal.text("-e")))
     assert not any("38;5" in code for code in codes)

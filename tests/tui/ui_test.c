@@ -1,97 +1,7 @@
 /* The whole screen, on a canvas and with no terminal. */
-#include "../unit/job.h"
+#include "stage.h"
 
-#include <locale.h>
 #include <signal.h>
-#include <wchar.h>
-
-#include "tui/views.h"
-#include "util/text.h"
-
-#define BASE 0x100000000000
-
-static struct ui *ui;
-static struct canvas canvas;
-static struct buf shown;
-
-static void assert_safe(void)
-{
-	for (size_t i = 0; i < canvas.cells.count; i++) {
-		uint32_t character = canvas.cells.items[i].character;
-		bool has_right_half =
-			(i + 1) % canvas.width && !canvas.cells.items[i + 1].character;
-
-		if (character &&
-		    (text_is_control(character) || (canvas.is_ascii && character > 0x7e) ||
-		     wcwidth((wchar_t)character) != 1 + has_right_half))
-			fail_msg("U+%04X at cell %zu of %dx%d", character, i, canvas.width,
-				 canvas.height);
-	}
-}
-
-static void draw(int width, int height)
-{
-	canvas_resize(&canvas, width, height);
-	ui_draw(ui, &canvas);
-	assert_safe();
-}
-
-static const char *screen(void)
-{
-	draw(120, 40);
-	shown.len = 0;
-	canvas_put_text(&shown, &canvas);
-	return buf_text(&shown);
-}
-
-static void assert_shows(const char *text)
-{
-	if (!strstr(screen(), text))
-		fail_msg("no \"%s\" in\n%s", text, buf_text(&shown));
-}
-
-static void assert_lacks(const char *text)
-{
-	if (strstr(screen(), text))
-		fail_msg("\"%s\" in\n%s", text, buf_text(&shown));
-}
-
-static void press(const char *keys)
-{
-	for (; *keys; keys++) {
-		screen();
-		ui_handle(ui, (struct input){ *keys }, &canvas);
-	}
-}
-
-static void catch_up(void)
-{
-	ui_follow(ui, job.model->ended ? FEED_ENDED : FEED_LIVE, ui->now_ns);
-	ui->has_moved = true;
-}
-
-static void open_screen(void)
-{
-	if (ui)
-		ui_free(ui);
-	canvas.is_ascii = false;
-	ui = ui_new(job.model, FEED_LIVE, false);
-}
-
-static int close_screen(void **state)
-{
-	ui_free(ui);
-	ui = NULL;
-	return job_teardown(state);
-}
-
-static void hold(uint32_t stack, int64_t bytes)
-{
-	static uint64_t addr = BASE;
-
-	job.stack = stack;
-	job_tensor(addr += 64 * GIB, bytes, bytes);
-}
 
 static void act_awkward_job(int devices)
 {
@@ -113,6 +23,17 @@ static void act_awkward_job(int devices)
 		if (i % 3)
 			job_sample(64 * GIB, 8 * GIB);
 		job_wait(SECOND);
+	}
+	if (devices > 1) {
+		become(2, 4242, 3, "/bin/python \x1b[2J推理.py");
+		begin_phase(1, "step start", 1);
+		begin_phase(2, "前向\a", 0);
+		hold(plain, GIB);
+		mark(MARK_PAUSE, NULL);
+		mark(MARK_SNAPSHOT, "快照\x1b[31m");
+		end_phase(1);
+		plant_stranger(99, "别人\n", GIB);
+		job.process = 1;
 	}
 	job.stack = awkward;
 	if (devices)
@@ -184,6 +105,16 @@ TEST(no_run_of_keys_and_clicks_breaks_it_while_the_job_changes)
 			if (step == 500 && round % 3) {
 				job_end_process();
 				job_event(RECORD_END, (struct event){ 0 });
+			}
+			if (ui->wishes.seek && step % 3 == 0) {
+				ui->wishes.seek = false;
+				ui_arrive(ui,
+					  step % 4 ? (struct finding){ ui->cursor.asked_ns,
+								       step % 5 ? copy_of_model(
+											  job.model)
+										: model_new() }
+						   : (struct finding){ ui->cursor.asked_ns,
+								       .why = xstrdup("gone.") });
 			}
 			catch_up();
 			draw(1 + random_below(&seed, 130), 1 + random_below(&seed, 40));
@@ -313,22 +244,6 @@ TEST(the_panel_rings_once_flashes_twice_a_second_at_most_and_stays)
 	assert_lacks("OUT OF MEMORY");
 }
 
-static void fail_at(uint32_t stack, int64_t bytes)
-{
-	job.stack = stack;
-	job_malloc_fails(bytes);
-	job_wait(2 * SECOND);
-	catch_up();
-}
-
-static void end_job(int code)
-{
-	job_end_process();
-	job_record((struct record){ RECORD_JOB_EXIT, .exit = { code } });
-	job_event(RECORD_END, (struct event){ 0 });
-	catch_up();
-}
-
 TEST(a_word_being_typed_when_the_panel_comes_never_stops_the_job)
 {
 	hold(job_line(10), GIB);
@@ -439,8 +354,6 @@ TEST(the_largest_blocks_are_listed_when_there_are_too_many)
 	screen();
 	assert_int_equal(ui_page(ui)->rows.items[4999].block.size, 5000);
 }
-
-#define ui_test(name) cmocka_unit_test_setup_teardown(name, job_setup, close_screen)
 
 int main(void)
 {
