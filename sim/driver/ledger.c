@@ -24,6 +24,7 @@ static struct {
 	uint64_t capacity_bytes;
 	uint64_t host_capacity_bytes;
 	uint64_t opening_bytes;
+	uint64_t padding_bytes;
 } settings;
 
 static void read_settings(void)
@@ -32,6 +33,7 @@ static void read_settings(void)
 	settings.capacity_bytes = sim_setting("SIMNPU_CAPACITY", 64 * GIB);
 	settings.host_capacity_bytes = sim_setting("SIMNPU_HOST_CAPACITY", 16 * GIB);
 	settings.opening_bytes = sim_setting("SIMNPU_HIDDEN", 0);
+	settings.padding_bytes = sim_setting("SIMNPU_PADDING", 0);
 	if (settings.device_count < 1 || settings.device_count > SIMNPU_MAX_DEVICES)
 		sim_die("SIMNPU_DEVICES must be from 1 to %d", SIMNPU_MAX_DEVICES);
 }
@@ -105,7 +107,8 @@ static bool take_pages(struct charge *charge)
 		return false;
 	if (charge->page != HAL_PAGE_NORMAL && fault_strikes(SIMNPU_FAULT_HUGE_PAGES))
 		return false;
-	charge->charged_bytes = round_up(charge->requested_bytes, page_bytes(charge->page));
+	charge->charged_bytes = round_up(charge->requested_bytes + settings.padding_bytes,
+					 page_bytes(charge->page));
 	return card_take(charge->device, charge->charged_bytes, capacity_of(charge->device));
 }
 

@@ -260,6 +260,11 @@ static void examine_totals(const struct patient *patient, struct finding *findin
 	} else if (!json_is_true(patient_detail(patient, "ascend.driver", "halGetMemUsageInfo"))) {
 		finding_say(finding, HEALTH_NOTE,
 			    "Not checked: this driver does not give its own.");
+	} else if (device == DEVICE_UNKNOWN) {
+		finding_say(finding, HEALTH_NOTE,
+			    "Not checked: without DCMI there is no telling which device has room "
+			    "to be opened.");
+		finding_fix(finding, "Name one that has, as in: memtop doctor --device npu:0");
 	} else if (free_bytes != UNKNOWN && free_bytes < ROOM_FOR_A_TEST_BYTES) {
 		finding_say(finding, HEALTH_NOTE,
 			    "Not checked: %s has only %s free, which its jobs may need.",
@@ -268,8 +273,7 @@ static void examine_totals(const struct patient *patient, struct finding *findin
 			    format_bytes(ROOM_FOR_A_TEST_BYTES).text);
 	} else {
 		snprintf(index, sizeof(index), "%u", device_index(device));
-		if (device != DEVICE_UNKNOWN)
-			setenv(VISIBLE_DEVICES, index, true);
+		setenv(VISIBLE_DEVICES, index, true);
 		audit_run(&ascend_doctor, finding);
 	}
 }

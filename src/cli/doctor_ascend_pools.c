@@ -71,6 +71,9 @@ void ascend_examine_mstx(const struct patient *patient, struct finding *finding)
 
 	if (!ascend_driver_path(patient)) {
 		/* Nothing to report through it. */
+	} else if (patient->job && !patient_allocs(patient, SOURCE_DRIVER) &&
+		   !(preload && strstr(preload, HOOK_FILE))) {
+		finding_say(finding, HEALTH_NOTE, "Of no use without the hook.");
 	} else if (!has_feature(patient, FEATURE_POOLS)) {
 		finding_say(finding, HEALTH_NOTE, "Switched off by --no-pools. " SHOWS_AS_APP);
 	} else if (is_rival(injection) || (patient->job && has_reported_rival(patient->job))) {

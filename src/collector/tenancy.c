@@ -146,11 +146,15 @@ static bool is_settled(const struct tenancy *tenancy, const struct census *censu
 	for (size_t i = 0; i < census->stake_count; i++)
 		if (!find_claim(tenancy, census->stakes[i].process))
 			return false;
-	vec_each(known, &tenancy->known) {
-		if (is_claimed(tenancy, known->tenant.pid))
-			claimed++;
-		else if (census->time_ns - known->since_ns < PROBATION_NS)
+	for (size_t i = 0; i < census->reading->tenant_count; i++) {
+		pid_t pid = census->reading->tenants[i].pid;
+		bool is_ours = is_claimed(tenancy, pid);
+
+		/* The first suggests a list that has left one of the job's out. */
+		if (is_ours ? census->namesakes[i] == NAMESAKE_STRANGER
+			    : census->time_ns - find_known(tenancy, pid)->since_ns < PROBATION_NS)
 			return false;
+		claimed += is_ours;
 	}
 	return claimed == tenancy->claims.count;
 }

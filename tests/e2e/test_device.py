@@ -72,7 +72,7 @@ def remainder(figures: Any) -> list[Any]:
     return [figures[key] for key in ("capacity", "free", "unexplained")]
 
 
-@pytest.mark.parametrize("chip", ["", "950", "ddr"])
+@pytest.mark.parametrize("chip", ["", "950", pytest.param("ddr", marks=pytest.mark.slow)])
 def test_a_process_that_comes_and_goes_beside_an_idle_job_shows_to_the_byte(
     card: Card, chip: str
 ) -> None:
@@ -84,7 +84,9 @@ def test_a_process_that_comes_and_goes_beside_an_idle_job_shows_to_the_byte(
     assert remainder(figures) == [CAPACITY, CAPACITY - GiB - HIDDEN - FOREIGN, HIDDEN]
     assert f"pid {stranger.pid}" in card.memtop.output("report", "job")
     stranger.kill()
-    figures = card.when(lambda figures: figures["unexplained"] == HIDDEN and not figures["strangers"])
+    figures = card.when(
+        lambda figures: figures["unexplained"] == HIDDEN and not figures["strangers"]
+    )
     assert figures["other_processes"] == NOBODY
     assert remainder(figures) == [CAPACITY, CAPACITY - GiB - HIDDEN, HIDDEN]
 
@@ -151,7 +153,8 @@ def test_with_the_hosts_pids_the_job_is_told_by_its_growth(card: Card, collides:
     assert abs(figures["unexplained"] - HIDDEN) < MiB
 
 
-@pytest.mark.parametrize("fault", ["fail", pytest.param("stall", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["fail", "stall"])
 def test_a_query_that_fails_or_stalls_leaves_a_gap_until_it_works_again(
     card: Card, fault: str
 ) -> None:
