@@ -6,6 +6,7 @@
 #include "cli/jobs.h"
 #include "store/frame_names.h"
 #include "store/source.h"
+#include "util/format.h"
 #include "util/text.h"
 
 #define MAX_SEARCHES 64 /* each is a seek */

@@ -4,10 +4,7 @@
 
 struct stream *stream_new(void)
 {
-	struct stream *stream = xcalloc(1, sizeof(*stream));
-
-	stream->wanted_ns = UINT64_MAX;
-	return stream;
+	return xcalloc(1, sizeof(struct stream));
 }
 
 void stream_free(struct stream *stream)
@@ -16,7 +13,6 @@ void stream_free(struct stream *stream)
 		return;
 	model_free(stream->model);
 	free(stream->missing);
-	moment_free(&stream->wanted);
 	buf_free(&stream->input);
 	buf_free(&stream->raw);
 	buf_free(&stream->keyframe);
@@ -28,17 +24,6 @@ static void note_damage(struct stream *stream)
 {
 	stream->damaged = true;
 	stream->keyframe.len = 0;
-}
-
-static void pass_time(struct stream *stream, uint64_t time_ns)
-{
-	if (time_ns <= stream->wanted_ns || stream->has_wanted || !stream->model ||
-	    stream->model->time_ns > stream->wanted_ns)
-		return;
-	moment_take_now(&stream->wanted, stream->model);
-	stream->wanted.time_ns = stream->wanted_ns;
-	stream->has_wanted = true;
-	stream->wanted_is_approximate = stream->approximate;
 }
 
 /* This and read_keyframe() return false if the chunk's content is damaged. */
@@ -63,33 +48,13 @@ static bool read_events(struct stream *stream, const struct chunk *chunk, const 
 			stream->approximate = stream->damaged = true;
 			break;
 		}
-		if (record.type >= RECORD_FIRST_EVENT)
-			pass_time(stream, record.event.time_ns);
 		model_apply(stream->model, &record);
 	}
 	return true;
 }
 
-/* A moment names its tallies by id. Only those from before a loss are the same in both models. */
-static bool keeps_wanted(const struct stream *stream, const struct model *model)
-{
-	size_t count = stream->wanted.holdings.count;
-
-	return !stream->wanted_is_approximate &&
-	       (!count ||
-		stream->wanted.holdings.items[count - 1].tally < model->tallies.all.count);
-}
-
 static void adopt(struct stream *stream, struct model *model, const struct chunk *chunk)
 {
-	if (stream->model)
-		stream->has_gaps = true;
-	else
-		stream->start_dropped = chunk->sequence > 0;
-	if (stream->has_wanted && !keeps_wanted(stream, model))
-		stream->has_wanted = false;
-	if (!stream->has_wanted)
-		stream->earliest_ns = model->time_ns;
 	model_free(stream->model);
 	stream->model = model;
 	stream->next_sequence = chunk->sequence;
@@ -185,10 +150,5 @@ const char *stream_shortfall(const struct stream *stream, bool is_live)
 	if (stream->damaged)
 		return "Part of the recording is damaged. The figures are exact, but some instants "
 		       "are missing.";
-	if (!is_live && stream->has_gaps)
-		return "Some instants came too fast to be kept. The figures are exact.";
-	if (!is_live && stream->start_dropped)
-		return "Only the job's last state was kept, with its peaks and OOMs. Use -o to "
-		       "keep every instant.";
 	return NULL;
 }

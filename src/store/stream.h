@@ -16,17 +16,10 @@ struct stream {
 	struct model *model; /* NULL until there is something to show. A keyframe replaces it. */
 	uint32_t version;
 	uint64_t keyframes_loaded;
-	bool start_dropped; /* it began in mid-run */
-	bool damaged;	    /* bytes were skipped somewhere */
-	bool has_gaps;	    /* a keyframe has stood in for events that never came */
-	bool approximate;   /* events are missing, and no keyframe has made up for them yet */
+	bool damaged;	  /* bytes were skipped somewhere */
+	bool approximate; /* events are missing, and no keyframe has made up for them yet */
 
 	char *missing; /* of a file: sentences on what it lacks, or NULL */
-
-	/* If wanted_ns is set, `wanted` becomes the job as it was then. */
-	uint64_t wanted_ns, earliest_ns;
-	struct moment wanted;
-	bool has_wanted, wanted_is_approximate;
 
 	uint64_t next_sequence;
 	struct buf input, raw, keyframe;

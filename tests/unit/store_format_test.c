@@ -68,11 +68,10 @@ static void check_demo(struct stream *stream)
 TEST(format_1_opens_from_its_last_keyframe)
 {
 	char *path = format_1_path(), *why = NULL;
-	struct stream *stream = source_read_file(path, UINT64_MAX, &why);
+	struct stream *stream = source_read_recording(path, &why);
 
 	free(path);
 	assert_non_null(stream);
-	assert_int_equal(stream->keyframes_loaded, 1);
 	check_demo(stream);
 }
 

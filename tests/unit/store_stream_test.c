@@ -1,5 +1,5 @@
 /* A stream that is whole, cut, damaged or newer. */
-#include "random_job.h"
+#include "store_file.h"
 
 #include "store/batch.h"
 #include "store/keyframe.h"
@@ -14,29 +14,8 @@ static struct {
 	struct compressor compressor;
 	size_t starts[EVENT_CHUNKS], ends[EVENT_CHUNKS]; /* of the event chunks */
 	/* The job as it was after so many of them. */
-	uint64_t digests[EVENT_CHUNKS + 1], times_ns[EVENT_CHUNKS + 1];
-	int64_t held[EVENT_CHUNKS + 1];
+	uint64_t digests[EVENT_CHUNKS + 1];
 } made;
-
-static uint64_t digest(const struct model *model)
-{
-	uint64_t sum = model->time_ns + model->events + model->incidents.count;
-
-	vec_each(tally, &model->tallies.all)
-		sum = sum * 31 + hash_bytes(&tally->value, sizeof(tally->value)) + tally->allocs;
-	vec_each(device, &model->devices)
-		sum = sum * 31 + device->peak;
-	return sum;
-}
-
-static int64_t held_at(const struct moment *moment)
-{
-	int64_t bytes = 0;
-
-	vec_each(holding, &moment->holdings)
-		bytes += holding->value.bytes;
-	return bytes;
-}
 
 static void add_to_batch(const struct record *record, uint64_t before_ns)
 {
@@ -45,17 +24,11 @@ static void add_to_batch(const struct record *record, uint64_t before_ns)
 
 static void close_batch(int index)
 {
-	struct moment now = { 0 };
-
 	made.starts[index] = made.bytes.len;
 	chunk_put(&made.compressor, &made.bytes, batch_chunk(&made.batch), &made.batch.raw);
 	made.ends[index] = made.bytes.len;
 	batch_advance(&made.batch);
-	made.digests[index + 1] = digest(job.model);
-	made.times_ns[index + 1] = job.model->time_ns;
-	moment_take_now(&now, job.model);
-	made.held[index + 1] = held_at(&now);
-	moment_free(&now);
+	made.digests[index + 1] = digest_of(job.model);
 }
 
 static void make_stream(void)
@@ -82,11 +55,10 @@ static void make_stream(void)
 }
 
 /* Reads all but the bytes from `from` up to `to`. */
-static struct stream *read_without(size_t from, size_t to, uint64_t wanted_ns)
+static struct stream *read_without(size_t from, size_t to)
 {
 	struct stream *stream = stream_new();
 
-	stream->wanted_ns = wanted_ns;
 	if (stream_feed(stream, made.bytes.data, from) == STREAM_OK)
 		stream_feed(stream, made.bytes.data + to, made.bytes.len - to);
 	return stream;
@@ -96,9 +68,9 @@ static void check_that_nothing_wrong_is_unmarked(struct stream *stream)
 {
 	if (stream->model && !stream->approximate) {
 		assert_in_range(stream->next_sequence, 1, EVENT_CHUNKS);
-		assert_int_equal(digest(stream->model), made.digests[stream->next_sequence]);
+		assert_int_equal(digest_of(stream->model), made.digests[stream->next_sequence]);
 	}
-	if (stream->model && digest(stream->model) != made.digests[EVENT_CHUNKS])
+	if (stream->model && digest_of(stream->model) != made.digests[EVENT_CHUNKS])
 		assert_non_null(stream_shortfall(stream, false));
 	stream_free(stream);
 }
@@ -110,7 +82,7 @@ TEST(a_stream_may_arrive_a_byte_at_a_time)
 	make_stream();
 	for (size_t at = 0; at < made.bytes.len; at++)
 		assert_int_equal(stream_feed(stream, made.bytes.data + at, 1), STREAM_OK);
-	assert_int_equal(digest(stream->model), digest(job.model));
+	assert_int_equal(digest_of(stream->model), digest_of(job.model));
 	assert_null(stream_shortfall(stream, false));
 	stream_free(stream);
 }
@@ -121,7 +93,7 @@ TEST(cut_at_any_byte_it_gives_every_whole_chunk_and_says_that_it_stops_short)
 
 	make_stream();
 	for (size_t len = 0; len < made.bytes.len; len++) {
-		struct stream *stream = read_without(len, made.bytes.len, UINT64_MAX);
+		struct stream *stream = read_without(len, made.bytes.len);
 
 		whole += len == made.ends[whole];
 		assert_int_equal(stream->next_sequence, whole);
@@ -139,9 +111,9 @@ TEST(a_changed_or_missing_byte_never_gives_a_wrong_figure_unmarked)
 	make_stream();
 	for (size_t at = 0; at < made.bytes.len; at++) {
 		made.bytes.data[at] ^= 1 << at % 8;
-		check_that_nothing_wrong_is_unmarked(read_without(0, 0, UINT64_MAX));
+		check_that_nothing_wrong_is_unmarked(read_without(0, 0));
 		made.bytes.data[at] ^= 1 << at % 8;
-		check_that_nothing_wrong_is_unmarked(read_without(at, at + 1, UINT64_MAX));
+		check_that_nothing_wrong_is_unmarked(read_without(at, at + 1));
 	}
 }
 
@@ -150,8 +122,8 @@ TEST(the_next_keyframe_makes_up_for_a_chunk_that_has_lost_bytes)
 	struct stream *stream;
 
 	make_stream();
-	stream = read_without(made.ends[2] - 20, made.ends[2] - 10, UINT64_MAX);
-	assert_int_equal(digest(stream->model), digest(job.model));
+	stream = read_without(made.ends[2] - 20, made.ends[2] - 10);
+	assert_int_equal(digest_of(stream->model), digest_of(job.model));
 	assert_false(stream->approximate);
 	assert_non_null(strstr(stream_shortfall(stream, false), "figures are exact"));
 	stream_free(stream);
@@ -161,8 +133,7 @@ TEST(a_missing_chunk_is_always_told)
 {
 	make_stream();
 	for (int index = 0; index < EVENT_CHUNKS; index++) {
-		struct stream *stream =
-			read_without(made.starts[index], made.ends[index], UINT64_MAX);
+		struct stream *stream = read_without(made.starts[index], made.ends[index]);
 
 		assert_non_null(stream_shortfall(stream, false));
 		assert_int_equal(stream->approximate, index == KEYFRAME_AFTER);
@@ -175,38 +146,9 @@ TEST(a_late_viewer_starts_at_a_keyframe_with_exact_figures)
 	struct stream *stream;
 
 	make_stream();
-	stream = read_without(PREAMBLE_BYTES, made.ends[KEYFRAME_AFTER - 1], made.times_ns[1]);
-	assert_int_equal(digest(stream->model), digest(job.model));
-	assert_true(stream->start_dropped);
+	stream = read_without(PREAMBLE_BYTES, made.ends[KEYFRAME_AFTER - 1]);
+	assert_int_equal(digest_of(stream->model), digest_of(job.model));
 	assert_null(stream_shortfall(stream, true));
-	assert_false(stream->has_wanted);
-	assert_int_equal(stream->earliest_ns, made.times_ns[KEYFRAME_AFTER]);
-	stream_free(stream);
-}
-
-TEST(an_instant_is_kept_unless_it_lies_between_a_loss_and_the_next_keyframe)
-{
-	make_stream();
-	for (int after = 1; after < EVENT_CHUNKS; after++) {
-		/* Without the second chunk, which the keyframe after the third makes up for. */
-		struct stream *stream =
-			read_without(made.starts[1], made.ends[1], made.times_ns[after]);
-
-		assert_int_equal(stream->has_wanted, after >= KEYFRAME_AFTER);
-		if (stream->has_wanted)
-			assert_int_equal(held_at(&stream->wanted), made.held[after]);
-		stream_free(stream);
-	}
-}
-
-TEST(an_instant_before_a_loss_is_kept)
-{
-	struct stream *stream;
-
-	make_stream();
-	stream = read_without(made.starts[1], made.ends[1], made.times_ns[1] - 1);
-	assert_true(stream->has_wanted);
-	assert_true(held_at(&stream->wanted) > 0);
 	stream_free(stream);
 }
 
@@ -217,7 +159,7 @@ TEST(a_chunk_of_an_unknown_kind_is_passed_over)
 	make_stream();
 	chunk_put(&made.compressor, &made.bytes, (struct chunk){ 0x100 + CHUNK_EVENTS },
 		  &(struct buf){ "anything", 8 });
-	stream = read_without(0, 0, UINT64_MAX);
+	stream = read_without(0, 0);
 	assert_null(stream_shortfall(stream, false));
 	stream_free(stream);
 }
@@ -244,8 +186,6 @@ int main(void)
 		job_test(the_next_keyframe_makes_up_for_a_chunk_that_has_lost_bytes),
 		job_test(a_missing_chunk_is_always_told),
 		job_test(a_late_viewer_starts_at_a_keyframe_with_exact_figures),
-		job_test(an_instant_is_kept_unless_it_lies_between_a_loss_and_the_next_keyframe),
-		job_test(an_instant_before_a_loss_is_kept),
 		job_test(a_chunk_of_an_unknown_kind_is_passed_over),
 		job_test(a_newer_format_and_a_foreign_file_are_refused),
 	};

@@ -1,0 +1,156 @@
+/* Writes each fuzzer's first inputs, from the random job of the unit tests, into ./TARGET/. */
+#include "../unit/random_job.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "ipc/wire.h"
+#include "script.h"
+#include "store/batch.h"
+#include "store/keyframe.h"
+
+#define SEEDS 12
+#define ROUNDS 4
+
+static struct batch batch, whole;
+static struct buf ring;
+
+/* Frees the bytes. */
+static void save(const char *target, int seed, struct buf *bytes)
+{
+	char *path = xasprintf("%s/seed-%d", target, seed);
+	int fd;
+
+	mkdir(target, 0700);
+	fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+	if (fd < 0 || write_all(fd, bytes->data, bytes->len) < 0) {
+		perror(path);
+		exit(EXIT_FAILURE);
+	}
+	close(fd);
+	free(path);
+	buf_free(bytes);
+}
+
+/* One of each, with id 1. */
+static void put_wire_definitions(void)
+{
+	union {
+		struct wire_module module;
+		struct wire_native_stack native;
+		struct wire_python_code code;
+		struct wire_python_stack python;
+		char room[96];
+	} record = { .module = { WIRE_MODULE, .path_bytes = 6, .start = 4096, .end = MIB } };
+
+	memcpy(record.module.path, "lib.so", 6);
+	script_add(&ring, RING_PUT, &record, sizeof(record.module) + 6);
+	record.native = (struct wire_native_stack){ WIRE_NATIVE_STACK, .depth = 2, .id = 1 };
+	memcpy(record.native.addrs, (uint64_t[]){ 5000, GIB }, 16);
+	script_add(&ring, RING_PUT, &record, sizeof(record.native) + 16);
+	record.code = (struct wire_python_code){ WIRE_PYTHON_CODE, 0, 4, 1, 1, 1 };
+	memcpy(record.code.text, "a.pyff", 6);
+	script_add(&ring, RING_PUT, &record, sizeof(record.code) + 6);
+	record.python = (struct wire_python_stack){ WIRE_PYTHON_STACK, .depth = 1, .id = 1 };
+	record.python.frames[0] = (struct wire_python_frame){ 1, 7 };
+	script_add(&ring, RING_PUT, &record, sizeof(record.python) + 8);
+	script_add(&ring, RING_PUT, &(struct wire_python_status){ WIRE_PYTHON_STATUS, 1, 3, 12 },
+		   sizeof(struct wire_python_status));
+	script_add(&ring, RING_PUT,
+		   &(struct wire_origin){ WIRE_ORIGIN, .id = 1, .python_stack = 1 },
+		   sizeof(struct wire_origin));
+}
+
+static void put_wire_event(unsigned type, const struct event *event)
+{
+	struct wire_event wire = {
+		type,
+		event->source,
+		event->device,
+		event->module,
+		event->space,
+		event->pages,
+		event->flags,
+		event->tid,
+		.native_stack = 1,
+		.python_stack = 1,
+		.origin = event->tid % 2,
+		.time_ns = SECOND + event->time_ns,
+		.addr = event->addr,
+		.size = event->size,
+		.aux = event->aux,
+	};
+
+	script_add(&ring, RING_PUT, &wire, sizeof(wire));
+}
+
+static void hear(const struct record *record, uint64_t before_ns)
+{
+	batch_add(&batch, record, before_ns);
+	batch_add(&whole, record, before_ns);
+	/* The two sets of numbers run side by side, but for the calls. */
+	if (record->type >= RECORD_BLOCK_ALLOC && record->type <= RECORD_ARENA_END)
+		put_wire_event(record->type - RECORD_BLOCK_ALLOC + WIRE_BLOCK_ALLOC,
+			       &record->event);
+	if (record->type >= RECORD_DRIVER_ALLOC && record->type <= RECORD_DEVICE)
+		put_wire_event(record->type - RECORD_DRIVER_ALLOC + WIRE_DRIVER_ALLOC,
+			       &record->event);
+}
+
+static void play_round(int seed, int round)
+{
+	struct event named = { .addr = 1, .aux = round, .module = round, .size = MIB };
+
+	named.stack = job_string("phase");
+	job_event(RECORD_PHASE_BEGIN, named);
+	for (int i = 0; i <= seed / 3; i++)
+		random_job_act();
+	job_event(RECORD_MARK, named);
+	job_event(RECORD_PHASE_END, named);
+	/* Between them, the seeds have every type. */
+	job_event(RECORD_FIRST_EVENT +
+			  (seed * ROUNDS + round) % (RECORD_TYPE_LIMIT - RECORD_FIRST_EVENT),
+		  named);
+	put_wire_event(WIRE_FIRST_EVENT + (seed * ROUNDS + round) % 24, &(struct event){ 0 });
+	script_add(&ring, 1 + (seed + round) % (RING_ORDERS - 1), "", 0);
+}
+
+static void make_seeds(int seed)
+{
+	struct buf keyframe = { 0 }, recording = { 0 };
+
+	job_restart();
+	job.listener = hear;
+	whole = (struct batch){ 0 };
+	put_wire_definitions();
+	random_job_start(seed + 1);
+	for (int round = 0; round < ROUNDS; round++) {
+		if (round == ROUNDS - 1)
+			keyframe_save(job.model, &keyframe);
+		if (round == ROUNDS - 1 && seed % 2)
+			script_add(&recording, PUT_KEYFRAME, keyframe.data, keyframe.len);
+		play_round(seed, round);
+		script_add(&recording, round == 1 && seed % 3 == 1 ? LOSE_EVENTS : PUT_EVENTS,
+			   batch.raw.data, batch.raw.len);
+		if (round == 1)
+			script_add(&recording, PUT_TRUE_KEYFRAME, "", 0);
+		if (round == 2 && seed % 4 == 2)
+			script_add(&recording, WRAP_AROUND, "", 0);
+		if (round == ROUNDS - 1)
+			buf_add(&keyframe, batch.raw.data, batch.raw.len);
+		batch_advance(&batch);
+	}
+	save("records", seed, &whole.raw);
+	save("keyframe", seed, &keyframe);
+	save("recording", seed, &recording);
+	save("ring", seed, &ring);
+}
+
+int main(void)
+{
+	for (int seed = 0; seed < SEEDS; seed++)
+		make_seeds(seed);
+	return job_teardown(NULL);
+}
