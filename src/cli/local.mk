@@ -37,6 +37,8 @@ CLI_FILES = \
 	src/cli/program.h \
 	src/cli/show.c \
 	src/cli/show.h \
+	src/cli/subject.c \
+	src/cli/subject.h \
 	src/cli/supervise.c \
 	src/cli/supervise.h \
 	src/cli/title.c \

@@ -31,4 +31,3 @@ STORE_FILES = \
 	src/store/source.h \
 	src/store/stream.c \
 	src/store/stream.h
-STORE_FILES += src/cli/subject.c src/cli/subject.h

@@ -246,22 +246,3 @@ void recorder_close(struct recorder *recorder)
 	buf_free(&recorder->batch.raw);
 	free(recorder);
 }
-
-int recorder_write_keyframe(int fd, struct model *model)
-{
-	/* A sequence past 0 tells the reader that the events before it are gone. */
-	struct chunk chunk = { CHUNK_KEYFRAME, CHUNK_ROLLING, .sequence = 1,
-			       .time_ns = model->time_ns };
-	struct compressor compressor = { 0 };
-	struct buf raw = { 0 }, packed = { 0 };
-	int err;
-
-	keyframe_save(model, &raw);
-	preamble_put(&packed);
-	chunk_put(&compressor, &packed, chunk, &raw);
-	err = write_all(fd, packed.data, packed.len);
-	compressor_free(&compressor);
-	buf_free(&raw);
-	buf_free(&packed);
-	return err;
-}

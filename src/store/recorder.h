@@ -35,7 +35,4 @@ void recorder_end(struct recorder *recorder);
 /* Ends it if need be, waits for the disk and closes the file. Accepts NULL. */
 void recorder_close(struct recorder *recorder);
 
-/* A recording of the model's present state alone. Returns 0 or a negative errno. */
-int recorder_write_keyframe(int fd, struct model *model);
-
 #endif

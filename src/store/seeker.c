@@ -147,7 +147,8 @@ static void load_keyframe(struct seeker *seeker, const struct run *run)
 
 	start_from(seeker, NULL, 0);
 	if (catalog_read_keyframe(seeker->catalog, run, &raw, most_bytes))
-		model = keyframe_load(raw.data, raw.len);
+		model = keyframe_load_within(raw.data, raw.len, limit_bytes(seeker),
+					     &seeker->is_too_large);
 	seeker->is_too_large |= raw.len > most_bytes;
 	buf_free(&raw);
 	/* Plans are made by the header's time, so the content must agree. */

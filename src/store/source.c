@@ -10,12 +10,6 @@
 #define READ_BYTES 65536
 #define ANSWER_PATIENCE_MS 10000
 
-struct stream *source_read_file(const char *path, uint64_t unused, char **why)
-{
-	(void)unused;
-	return source_read_recording(path, why);
-}
-
 struct stream *source_read_recording(const char *path, char **why)
 {
 	struct seeker *seeker = seeker_open(path, why);

@@ -5,9 +5,6 @@
 #include "ipc/socket.h"
 #include "store/stream.h"
 
-/* Reads a whole recording into a new stream, which keeps the instant wanted_ns. NULL on failure. */
-struct stream *source_read_file(const char *path, uint64_t wanted_ns, char **why);
-
 /* The last state of a recording. NULL on failure. */
 struct stream *source_read_recording(const char *path, char **why);
 

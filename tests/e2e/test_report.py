@@ -102,20 +102,21 @@ def test_two_jobs_of_one_name_need_a_pid(memtop):
     assert result.returncode == 1 and "2 running jobs are called 'job.py'" in result.stderr
 
 
-@pytest.mark.parametrize("records", [True, False])
-def test_an_earlier_time_of_a_running_job_needs_a_recording(memtop, records):
+@pytest.mark.parametrize("options", [[], ["-o", "job.memtop"], ["--keep", "0"]], ids=str)
+def test_an_earlier_time_of_a_running_job_needs_a_recording(memtop, options):
     script = "hal.alloc(GiB); pause(); hal.alloc(GiB); pause()"
-    job = memtop.start(script, *(["-o", "job.memtop"] if records else []))
+    job = memtop.start(script, *options)
     job.hear()
     first_s = memtop.report("job.py")["at_s"]
     then = wait_for(lambda: (now := memtop.report("job.py")["at_s"]) > first_s and now)
     job.resume()
     job.hear()
     result = memtop.run("report", "--json", "--at", f"{(first_s + then) / 2:.6f}s", "job.py")
-    if records:
-        assert device(json.loads(result.stdout))["driver"]["live"] == GiB
+    if "--keep" in options:
+        assert result.returncode == 1 and "the job has no recording" in result.stderr
     else:
-        assert result.returncode == 1 and "Record with -o" in result.stderr
+        driver = device(json.loads(result.stdout))["driver"]
+        assert (driver["live"], driver["peak"], driver["allocs"]) == (GiB, 2 * GiB, 2)
 
 
 def test_top_limits_the_stacks_and_text_folds_the_small(memtop):

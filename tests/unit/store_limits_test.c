@@ -117,6 +117,32 @@ TEST(a_keyframe_of_nothing_but_length_is_refused)
 	check_refused();
 }
 
+/* No definitions, no clock, and devices with every curve that one may have. */
+TEST(a_keyframe_of_curves_is_refused)
+{
+	struct buf whole = { 0 }, device = { 0 }, raw = { 0 };
+
+	buf_add(&whole, "\0\0", 2);
+	codec_unsigned(&(struct codec){ .out = &whole }, MAX_DEVICES);
+	for (unsigned i = 0; i < MAX_DEVICES; i++) {
+		struct codec codec = { .out = &device };
+
+		device.len = 0;
+		codec_unsigned(&codec, NPU0 + i);
+		buf_add(&device, "\0\0\0\0\0\0\0\0", 8);
+		codec_unsigned(&codec, MAX_CURVES);
+		for (unsigned name = 0; name < MAX_CURVES; name++)
+			buf_add(&device, (char[]){ 1, (char)name }, 2);
+		put_group(&whole, &device);
+	}
+	put_group(&raw, &whole);
+	put_keyframe(&raw);
+	buf_free(&whole);
+	buf_free(&device);
+	buf_free(&raw);
+	check_refused();
+}
+
 TEST(a_trace_that_is_too_deep_costs_its_chunk_and_that_is_told)
 {
 	struct buf trace = { 0 };
@@ -158,6 +184,7 @@ int main(void)
 		cmocka_unit_test(processes_without_end_are_refused_or_left_out),
 		cmocka_unit_test(curves_without_end_are_refused),
 		cmocka_unit_test(a_keyframe_of_nothing_but_length_is_refused),
+		cmocka_unit_test(a_keyframe_of_curves_is_refused),
 		cmocka_unit_test(a_trace_that_is_too_deep_costs_its_chunk_and_that_is_told),
 		cmocka_unit_test(the_highest_ids_take_no_room),
 	};

@@ -129,13 +129,13 @@ TEST(the_next_keyframe_makes_up_for_a_chunk_that_has_lost_bytes)
 	stream_free(stream);
 }
 
-TEST(a_missing_chunk_is_always_told)
+TEST(a_missing_chunk_is_told_unless_a_keyframe_stands_in_for_it)
 {
 	make_stream();
 	for (int index = 0; index < EVENT_CHUNKS; index++) {
 		struct stream *stream = read_without(made.starts[index], made.ends[index]);
 
-		assert_non_null(stream_shortfall(stream, false));
+		assert_int_equal(!stream_shortfall(stream, false), index == KEYFRAME_AFTER - 1);
 		assert_int_equal(stream->approximate, index == KEYFRAME_AFTER);
 		check_that_nothing_wrong_is_unmarked(stream);
 	}
@@ -184,7 +184,7 @@ int main(void)
 		job_test(cut_at_any_byte_it_gives_every_whole_chunk_and_says_that_it_stops_short),
 		job_test(a_changed_or_missing_byte_never_gives_a_wrong_figure_unmarked),
 		job_test(the_next_keyframe_makes_up_for_a_chunk_that_has_lost_bytes),
-		job_test(a_missing_chunk_is_always_told),
+		job_test(a_missing_chunk_is_told_unless_a_keyframe_stands_in_for_it),
 		job_test(a_late_viewer_starts_at_a_keyframe_with_exact_figures),
 		job_test(a_chunk_of_an_unknown_kind_is_passed_over),
 		job_test(a_newer_format_and_a_foreign_file_are_refused),
