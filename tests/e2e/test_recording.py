@@ -217,7 +217,7 @@ def test_the_recording_opens_after_sigkill_of_a_busy_collector(memtop, options):
         return device(memtop.report(path, "--at", "now"))["pools"]["pta"]["allocs"]
 
     (collector,) = memtop.processes("memtop-collector")
-    for _ in range(20):
+    for _ in range(8):
         job.resume()
     seen = wait_for(lambda: (now := allocs()) > counters["pool"]["0"]["allocs"] and now)
     os.kill(collector, signal.SIGKILL)
@@ -226,7 +226,7 @@ def test_the_recording_opens_after_sigkill_of_a_busy_collector(memtop, options):
     assert allocs() >= seen and not report["job"]["complete"]
     assert re.search(r"stops short, at \d", report["notes"][0])
     assert "approximate" not in report["notes"][0] and "damaged" not in report["notes"][0]
-    assert job.finish() == 0
+    assert all(job.hear() for _ in range(8)) and job.finish() == 0
 
 
 @pytest.mark.parametrize("space_returns", [True, False])
@@ -299,6 +299,7 @@ def test_a_recording_needs_none_of_the_jobs_files(memtop):
     shutil.copytree(SIM, home / "sim")
     script = memtop.script("def grow():\n    return hal.alloc(GiB)\nkept = grow()", "home/job.py")
     places = {"ASCEND_HOME_PATH": home / "sim", "PYTHONPATH": home / "sim/site-packages"}
+    places["LD_LIBRARY_PATH"] = home / "sim/lib64"
     command = ["sh", "-c", '"$0" "$1" && "$2" grow 4096 0', sys.executable, script]
     job = memtop.record([*command, shutil.copy(NATIVE_JOB, home)], env=places)
     times = ("peak", "exit", f"{job.report()['at_s']:.6f}s")

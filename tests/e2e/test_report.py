@@ -56,6 +56,82 @@ def test_each_instant(memtop, when, expected, heading):
     assert heading in job.text("--at", when)
 
 
+# Step N leaves N pages more behind, and a large block lives between it and the next.
+STEPS = """
+    def train(steps):
+        for step in steps:
+            marker = mstx.range_start("step start")
+            kept.append(hal.alloc(step * 4096))
+            mstx.range_end(marker)
+            scratch = hal.alloc(GiB)
+            mstx.mark(f"after {step}"), mstx.mark("again")
+            hal.free(scratch)
+    kept = []
+"""
+
+
+def driver_bytes(report):
+    return device(report)["driver"]["live"]
+
+
+def after_step(number):
+    return sum(range(number + 1)) * 4096
+
+
+def test_a_step_a_mark_and_a_time_on_a_running_job_and_on_its_recording(memtop):
+    job = memtop.start(STEPS + "    train(range(1, 6)); pause(); sys.exit(1)")
+    job.hear()
+    (kept,) = memtop.kept.iterdir()
+    for source in ("job.py", kept):
+        whole = memtop.report(source, "--at", "now")
+        for when, expected in [
+            ("step:2", after_step(2)),
+            ("STEP:5", after_step(5)),
+            ("mark:after 3", after_step(3) + GiB),
+            ("mark:again", after_step(5) + GiB),
+        ]:
+            report = memtop.report(source, "--at", when, "--top", 0)
+            assert driver_bytes(report) == expected
+            assert sum(stack["live"] for stack in stacks(report, "driver")) == expected
+            assert device(report)["driver"]["peak"] == after_step(5) + GiB
+            assert report["steps"] == whole["steps"] and len(whole["steps"]) == 5
+            assert report["job"]["events"] == whole["job"]["events"]
+        assert "at the end of step 2" in memtop.output("report", source, "--at", "step:2")
+
+        step = whole["steps"][3]
+        for form in ("{:.6f}s", "{:.6f}", "0m{:.6f}s", "00:{:09.6f}", "0:00:{:09.6f}"):
+            report = memtop.report(source, "--at", form.format(step["start_s"]))
+            assert report["at_s"] == pytest.approx(step["start_s"])
+            assert driver_bytes(report) in (after_step(3), after_step(4))
+        for when, reason in [
+            ("step:6", "from step:1 to step:5"),
+            ("step:0", "from step:1 to step:5"),
+            ("mark:after", "no mark 'after'. The latest are 'again', 'after 5'"),
+            ("01:30:00", "has not been reached"),
+        ]:
+            result = memtop.run("report", source, "--at", when)
+            assert (result.returncode, result.stdout) == (1, "") and reason in result.stderr
+        assert job.finish() == 1
+
+
+def test_steps_and_marks_that_were_summed_up_are_found_in_the_recording(memtop):
+    job = memtop.record(STEPS.replace("step * 4096", "4096") + "    train(range(1, 5001))")
+    assert len(job.report()["steps"]) < 4000
+    assert "after 1001" not in [mark["name"] for mark in job.report()["marks"]]
+    for step in (1001, 1002):
+        assert driver_bytes(job.at(f"step:{step}")) == step * 4096
+    assert driver_bytes(job.at("mark:after 1001")) == 1001 * 4096 + GiB
+
+
+def test_a_snapshot_needs_no_recording(memtop):
+    job = memtop.start("hal.alloc(GiB); pause(); hal.alloc(GiB); pause()", "--keep", 0)
+    job.hear()
+    memtop.run("ctl", "job.py", "snapshot", "warm").check_returncode()
+    job.resume()
+    job.hear()
+    assert driver_bytes(memtop.report("job.py", "--at", "mark:warm")) == GiB
+
+
 def test_a_recording_opens_at_its_last_failure_or_else_its_peak(memtop):
     failed = memtop.record(STORY)
     assert failed.report() == failed.report("--at", "oom:2")
@@ -69,6 +145,8 @@ def test_an_instant_that_there_is_not_is_refused(memtop):
         (["--at", "oom:3"], "the last is oom:2"),
         (["--at", "peak:npu:5"], "never used npu:5"),
         (["--at", "2h"], "has not been reached"),
+        (["--at", "step:1"], "has marked no step"),
+        (["--at", "mark:loaded"], "no mark"),
         (["--process", "1"], "no process 1"),
     ]:
         result = memtop.run("report", job.path, *args)
