@@ -226,6 +226,13 @@ static void undo(struct launch *launch)
 	claim_give_up(&launch->claim);
 }
 
+static const char *recording_of(const struct launch *launch)
+{
+	const char *joined = launch->claim.welcome.recording_path;
+
+	return is_first(launch) ? launch->recording_path : *joined ? joined : NULL;
+}
+
 static uint32_t flags_of(const struct launch *launch)
 {
 	return (launch->has_screen ? 0 : LAUNCH_TELLS_OOMS) |
@@ -251,6 +258,7 @@ int launch(const struct job_options *options, bool wants_screen)
 	supervise_prepare();
 	if (prepare(&launch)) {
 		launch.job.link = launch.claim.link;
+		launch.job.recording_path = recording_of(&launch);
 		launch.job.flags = flags_of(&launch);
 		status = launch.has_screen ? run_under_screen(&launch) : run_here(&launch);
 	} else {

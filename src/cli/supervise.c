@@ -310,8 +310,9 @@ int supervise_wait(struct supervised *job)
 	send_news(job, (struct launch_news){ LAUNCH_EXITED, status });
 	if (waits[TEXT].fd < 0)
 		return complain(exit_status(status),
-				"the collector ended before the job did, so there "
-				"is no summary, and any recording stops short.");
+				"the collector ended before the job did, so there is no summary%s%s",
+				job->recording_path ? ", and this recording stops short: " : ".",
+				job->recording_path ? job->recording_path : "");
 	if (!relay_last_text(job->link, waits[SIGNALS].fd))
 		complain(0, "the collector does not answer, so there is no summary.");
 	return exit_status(status);

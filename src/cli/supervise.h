@@ -15,6 +15,7 @@ struct supervised {
 	int link;	  /* to the collector */
 	int log_fd;	  /* the command gets its own session and writes here; or -1 */
 	uint32_t flags;	  /* enum launch_flag */
+	const char *recording_path; /* or NULL */
 
 	pid_t pid;
 	sigset_t handled;

@@ -18,8 +18,8 @@ struct member {
 	pid_t parent;	     /* when it joined */
 	uint32_t launch;     /* 0 if unknown */
 	int claimed_rank;    /* what its environment says, or -1 */
-	bool is_command, is_fork, hands_out_ranks;
-	bool was_polled;
+	bool is_command, is_fork, was_polled;
+	bool hands_out_ranks, is_a_rank_too;
 	bool is_gone;	     /* it ends at end_ns, or once its ring is empty if that is later */
 	uint64_t end_ns;
 	uint64_t alive_ns; /* when it was last seen alive during its exit */

@@ -16,32 +16,46 @@ static struct member *parent_of(const struct table *family, const struct member 
 }
 
 /* A fork has the environment that its parent had by then, of which /proc shows only the start. */
-static int claimed_rank(const struct table *family, const struct member *member)
+static const struct member *speaker_for(const struct table *family, const struct member *member)
 {
-	const struct member *parent;
+	for (int i = 0; i < MAX_GENERATIONS; i++) {
+		const struct member *parent = parent_of(family, member);
 
-	for (int i = 0; i < MAX_GENERATIONS && member->is_fork && !member_has_ring(member) &&
-			(parent = parent_of(family, member));
-	     i++)
+		if (!parent || !member->is_fork || member_has_ring(member))
+			break;
 		member = parent;
-	return member->claimed_rank;
+	}
+	return member;
 }
 
-/* One that allocates may be a rank that starts the others, as under Lightning. */
 static void find_launchers(const struct table *family, const struct member *member)
 {
 	struct member *elder = parent_of(family, member);
-	int rank = claimed_rank(family, member);
+	int rank = speaker_for(family, member)->claimed_rank;
 
 	for (int i = 0; i < MAX_GENERATIONS && elder && rank >= 0; i++) {
-		if (claimed_rank(family, elder) != rank)
-			elder->hands_out_ranks = true;
+		int its = speaker_for(family, elder)->claimed_rank;
+
+		elder->hands_out_ranks |= its >= 0 && its != rank;
 		elder = parent_of(family, elder);
 	}
 }
 
-static void read_late_rank(struct members *members, struct member *member)
+/* Then it is a rank that starts the others, as under Lightning. torchrun has CPU tensors only. */
+static bool uses_accelerator(const struct model *model, const struct member *member)
 {
+	vec_each(index, &model_process(model, member->id)->usages) {
+		const struct usage *usage = &model->usages.items[*index];
+
+		if (usage->device != DEVICE_HOST && usage->sources[SOURCE_DRIVER].allocs)
+			return true;
+	}
+	return false;
+}
+
+static void take_news(struct members *members, struct member *member)
+{
+	/* Relaxed: it stands alone. */
 	uint32_t word = member_has_ring(member)
 				? atomic_load_explicit(&member->reader.ring.shared->rank_plus_one,
 						       memory_order_relaxed)
@@ -49,6 +63,20 @@ static void read_late_rank(struct members *members, struct member *member)
 
 	if (word && word <= INT32_MAX)
 		members_claim_rank(members, member, (int)word - 1);
+	if (member->hands_out_ranks && !member->is_a_rank_too &&
+	    uses_accelerator(members->journal->model, member))
+		member->is_a_rank_too = members->has_new_claims = true;
+}
+
+static int rank_of(const struct members *members, const struct table *family,
+		   const struct member *member)
+{
+	const struct member *speaker = speaker_for(family, member);
+
+	if ((member->hands_out_ranks || speaker->hands_out_ranks) &&
+	    !uses_accelerator(members->journal->model, speaker))
+		return -1;
+	return speaker->claimed_rank;
 }
 
 void ranks_settle(struct members *members)
@@ -56,7 +84,7 @@ void ranks_settle(struct members *members)
 	struct table family = TABLE_OF(struct relative);
 
 	vec_each(member, &members->all)
-		read_late_rank(members, *member);
+		take_news(members, *member);
 	if (!members->has_new_claims)
 		return;
 	members->has_new_claims = false;
@@ -67,9 +95,6 @@ void ranks_settle(struct members *members)
 	vec_each(member, &members->all)
 		find_launchers(&family, *member);
 	vec_each(member, &members->all)
-		members_set_rank(members, *member,
-				 (*member)->hands_out_ranks && !member_has_ring(*member)
-					 ? -1
-					 : claimed_rank(&family, *member));
+		members_set_rank(members, *member, rank_of(members, &family, *member));
 	table_clear(&family);
 }

@@ -142,8 +142,8 @@ def test_only_the_chosen_devices_are_counted(memtop, devices, expected):
 def test_lists_are_put_in_order_and_an_outer_jobs_do_not_leak_in(memtop):
     show = ["sh", "-c", 'echo "${MEMTOP_STEPS-none} ${MEMTOP_DEVICES-none}"']
     options = ["--steps", "10-12 2,11 - 14", "--steps", "3", "--devices", "npu 3, HOST"]
-    assert memtop.output("run", "-q", *options, *show) == "2-3,10-14 0,1027\n"
-    assert memtop.output("run", "-q", *options, memtop.binary, "run", "-q", *show) == "none none\n"
+    assert memtop.run("run", *options, *show).stdout == "2-3,10-14 0,1027\n"
+    assert memtop.run("run", *options, memtop.binary, "run", *show).stdout == "none none\n"
 
 
 def listed(memtop):
