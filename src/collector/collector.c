@@ -191,9 +191,8 @@ static void linger(struct collector *collector, uint64_t now_ns, bool launchers_
 		recorder_close(journal->recorder);
 		journal->recorder = NULL;
 	}
-	viewers_flush(journal->viewers);
 	collector->gap_ns = CLAMP(now_ns - collector->finished_ns, BUSY_GAP_NS, TICK_GAP_NS);
-	if ((launchers_have_gone && viewers_are_served(journal->viewers)) ||
+	if ((viewers_see_off(journal->viewers) && launchers_have_gone) ||
 	    now_ns - collector->finished_ns > LINGER_NS)
 		event_base_loopbreak(collector->base);
 }

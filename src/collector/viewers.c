@@ -112,7 +112,8 @@ static struct viewer *open_viewer(struct viewers *viewers, int fd, enum viewer_s
 
 void viewers_answer(struct viewers *viewers, int fd, const struct buf *answer)
 {
-	bufferevent_write(open_viewer(viewers, fd, VIEWER_LEAVING)->socket, answer->data, answer->len);
+	bufferevent_write(open_viewer(viewers, fd, VIEWER_LEAVING)->socket, answer->data,
+			  answer->len);
 }
 
 void viewers_add(struct viewers *viewers, int fd, bool only_glances)
@@ -227,11 +228,11 @@ int viewers_take_signal(struct viewers *viewers)
 	return wanted;
 }
 
-bool viewers_are_served(const struct viewers *viewers)
+bool viewers_see_off(struct viewers *viewers)
 {
+	viewers_flush(viewers);
 	vec_each(viewer, &viewers->all)
-		if ((*viewer)->state != VIEWER_GONE &&
-		    ((*viewer)->state == VIEWER_BEHIND || backlog(*viewer)))
-			return false;
-	return true;
+		if ((*viewer)->state == VIEWER_FOLLOWING && !backlog(*viewer))
+			hang_up(*viewer);
+	return !viewers->all.count;
 }

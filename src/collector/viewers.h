@@ -23,7 +23,7 @@ void viewers_flush(struct viewers *viewers);
 /* The signal that a viewer has asked to have sent to the job since the last call, or 0. */
 int viewers_take_signal(struct viewers *viewers);
 
-/* Whether all that was flushed has been written to the sockets. */
-bool viewers_are_served(const struct viewers *viewers);
+/* After the last record: hangs up on each viewer once it has it all. True when none is left. */
+bool viewers_see_off(struct viewers *viewers);
 
 #endif

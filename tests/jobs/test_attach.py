@@ -168,7 +168,8 @@ def test_another_user_is_refused(memtop):
     path = memtop.jobs()[0]["socket"]
     private = [os.path.dirname(path), path, *memtop.kept.iterdir()]
     assert [os.stat(each).st_mode & 0o77 for each in private] == [0, 0, 0]
-    assert read_as(os.getuid(), path).lower() not in (b"", b"permissionerror")
+    with watch(memtop) as viewer:
+        assert read_as(os.getuid(), path) == viewer.recv(4)
     if os.getuid() != 0:
         return  # only root can become somebody else
     assert read_as(NOBODY, path) == b"PermissionError"
