@@ -45,6 +45,10 @@ tests_harm_busy_malloc_so_SOURCES = tests/harm/busy_malloc.c
 tests_harm_busy_malloc_so_CFLAGS = $(SHARED_CFLAGS) $(HARM_CFLAGS) -fno-builtin
 tests_harm_busy_malloc_so_LDFLAGS = $(SHARED_LINK_FLAGS)
 
+check_PROGRAMS += tests/harm/stalled_hook
+tests_harm_stalled_hook_SOURCES = tests/harm/stalled_hook.c src/ipc/ring.c src/ipc/socket.c
+tests_harm_stalled_hook_CFLAGS = $(BASE_CFLAGS)
+
 EXTRA_DIST += \
 	tests/harm/compare.py \
 	tests/harm/test_bounded.py \

@@ -4,11 +4,12 @@ import os
 import re
 import resource
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from compare import JOB, check_totals, functions, python_job, read_books
-from harness import ROOT, KiB, MiB, device, stacks, wait_for
+from harness import BUILD, ROOT, KiB, MiB, device, stacks, wait_for
 
 WIRE = (ROOT / "src/ipc/wire.h").read_text()
 SLOTS = {name: 1 << int(bits) for name, bits in re.findall(r"WIRE_(\w+)_SLOTS \(1u << (\d+)", WIRE)}
@@ -137,6 +138,14 @@ def test_an_endless_dlopen_loop(memtop):
     assert growth < SLACK + 8000 * 200
     held = {name: stack["live"] for stack in stacks(report) for name in functions(stack)}
     assert (held["outer_allocate"], held["inner_allocate"]) == (5000 * 1024, 5000 * 512)
+
+
+def test_an_id_that_was_held_for_a_whole_lap_names_no_other_stack(memtop):
+    report = memtop.record([BUILD / "tests/harm/stalled_hook"]).at("exit")
+    held = Counter()
+    for stack in stacks(report, "torch"):
+        held["".join(functions(stack, "python"))] += stack["live"]
+    assert held == {"old": 1, "": 2 + 16, "new": 4 + 8, "newest": 32}
 
 
 def peak_bytes_of_report(memtop, path):

@@ -6,7 +6,7 @@ import signal
 import time
 
 import pytest
-from compare import JOB, check_totals, read_books, slow
+from compare import JOB, check_totals, python_job, read_books, slow
 from harness import device, wait_for
 
 ROUNDS = 40
@@ -77,3 +77,29 @@ def test_the_job_runs_to_its_end_after_a_kill(memtop, seed):
     assert len(read_books(memtop)) == ROUNDS + 1
     (line,) = trial.job.stderr.splitlines()
     assert line.startswith("memtop: the collector ended before the job did")
+
+
+@pytest.mark.slow
+def test_hooks_that_wait_to_be_accepted_leave_the_job_able_to_pass_descriptors(memtop):
+    source = """
+        import ctypes, resource, socket
+        # The kernel counts a user's descriptors in flight against this limit, but for root's powers.
+        assert ctypes.CDLL(None).capset((ctypes.c_int * 2)(0x20080522, 0), bytes(24)) == 0
+        resource.setrlimit(resource.RLIMIT_NOFILE, (700, 700))
+        pause()
+        for _ in range(30):
+            for _ in range(25):
+                if os.fork() == 0:
+                    hal.alloc(MiB), os._exit(0)
+            assert [os.wait()[1] for _ in range(25)] == [0] * 25
+        ours, theirs = socket.socketpair()
+        pause(ours.sendmsg([b"x"], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, bytes(4))]))
+    """
+    job = memtop.start(python_job(memtop, source), env={"HARM_BOOKS": "books"})
+    job.hear()
+    (collector,) = wait_for(lambda: memtop.processes("memtop-collector"))
+    os.kill(collector, signal.SIGSTOP)
+    job.resume()
+    assert job.hear() == 1
+    os.kill(collector, signal.SIGCONT)
+    assert job.finish() == 0

@@ -7,7 +7,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from compare import JOB, functions, read_books, run_both, slow, system_library, unharmed
+from compare import JOB, functions, python_job, read_books, run_both, slow, system_library, unharmed
 from harness import BUILD, MiB, device, stacks
 
 ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"]
@@ -114,6 +114,18 @@ def test_exceptions_and_pthread_exit_run_destructors(memtop, cxx_plugin):
     assert output == "2\n2\n"
     tensors = device(report, "host")["pools"]["torch"]
     assert (tensors["allocs"], tensors["frees"], tensors["peak_used"]) == (4, 4, 128)
+
+
+def test_the_same_in_a_python_extension(memtop, cxx_plugin):
+    source = f"""
+        import ctypes
+        plugin, block = ctypes.CDLL("{cxx_plugin}"), hal.alloc(MiB)
+        tell([plugin.throw_through_the_allocator(), plugin.exit_thread_through_destructors()])
+        write_books()
+    """
+    output, report = unharmed(memtop, python_job(memtop, source))
+    assert output == "[2, 2]\n"
+    assert sum(s["allocs"] for s in report["stacks"] if s["thread_started_by"]) == 2
 
 
 def test_a_pending_cancellation_waits_for_a_cancellation_point(memtop):

@@ -58,6 +58,7 @@ tests_capture_embed_CFLAGS = $(BASE_CFLAGS)
 tests_capture_embed_LDADD = -ldl
 
 EXTRA_DIST += \
+	docs/safety.md \
 	docs/stacks.md \
 	tests/capture/offsets.c \
 	tests/capture/probe.py \
