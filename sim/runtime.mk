@@ -16,7 +16,8 @@ lib_memtop_sim_lib64_libascendcl_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_libascendcl_so_LDFLAGS = $(SIM_LINK_FLAGS)
 lib_memtop_sim_lib64_libascendcl_so_LDADD = lib/memtop/sim/lib64/libruntime.so
 
-lib_memtop_sim_lib64_libhccl_so_SOURCES = sim/common/basics.c sim/hccl/comm.c
+lib_memtop_sim_lib64_libhccl_so_SOURCES = \
+	sim/common/basics.c sim/hccl/collectives.c sim/hccl/comm.c
 lib_memtop_sim_lib64_libhccl_so_CPPFLAGS = $(SIM_CPPFLAGS)
 lib_memtop_sim_lib64_libhccl_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_libhccl_so_LDFLAGS = $(SIM_LINK_FLAGS)

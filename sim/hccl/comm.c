@@ -56,6 +56,38 @@ int HcclCommInitAll(uint32_t count, const int32_t *devices, struct hccl_comm **c
 	return err;
 }
 
+int HcclGetRootInfo(struct hccl_root_info *root)
+{
+	if (!root)
+		return HCCL_E_PARA;
+	*root = (struct hccl_root_info){ "simulated" };
+	return HCCL_SUCCESS;
+}
+
+int HcclCommInitRootInfo(uint32_t ranks, const struct hccl_root_info *root, uint32_t rank,
+			 struct hccl_comm **comm)
+{
+	int32_t device;
+
+	if (!root || !comm || rank >= ranks || rtGetDevice(&device))
+		return HCCL_E_PARA;
+	return hccl_create_comm(device, comm);
+}
+
+int HcclCommInitRootInfoConfig(uint32_t ranks, const struct hccl_root_info *root, uint32_t rank,
+			       const void *config, struct hccl_comm **comm)
+{
+	return config ? HcclCommInitRootInfo(ranks, root, rank, comm) : HCCL_E_PARA;
+}
+
+int HcclGetCommAsyncError(const struct hccl_comm *comm, int *error)
+{
+	if (!comm || !error)
+		return HCCL_E_PARA;
+	*error = HCCL_SUCCESS;
+	return HCCL_SUCCESS;
+}
+
 int HcclSetConfig(int option, int32_t value)
 {
 	(void)option, (void)value;

@@ -12,6 +12,11 @@ static struct block_set *set_of(const struct block *block)
 	return block->state == BLOCK_CACHED ? &block->pool->cached : &block->pool->unmapped;
 }
 
+static uint64_t sort_size(const struct block *block)
+{
+	return block->state == BLOCK_CACHED ? block->size : 0;
+}
+
 static size_t position(const struct block_set *set, uint64_t size, uintptr_t start)
 {
 	size_t low = 0, high = set->count;
@@ -20,7 +25,7 @@ static size_t position(const struct block_set *set, uint64_t size, uintptr_t sta
 		size_t middle = low + (high - low) / 2;
 		const struct block *block = set->at[middle];
 
-		if (block->size < size || (block->size == size && block->start < start))
+		if (sort_size(block) < size || (sort_size(block) == size && block->start < start))
 			low = middle + 1;
 		else
 			high = middle;
@@ -48,7 +53,7 @@ struct block *block_new(struct pool *pool, uintptr_t start, uint64_t size)
 void block_claim(struct block *block)
 {
 	struct block_set *set = set_of(block);
-	size_t i = position(set, block->size, block->start);
+	size_t i = position(set, sort_size(block), block->start);
 
 	memmove(&set->at[i], &set->at[i + 1], (--set->count - i) * SLOT_BYTES);
 	block->state = BLOCK_USED;
@@ -98,7 +103,7 @@ void block_put(struct block *block, enum block_state state)
 		set->room = set->room ? 2 * set->room : 64;
 		set->at = sim_realloc(set->at, set->room * SLOT_BYTES);
 	}
-	i = position(set, block->size, block->start);
+	i = position(set, sort_size(block), block->start);
 	memmove(&set->at[i + 1], &set->at[i], (set->count++ - i) * SLOT_BYTES);
 	set->at[i] = block;
 }

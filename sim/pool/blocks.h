@@ -24,7 +24,7 @@ struct block {
 	struct expandable *expandable; /* NULL in an ordinary segment */
 };
 
-/* Sorted by size, then by address. */
+/* Cached blocks are sorted by size and then by address, and unmapped ones by address alone. */
 struct block_set {
 	struct block **at;
 	size_t count, room;
@@ -50,7 +50,7 @@ struct block *block_split(struct block *block, uint64_t size);
 /* Files a used block under a new state. It absorbs any neighbour in that state. */
 void block_put(struct block *block, enum block_state state);
 
-/* The smallest block of at least this size, or NULL. */
+/* The smallest cached block of at least this size, or NULL. */
 struct block *block_best_fit(const struct block_set *set, uint64_t size);
 
 #endif

@@ -81,6 +81,7 @@ static int take_block(struct cache *cache, uint64_t size, struct block **out)
 
 	if (err)
 		return err;
+	block = segments_align(block, size);
 	segments_trim(block, size);
 	counters->allocs++;
 	counters->used += block->size;

@@ -71,6 +71,18 @@ int segments_grow(struct pool *pool, uint64_t size, struct block **out)
 	return 0;
 }
 
+struct block *segments_align(struct block *block, uint64_t size)
+{
+	uint64_t gap = round_up(block->start, 16 * KIB) - block->start;
+	struct block *aligned;
+
+	if (!expandable || size < 2 * MIB || !gap || gap + size > block->size)
+		return block;
+	aligned = block_split(block, gap);
+	block_put(block, BLOCK_CACHED);
+	return aligned;
+}
+
 void segments_trim(struct block *block, uint64_t size)
 {
 	uint64_t spare = block->size - size;

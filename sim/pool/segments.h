@@ -11,6 +11,9 @@ void segments_configure(void);
 struct block *segments_reuse(struct pool *pool, uint64_t size);
 int segments_grow(struct pool *pool, uint64_t size, struct block **out);
 
+/* In an expandable segment, 2 MiB or more start at a multiple of 16 KiB if there is room. */
+struct block *segments_align(struct block *block, uint64_t size);
+
 /* Returns the end of a claimed block to the cache, if it is worth keeping apart. */
 void segments_trim(struct block *block, uint64_t size);
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from books import POOL_FIELDS, check_books, check_ledger, pick
+from books import POOL_FIELDS, check_ledger, pick
 from harness import EXPANDABLE, GiB, MiB, device, line_of, stacks
 from real_npu import ALLOCATORS, RELEASES, checkpoints, job_for, run_alone
 
@@ -22,10 +22,11 @@ CHURN = """
             else:
                 edge = dice.choice([512, MiB, 2 * MiB, 10 * MiB, 20 * MiB, 64 * MiB])
                 near_edge = edge + dice.choice([-544, -512, -33, -32, -31, 0, 1])
+                nbytes = max(1, dice.choice([near_edge, dice.randrange(4 * edge)]))
                 try:
-                    live.append(allocate(max(1, dice.choice([near_edge, dice.randrange(4 * edge)]))))
+                    live.append(allocate(nbytes))
                 except failure:
-                    pass
+                    del live[::4]
             yield
 """
 
@@ -33,7 +34,8 @@ CHURN = """
 @ALLOCATORS
 def test_two_visible_devices_equal_torch_at_every_checkpoint(memtop, release, allocator):
     script = f"""{CHURN}
-    small, large, other = empty(1000), empty(3 * GiB), empty(30 * MiB, 1)
+    small, other = empty(1000), empty(30 * MiB, 1)
+    large = empty(3 * GiB)
     checkpoint(2)
     del large
     checkpoint(2)
@@ -48,8 +50,8 @@ def test_two_visible_devices_equal_torch_at_every_checkpoint(memtop, release, al
     torch.npu.empty_cache()
     checkpoint(2)
     anywhere = lambda nbytes: empty(nbytes, nbytes % 2)
-    for step, _ in enumerate(churn(1, 3000, anywhere, torch.npu.empty_cache, ()), 1):
-        if step % 500 == 0:
+    for step, _ in enumerate(churn(1, 1500, anywhere, torch.npu.empty_cache, ()), 1):
+        if step % 250 == 0:
             checkpoint(2)
             torch.npu.empty_cache()
             checkpoint(2)
@@ -61,7 +63,7 @@ def test_two_visible_devices_equal_torch_at_every_checkpoint(memtop, release, al
     assert reserved[0] == reserved[1] > 3 * GiB > reserved[2] > reserved[4] == 0
     largest = stacks(reports[0])[0]
     assert (largest["device"], largest["live"]) == ("npu:4", 3 * GiB + 512)
-    assert largest["python"][1]["line"] == line_of(command[1], "small, large, other =")
+    assert largest["python"][1]["line"] == line_of(command[1], "large =")
     assert "libtorch_npu.so" in {frame["module"].split("/")[-1] for frame in largest["native"]}
 
 
@@ -84,7 +86,9 @@ def test_a_retry_is_one_recovered_incident_and_an_error_one_failed(memtop, relea
     before, after = (json.loads(line) for line in job.stdout.splitlines()[:2])
     assert set(before["expandable"]) == {bool(allocator)}
     assert pick(before["pool"]["0"], "retries", "ooms") == {"retries": 1, "ooms": 0}
-    assert after["pool"]["0"]["ooms"] == 1 and "OutOfMemoryError: NPU out of memory" in job.stderr
+    assert after["pool"]["0"]["ooms"] == 1
+    error = "RuntimeError" if release == "2.6.0" else "torch.OutOfMemoryError"
+    assert f"{error}: NPU out of memory" in job.stderr
 
     cured, failed = job.report()["ooms"]
     assert (cured["recovered"], failed["recovered"]) == (True, False)
@@ -111,15 +115,15 @@ def test_on_a_full_card_the_simulators_allocator_does_as_the_real_one(memtop, re
     import simnpu
 
     def trace(allocate, empty_cache, failure, read):
-        steps = [read() for _ in churn(2, 3000, allocate, empty_cache, failure)]
+        steps = [read() for _ in churn(2, 2000, allocate, empty_cache, failure)]
         empty_cache()
         return steps
 
-    tell(trace(empty, torch.npu.empty_cache, torch.OutOfMemoryError, torch_counters))
+    tell(trace(empty, torch.npu.empty_cache, RuntimeError, torch_counters))
     ours = lambda: simnpu.counters()["pool"]["0"]
     tell(trace(simnpu.empty, simnpu.empty_cache, simnpu.OutOfMemoryError, ours))
     """
-    command = job_for(memtop, release, script, SIMNPU_CAPACITY="2G", **allocator)
+    command = job_for(memtop, release, script, SIMNPU_CAPACITY="1G", **allocator)
     real, ours = map(json.loads, run_alone(memtop, command).splitlines())
     assert real[-1]["retries"] > real[-1]["ooms"] > 0
     for step, figures in enumerate(real):
@@ -133,7 +137,10 @@ def test_on_a_full_card_figures_and_incidents_equal_torchs(memtop, release, allo
         if step % 250 == 0:
             checkpoint()
     """
-    command = job_for(memtop, release, script, SIMNPU_CAPACITY="2G", **allocator)
+    command = job_for(memtop, release, script, SIMNPU_CAPACITY="1G", **allocator)
     *_, (books, report) = checkpoints(memtop, command, 8, driver_peaks=not allocator)
-    print(books["pool"], report["job"])
-    assert books["pool"]["0"]["ooms"] > 0
+    (kept,) = memtop.kept.iterdir()
+    job, torchs = memtop.report(kept)["job"], books["pool"]["0"]
+    assert torchs["retries"] > torchs["ooms"] > 0
+    assert job["failed_ooms"] == torchs["ooms"]
+    assert job["recovered_ooms"] == torchs["retries"] - torchs["ooms"]

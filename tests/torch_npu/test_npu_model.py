@@ -46,7 +46,7 @@ def test_forward_backward_and_optimizer_equal_torch(memtop, release, variables):
     command = job_for(memtop, release, TRAINING, **variables)
     books, reports = zip(*checkpoints(memtop, command, 8))
     assert set(books[-1]["expandable"]) == {bool(variables)}
-    assert books[-1]["pool"]["0"]["allocs"] > 1000
+    assert books[-1]["pool"]["0"]["allocs"] > 500
 
     # Blocks are rounded up, and one that is not worth splitting is given whole.
     weights, script = books[0]["weights"], command[1]

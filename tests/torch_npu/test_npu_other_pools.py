@@ -13,10 +13,6 @@ def test_workspaces_are_a_pool_of_their_own(memtop, release):
         def multiply(side):
             empty(4 * side).view(torch.float32).view(side, 1) @ torch.empty(1, side, device="npu")
 
-        def workspace_checkpoint():
-            torch.npu.synchronize()
-            checkpoint()
-
         for side in (1024, 512, 2048):
             multiply(side)
             checkpoint()

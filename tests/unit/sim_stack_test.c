@@ -173,6 +173,49 @@ static void releasing_the_cache_cures_one_failure_but_not_the_next(void **state)
 	assert_int_equal(npu_caching_free(large), 0);
 }
 
+static void a_host_range_is_registered_once(void **state)
+{
+	static _Alignas(4096) char pages[3][4096];
+	void *mapped = NULL;
+
+	(void)state;
+	assert_int_equal(aclrtHostRegister(pages[0], 8192, 0, &mapped), 0);
+	assert_non_null(mapped);
+	assert_int_equal(aclrtHostRegisterV2(pages[1], 8192, RT_HOST_REGISTER_PINNED), 507910);
+	assert_int_equal(aclrtHostRegisterV2(pages[2], 4096, 0), 107000);
+	assert_int_equal(aclrtHostRegisterV2(pages[2], 4096, RT_HOST_REGISTER_PINNED), 0);
+	assert_int_equal(aclrtHostUnregister(pages[1]), 507911);
+	assert_int_equal(aclrtHostUnregister(pages[0]), 0);
+	assert_int_equal(aclrtHostUnregister(pages[2]), 0);
+	assert_int_equal(aclrtHostUnregister(pages[2]), 507911);
+}
+
+static void a_context_brings_its_device_back(void **state)
+{
+	int32_t device = -1;
+	void *context;
+
+	(void)state;
+	assert_int_equal(aclrtGetCurrentContext(&context), 0);
+	assert_int_equal(aclrtSetDevice(0), 0);
+	assert_int_equal(aclrtSetCurrentContext(context), 0);
+	assert_int_equal(aclrtGetDevice(&device), 0);
+	assert_int_equal(device, 1);
+	assert_int_equal(aclrtSetCurrentContext(NULL), 100000);
+}
+
+static void device_memory_takes_copies_and_reads_as_zeros(void **state)
+{
+	char *block = tensor(4), host[4] = "abc";
+
+	(void)state;
+	assert_int_equal(aclrtMemcpy(block, 4, host, 4, ACL_MEMCPY_HOST_TO_DEVICE), 0);
+	assert_int_equal(aclrtMemcpy(host, 1, block, 2, ACL_MEMCPY_DEVICE_TO_HOST), 100000);
+	assert_int_equal(aclrtMemcpy(host, 4, block, 2, ACL_MEMCPY_DEVICE_TO_HOST), 0);
+	assert_memory_equal(host, "\0\0c", 4);
+	assert_int_equal(npu_caching_free(block), 0);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, choose_device, leave_nothing)
 
 int main(void)
@@ -185,6 +228,9 @@ int main(void)
 		TEST(blocks_and_segments_are_rounded_as_in_torch_npu),
 		TEST(neighbours_merge_and_one_live_block_pins_its_segment),
 		TEST(releasing_the_cache_cures_one_failure_but_not_the_next),
+		TEST(a_host_range_is_registered_once),
+		TEST(a_context_brings_its_device_back),
+		TEST(device_memory_takes_copies_and_reads_as_zeros),
 	};
 
 	clearenv();
