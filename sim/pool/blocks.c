@@ -33,10 +33,19 @@ static size_t position(const struct block_set *set, uint64_t size, uintptr_t sta
 	return low;
 }
 
+static uint64_t size_if_grown(const struct block *block)
+{
+	const struct block *next = block->next;
+
+	return block->size + (next && next->state == BLOCK_UNMAPPED ? next->size : 0);
+}
+
 struct block *block_best_fit(const struct block_set *set, uint64_t size)
 {
 	size_t i = position(set, size, 0);
 
+	while (i + 1 < set->count && size_if_grown(set->at[i + 1]) < size_if_grown(set->at[i]))
+		i++;
 	return i < set->count ? set->at[i] : NULL;
 }
 

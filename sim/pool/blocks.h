@@ -50,7 +50,7 @@ struct block *block_split(struct block *block, uint64_t size);
 /* Files a used block under a new state. It absorbs any neighbour in that state. */
 void block_put(struct block *block, enum block_state state);
 
-/* The smallest cached block of at least this size, or NULL. */
+/* The smallest cached block of at least this size, or NULL. Room to grow counts as size. */
 struct block *block_best_fit(const struct block_set *set, uint64_t size);
 
 #endif

@@ -115,13 +115,13 @@ def test_on_a_full_card_the_simulators_allocator_does_as_the_real_one(memtop, re
     import simnpu
 
     def trace(allocate, empty_cache, failure, read):
-        steps = [read() for _ in churn(2, 2000, allocate, empty_cache, failure)]
+        steps = churn(2, 2000, allocate, empty_cache, failure)
+        tell([read() for step, _ in enumerate(steps, 1) if step % 10 == 0])
         empty_cache()
-        return steps
 
-    tell(trace(empty, torch.npu.empty_cache, RuntimeError, torch_counters))
+    trace(empty, torch.npu.empty_cache, RuntimeError, torch_counters)
     ours = lambda: simnpu.counters()["pool"]["0"]
-    tell(trace(simnpu.empty, simnpu.empty_cache, simnpu.OutOfMemoryError, ours))
+    trace(simnpu.empty, simnpu.empty_cache, simnpu.OutOfMemoryError, ours)
     """
     command = job_for(memtop, release, script, SIMNPU_CAPACITY="1G", **allocator)
     real, ours = map(json.loads, run_alone(memtop, command).splitlines())

@@ -31,16 +31,23 @@ def test_workspaces_are_a_pool_of_their_own(memtop, release):
         assert figures == {"reserved": expected[step], "peak_reserved": max(expected[: step + 1])}
 
 
-@pytest.mark.parametrize("options", ["", "pinned_mem_register:True"], ids=["plain", "registered"])
-def test_pinned_memory_counts_once(memtop, release, options):
+def test_pinned_memory_counts_once_whether_or_not_it_is_registered(memtop, release):
     script = """
         kept = empty(MiB)
         batch = torch.empty(32 * MiB, dtype=torch.uint8, pin_memory=True)
-        labels = torch.ones(4 * MiB, dtype=torch.uint8).pin_memory()
         on_card = batch.npu(non_blocking=True)
         checkpoint()
+        if {can_register}:
+            torch.npu.memory._set_allocator_settings("pinned_mem_register:True")
+        labels = torch.ones(4 * MiB, dtype=torch.uint8).pin_memory()
+        checkpoint()
+        swapped = torch_npu.empty_with_swapped_memory([2 * MiB], dtype=torch.uint8, device="npu")
+        checkpoint()
     """
-    command = job_for(memtop, release, script, PYTORCH_NPU_ALLOC_CONF=options)
-    ((books, report),) = checkpoints(memtop, command, 1)
-    print(books["host"], device(report, "host"))
-    assert device(report, "host")["pools"]["pinned"]["used"] == 36 * MiB
+    can_register = release != "2.6.0"
+    command = job_for(memtop, release, script.format(can_register=can_register))
+    books, reports = zip(*checkpoints(memtop, command, 3))
+    registered = [each["host"]["registered"] // MiB for each in books]
+    assert registered == ([0, 4, 6] if can_register else [0, 0, 2])
+    pinned = [device(report, "host")["pools"]["pinned"]["used"] for report in reports]
+    assert pinned == [32 * MiB, 36 * MiB, books[2]["host"]["live"]]
