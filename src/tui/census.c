@@ -143,14 +143,13 @@ static void add_whole_run(struct taking *taking, const struct model *present)
 	vec_each(usage, &present->usages)
 		if ((member = find_member(taking, model_process(present, usage->process))))
 			add_peak(taking->census, add_stake(member, usage->device), usage);
-	for (uint32_t id = 1; id < present->processes.count; id++)
-		if ((member = find_member(taking, model_process(present, id))))
-			member->lost_events += model_process(present, id)->lost_events;
-	vec_each(incident, &present->incidents)
-		if ((member = find_member(taking, model_process(present, incident->first.process))))
-			++*(incident->verdict == VERDICT_FAILED ? &member->failed
-								: &member->recovered);
-	taking->census->lacks_ooms = model_incident_count(present) > present->incidents.count;
+	vec_each(process, &present->processes) {
+		if (process_is_vacant(process) || !(member = find_member(taking, process)))
+			continue;
+		member->lost_events += process->lost_events;
+		member->failed += process->verdicts[VERDICT_FAILED];
+		member->recovered += process->verdicts[VERDICT_RECOVERED];
+	}
 }
 
 static int compare_stakes(const void *left, const void *right)

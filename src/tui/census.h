@@ -67,7 +67,6 @@ static inline uint64_t member_identity(const struct member *member)
 struct census {
 	VEC(struct member) members; /* the living by rank, then strangers, then the ended */
 	bool has_accelerators, has_pools, has_ranks;
-	bool lacks_ooms;	      /* some are no longer listed, so counts are lower bounds */
 	int64_t median;		      /* 0 if there are too few to compare */
 	const struct member *outlier; /* or NULL */
 };

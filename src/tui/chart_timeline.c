@@ -57,24 +57,30 @@ static int put_label(const struct field *field, const struct chart *chart,
 	return pen.x;
 }
 
-/* The outermost ones, of whichever process or thread gets to a column first. */
+/* The outermost ones, of one thread: those of several would run into each other. */
 static void draw_ranges(const struct field *field, const struct chart *chart, int y)
 {
+	const struct landmark *chosen = NULL;
 	int free_from = field->rect.x - 1;
 
 	vec_each(range, &chart->landmarks->all) {
 		int from = x_toward(field, range->start_ns), to = x_toward(field, range->end_ns);
 		unsigned ink = landmark_look(range).ink;
 
-		if (range->group != GROUP_RANGES || range->depth || to < free_from)
+		if (range->group != GROUP_RANGES || range->depth ||
+		    to < MAX(free_from, field->rect.x) ||
+		    !landmark_concerns(range, (int)chart->device))
+			continue;
+		chosen = chosen ? chosen : range;
+		if (range->pid != chosen->pid || range->tid != chosen->tid)
 			continue;
 		from = MAX(from, free_from);
 		for (int x = from; x <= to; x++)
 			if (is_inside(field, x))
 				canvas_set(field->canvas, x, y,
-					   from == to  ? U'·'
-					   : x == from ? U'├'
-						       : U'─',
+					   to - from < 2 ? U'·'
+					   : x == from	 ? U'├'
+							 : U'─',
 					   ink);
 		put_label(field, chart, range, (struct pen){ field->canvas, from + 1, y, to + 1 });
 		free_from = to + 1;
@@ -140,7 +146,8 @@ static void draw_marks(const struct field *field, const struct chart *chart, int
 	vec_each(mark, &chart->landmarks->all) {
 		int at = x_of_time(field, mark->end_ns) - field->rect.x;
 
-		if (mark->group == GROUP_MARKS && at >= 0 && outranks(mark, columns[at]) &&
+		if (mark->group == GROUP_MARKS && at >= 0 &&
+		    landmark_concerns(mark, (int)chart->device) && outranks(mark, columns[at]) &&
 		    (has_lane || mark->kind < MARK_INIT))
 			columns[at] = mark;
 	}

@@ -25,8 +25,8 @@ void act_move(struct ui *ui, int key)
 
 void act_step_device(struct ui *ui, int key)
 {
-	/* In the Stacks tab, all devices together come after the last. */
-	bool has_all = ui->tab == TAB_STACKS && ui->device_count > 1;
+	/* In two tabs, all devices together come after the last. */
+	bool has_all = (ui->tab == TAB_STACKS || ui->tab == TAB_TIMELINE) && ui->device_count > 1;
 	int count = ui->device_count + has_all;
 	int at = has_all && ui->all_devices ? ui->device_count : ui_device_index(ui);
 	bool is_back = key == PRESS_BACK_TAB || key == PRESS_LEFT || key == 'h';

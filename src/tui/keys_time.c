@@ -37,8 +37,8 @@ static void step(struct ui *ui, int key)
 		go_to_time(ui, ui->clicked);
 	else if (key == PRESS_LEFT || key == 'h' || key == ',' || key == '<')
 		go_to_time(ui, (before - MIN(before, steps)) * step_ns);
-	else
-		go_to_time(ui, (at_ns / step_ns + steps) * step_ns);
+	else /* forward, it passes over what is no longer kept */
+		go_to_time(ui, MAX((at_ns / step_ns + steps) * step_ns, ui->cursor.earliest_ns));
 }
 
 void go_to_landmark(struct ui *ui, const struct landmark *landmark)
@@ -63,13 +63,16 @@ void go_to_landmark(struct ui *ui, const struct landmark *landmark)
 		ui_go_to_goal(ui, goal);
 }
 
-/* Ranges are too many to stop at unasked, and so are the peaks of devices that are not shown. */
+/* Ranges are too many to stop at unasked. */
 static bool is_a_stop(const struct ui *ui, const struct landmark *landmark, bool only_ooms)
 {
-	if (only_ooms || ui->landmark_group)
-		return (int)landmark->group == (only_ooms ? GROUP_OOMS : ui->landmark_group - 1);
-	return landmark->group != GROUP_RANGES &&
-	       (landmark->group != GROUP_PEAKS || landmark->device == ui->device);
+	if (only_ooms)
+		return landmark->group == GROUP_OOMS;
+	return landmark_concerns(landmark, ui->all_devices && ui->tab == TAB_TIMELINE
+						   ? ANY_DEVICE
+						   : ui->device) &&
+	       (ui->landmark_group ? (int)landmark->group == ui->landmark_group - 1
+				   : landmark->group != GROUP_RANGES);
 }
 
 /* By time, and then by place in the list, since several may share an instant. */

@@ -1,6 +1,15 @@
 #include "tui/landmarks.h"
 
+#include "analysis/holders.h"
 #include "model/names.h"
+
+#define MINOR_SHARE 8 /* as for the context that every rank leaves on the first device */
+
+struct haunt {
+	uint64_t key; /* a pid plus one */
+	uint64_t devices;
+	int64_t most;
+};
 
 static struct landmark *add(struct landmarks *landmarks, enum landmark_group group,
 			    uint64_t start_ns, uint64_t end_ns)
@@ -99,6 +108,45 @@ static void add_moments(struct landmarks *landmarks, const struct model *model, 
 	}
 }
 
+static uint64_t bit_of(unsigned device)
+{
+	return UINT64_C(1) << device % 64;
+}
+
+static void find_haunts(struct landmarks *landmarks, const struct model *model)
+{
+	struct table haunts = TABLE_OF(struct haunt);
+
+	for (int pass = 0; pass < 2; pass++) {
+		vec_each(usage, &model->usages) {
+			int64_t peak = usage->sources[SOURCE_DRIVER].peak_used;
+			struct haunt *haunt = table_add(
+				&haunts,
+				model_process(model, usage->process)->info.pid + UINT64_C(1), NULL);
+
+			haunt->most = MAX(haunt->most, peak);
+			if (pass && peak > haunt->most / MINOR_SHARE)
+				haunt->devices |= bit_of(usage->device);
+		}
+	}
+	vec_each(landmark, &landmarks->all) {
+		const struct haunt *haunt =
+			landmark->pid ? table_find(&haunts, landmark->pid + UINT64_C(1)) : NULL;
+
+		landmark->elsewhere = haunt && haunt->devices ? ~haunt->devices : 0;
+	}
+	table_clear(&haunts);
+}
+
+bool landmark_concerns(const struct landmark *landmark, int device)
+{
+	if (device == ANY_DEVICE || landmark->group == GROUP_OOMS)
+		return true;
+	if (landmark->group == GROUP_PEAKS)
+		return landmark->device == device;
+	return device == DEVICE_HOST || !(landmark->elsewhere & bit_of(device));
+}
+
 void landmarks_find(struct landmarks *landmarks, const struct model *model, uint32_t pid)
 {
 	landmarks->all.count = 0;
@@ -117,6 +165,8 @@ void landmarks_find(struct landmarks *landmarks, const struct model *model, uint
 		added->is_kept = mark->has_moment;
 	}
 	add_moments(landmarks, model, pid);
+	if (!pid && model->processes.count > 2)
+		find_haunts(landmarks, model);
 }
 
 struct landmark_look landmark_look(const struct landmark *landmark)

@@ -23,6 +23,7 @@ struct landmark {
 	uint32_t name;		   /* a string */
 	uint32_t pid, tid;	   /* 0 for the whole job */
 	uint32_t depth;
+	uint64_t elsewhere;   /* a bit for each device that its process makes little use of */
 	uint16_t device;      /* of an OOM or a peak */
 	bool is_open;	      /* it has not ended yet */
 	bool is_kept;	      /* its figures outlive the recording */
@@ -43,6 +44,9 @@ static inline bool landmark_is_moment(const struct landmark *landmark)
 {
 	return landmark->group >= GROUP_PEAKS;
 }
+
+/* With sixteen ranks, a device's chart has the marks and ranges of its own. */
+bool landmark_concerns(const struct landmark *landmark, int device);
 
 struct landmark_look {
 	const char *kind; /* "snapshot" */

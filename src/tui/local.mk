@@ -31,6 +31,9 @@ TUI_FILES = \
 	src/tui/log.h \
 	src/tui/loop.c \
 	src/tui/loop.h \
+	src/tui/member_columns.c \
+	src/tui/member_details.c \
+	src/tui/members.h \
 	src/tui/meters.c \
 	src/tui/oom_panel.c \
 	src/tui/palette.c \

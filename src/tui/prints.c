@@ -18,6 +18,14 @@ static uint64_t mix_text(uint64_t print, const char *text)
 	return mix(print, hash_bytes(text, strlen(text)));
 }
 
+/* Frames get their names late, and a long run forgets some ids and uses them again. */
+static void check_names(struct prints *prints, const struct defs *defs)
+{
+	if (prints->renamings != defs->renamings)
+		prints->frames.count = prints->stacks.count = prints->sites.count = 0;
+	prints->renamings = defs->renamings;
+}
+
 /* A native frame gets its name later, so only its address counts. */
 static uint64_t print_of_frame(struct prints *prints, const struct defs *defs, uint32_t id)
 {
@@ -49,11 +57,15 @@ static uint64_t mix_trace(struct prints *prints, const struct defs *defs, uint64
 
 uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_t id)
 {
-	if (id >= defs->stacks.count)
-		return 1;
+	struct stack stack = defs_stack(defs, id);
+
+	/* A vacant id may yet be defined, so nothing is noted of it. */
+	if (!stack.python && !stack.native && !stack.origin)
+		return id == STACK_OTHER ? PRINT_OF_OTHER : PRINT_OF_NO_FRAMES;
+	check_names(prints, defs);
 	vec_resize(&prints->stacks, defs->stacks.count);
 	if (!prints->stacks.items[id]) {
-		struct stack stack = defs_stack(defs, id), origin = defs_stack(defs, stack.origin);
+		struct stack origin = defs_stack(defs, stack.origin);
 		const uint32_t traces[] = { stack.python, stack.native, origin.python,
 					    origin.native };
 
@@ -69,9 +81,7 @@ static uint64_t print_of_line(struct prints *prints, const struct defs *defs, ui
 {
 	if (stack >= defs->stacks.count)
 		return 1;
-	if (prints->renamings != defs->renamings)
-		prints->sites.count = 0;
-	prints->renamings = defs->renamings;
+	check_names(prints, defs);
 	vec_resize(&prints->sites, defs->stacks.count);
 	if (!prints->sites.items[stack]) {
 		struct site site = site_of(&prints->site_cache, defs, stack);
@@ -120,6 +130,8 @@ uint64_t print_of_tally(struct prints *prints, const struct model *model, uint32
 uint32_t prints_find_stack(struct prints *prints, const struct defs *defs, uint64_t print,
 			   uint32_t last)
 {
+	if (print == PRINT_OF_NO_FRAMES || print == PRINT_OF_OTHER)
+		return 0;
 	if (print_of_frames(prints, defs, last) == print)
 		return last;
 	for (uint32_t id = 1; id < defs->stacks.count; id++)

@@ -7,6 +7,9 @@
 
 #include "analysis/site.h"
 
+#define PRINT_OF_NO_FRAMES 1
+#define PRINT_OF_OTHER 3 /* the stacks that a long run folded */
+
 /* Each is worked out once. All zero is empty. For one model only, until it next folds. */
 struct prints {
 	VEC(uint64_t) frames, stacks, sites;

@@ -46,6 +46,19 @@ void put_stack_line(struct ui *ui, struct pen *pen, uint32_t id)
 		pen_printf(pen, INK_FAINT, "   %s", source);
 }
 
+static const char *why_empty(const struct ui *ui, const struct page *page)
+{
+	if (page->stack_id)
+		return "This stack has no frame of that kind. c shows the other kinds, and f what "
+		       "is folded.";
+	if (page->frames == PRINT_OF_NO_FRAMES)
+		return why_no_frames(ui);
+	if (page->frames == PRINT_OF_OTHER)
+		return "This stands for stacks that had long held nothing. Their counts are kept, "
+		       "but not their frames.";
+	return "This stack holds nothing at this moment, and its frames are not kept.";
+}
+
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
 	struct buf text = { 0 };
@@ -56,15 +69,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	else
 		draw_trail(ui, page, canvas, rect_take_top(&rect, 1), "");
 	if (!page->rows.count) {
-		draw_explanation(
-			canvas, rect,
-			page->stack_id
-				? "This stack has no frame of that kind. c shows the other kinds, "
-				  "and f what is folded."
-			: page->frames == print_of_frames(ui->prints, &ui->model->defs, 0)
-				? why_no_frames(ui)
-				: "This stack holds nothing at this moment, and its frames are not "
-				  "kept.");
+		draw_explanation(canvas, rect, why_empty(ui, page));
 		return;
 	}
 	draw_source(ui, canvas,

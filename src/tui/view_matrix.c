@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "model/names.h"
-#include "tui/columns.h"
+#include "tui/members.h"
 #include "tui/views.h"
 #include "tui/widgets.h"
 

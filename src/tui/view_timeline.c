@@ -29,7 +29,7 @@ static bool is_listed(struct ui *ui, const struct landmark *landmark, struct buf
 {
 	if (ui->landmark_group && ui->landmark_group - 1 != (int)landmark->group)
 		return false;
-	if (!ui->landmark_group && landmark->group == GROUP_PEAKS && landmark->device != ui->device)
+	if (!landmark_concerns(landmark, ui_page(ui)->scope.device))
 		return false;
 	if (!ui->filter.text.len)
 		return true;
@@ -44,6 +44,7 @@ static void update(struct ui *ui, struct page *page)
 	struct buf name = { 0 };
 	uint64_t nearest_ns = 0;
 
+	page->scope.device = ui->all_devices ? ANY_DEVICE : ui->device;
 	vec_each(landmark, &ui->landmarks.all)
 		if (is_listed(ui, landmark, &name))
 			/* Of two that start together, the longer holds the other and comes first.
@@ -55,7 +56,6 @@ static void update(struct ui *ui, struct page *page)
 				.index = landmark - ui->landmarks.all.items,
 			};
 	buf_free(&name);
-	page->scope.device = ANY_DEVICE;
 	sort_rows(ui, page, 0);
 	/* Until the user picks a row, the list follows the time cursor, and so the job. */
 	for (size_t i = 0; i < page->rows.count && !page->selected && !page->sorted_by; i++) {
@@ -137,7 +137,10 @@ static void draw_length(const struct cell_of *of, struct pen *pen)
 {
 	if (shown(of)->group <= GROUP_STEPS)
 		pen_put_right(pen, shown(of)->is_open ? INK_GOOD : INK_DIM,
-			      shown(of)->is_open ? "open" : format_duration(length_value(of)).text);
+			      shown(of)->is_open ? "open"
+			      : length_value(of) < (int64_t)MILLISECOND
+				      ? "<1 ms"
+				      : format_duration(length_value(of)).text);
 }
 
 static int64_t peak_value(const struct cell_of *of)
@@ -166,7 +169,9 @@ static void draw_whose(const struct cell_of *of, struct pen *pen)
 {
 	const struct process *process = newest_with_pid(of->ui->present, shown(of)->pid);
 
-	if (process && process->info.rank >= 0)
+	if (shown(of)->group == GROUP_STEPS && shown(of)->peak != UNKNOWN)
+		pen_put(pen, INK_DIM, "highest");
+	else if (process && process->info.rank >= 0)
 		pen_printf(pen, INK_DIM, "rank %d", process->info.rank);
 	else if (shown(of)->pid)
 		pen_printf(pen, INK_DIM, "%u", shown(of)->pid);

@@ -19,8 +19,7 @@ extern const struct view pool_sites_view, stacks_view, frames_view, blocks_view;
 extern const struct view oom_panel, help_dialog, quit_dialog, stop_dialog;
 
 extern const struct binding global_bindings[], list_bindings[], chart_bindings[], style_bindings[],
-	table_bindings[], stacks_tab_bindings[], time_bindings[], focus_bindings[],
-	member_bindings[];
+	table_bindings[], stacks_tab_bindings[], time_bindings[], focus_bindings[];
 
 /* Those that work in every view, up to a NULL. */
 extern const struct binding *const common_bindings[4];
@@ -86,14 +85,6 @@ void open_node(struct ui *ui, uint32_t node);
 void put_stack_line(struct ui *ui, struct pen *pen, uint32_t id);
 
 extern const struct column *const site_columns[];
-
-/* What the two forms of the Processes tab share. A note takes the place of the counts. */
-extern const struct column rank_column, pid_column;
-const struct member *member_of(const struct ui *ui, const struct row *row);
-void members_update(struct ui *ui, struct page *page);
-void draw_census_line(struct ui *ui, const struct page *page, struct canvas *canvas,
-		      struct rect rect, const char *note);
-void explain_no_members(const struct ui *ui, struct canvas *canvas, struct rect rect);
 
 /* Shows the panel for the newest OOM that has not had it yet. */
 void oom_panel_announce(struct ui *ui, bool has_just_ended);

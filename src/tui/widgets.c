@@ -234,10 +234,8 @@ void draw_trail(struct ui *ui, const struct page *page, struct canvas *canvas, s
 	if (pen_room(&pen) - text_width(canvas, summary) > (ui->trail.count ? 30 : 18))
 		pen_put_right(&pen, INK_DIM, summary);
 	pen.end -= pen_room(&pen) > 0;
-	if (page->view != &timeline_view)
-		buf_puts(&path, page->scope.device == ANY_DEVICE
-					? "all devices"
-					: device_name(page->scope.device).text);
+	buf_puts(&path, page->scope.device == ANY_DEVICE ? "all devices"
+							 : device_name(page->scope.device).text);
 	if (!ui->trail.count && (page->scope.by & SCOPE_SOURCE))
 		buf_printf(&path, SEPARATOR "%s", source_info(page->scope.source)->id);
 	vec_each(opened, &ui->trail)

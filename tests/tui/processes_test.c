@@ -40,7 +40,7 @@ TEST(ranks_stand_side_by_side_and_the_one_that_holds_most_is_named)
 	rows = 24;
 	press("7");
 	assert_line("Processes +7 running, 1 ended +rank 5 holds 50% over the median");
-	assert_line("0 +1000 +npu:0 +10.0 GiB +10.0 GiB +10.0 GiB +100 MiB +train.py");
+	assert_line("0 +1000 +npu:0 +10.0 GiB +10.0 GiB +10.0 GiB +100 MiB +train");
 	assert_line("2 +1002 .* 102 MiB +▼1 +lost 12");
 	assert_line("5 +1005 +npu:5 +15.0 GiB .*\\+50%");
 	assert_line("7 +1007 +npu:7 +10.0 GiB +ended");
@@ -148,6 +148,50 @@ TEST(a_process_alone_on_its_device_has_that_devices_curves)
 	assert_int_equal(ui->tab, TAB_PROCESSES);
 }
 
+TEST(a_device_has_the_marks_of_its_own_ranks)
+{
+	act_ranks(2, 2);
+	mark(MARK_TEXT, "second");
+	job.device = NPU0;
+	hold(job.stack, 2 * MIB);
+	job.process = 1;
+	job_wait(5 * SECOND);
+	mark(MARK_TEXT, "first");
+	open_screen();
+	press("9");
+	assert_line("rank 0 +◇ first");
+	assert_lacks("second");
+	press("\t");
+	assert_line("mark +◇second");
+	assert_lacks("first");
+	press("\t\t");
+	assert_shows("all devices");
+	assert_line("rank 0 +◇ first");
+	assert_line("rank 1 +◇ second");
+}
+
+TEST(ended_processes_that_were_summed_up_are_one_row_and_a_page_outlives_the_fold)
+{
+	act_ranks(1, 1);
+	open_screen();
+	press("2\n\n");
+	for (uint32_t i = 0; i < 40; i++) {
+		become(2 + i, 2000 + i, -1, "worker");
+		job.stack = job_line(100 + i);
+		job.device = NPU1;
+		job_malloc(MODULE_HCCL, BASE / 2, MIB);
+		job_end_process();
+	}
+	job_event(RECORD_FOLD, (struct event){ .aux = 3 });
+	assert_int_equal(job.model->folds, 1);
+	assert_shows("10.0 GiB in 1 block");
+	assert_shows("infer.py:10");
+	press("7");
+	assert_shows("1 running, 40 ended");
+	assert_line("many .* 3[0-9] ended");
+	assert_lacks("2010");
+}
+
 TEST(an_oom_of_another_process_still_comes_up_and_can_be_explored)
 {
 	act_ranks(2, 2);
@@ -200,6 +244,8 @@ int main(void)
 		ui_test(a_stranger_is_listed_with_its_bytes_and_has_no_stacks),
 		ui_test(no_figure_of_the_whole_device_passes_for_one_process),
 		ui_test(a_process_alone_on_its_device_has_that_devices_curves),
+		ui_test(a_device_has_the_marks_of_its_own_ranks),
+		ui_test(ended_processes_that_were_summed_up_are_one_row_and_a_page_outlives_the_fold),
 		ui_test(an_oom_of_another_process_still_comes_up_and_can_be_explored),
 		ui_test(a_pid_that_called_exec_is_one_row_and_peaks_of_two_devices_are_only_a_bound),
 		ui_test(at_a_peak_a_process_that_ended_later_is_alive_and_one_that_came_later_is_absent),
