@@ -297,12 +297,13 @@ def test_a_recording_opens_from_a_pipe_and_without_its_first_bytes(memtop):
 def test_a_recording_needs_none_of_the_jobs_files(memtop):
     home = memtop.directory / "home"
     shutil.copytree(SIM, home / "sim")
-    script = memtop.script("def grow():\n    return hal.alloc(GiB)\nkept = grow()", "home/job.py")
+    source = "def grow():\n    return hal.alloc(GiB)\nkept = grow()\nmstx.mark('held')"
+    script = memtop.script(source, "home/job.py")
     places = {"ASCEND_HOME_PATH": home / "sim", "PYTHONPATH": home / "sim/site-packages"}
     places["LD_LIBRARY_PATH"] = home / "sim/lib64"
     command = ["sh", "-c", '"$0" "$1" && "$2" grow 4096 0', sys.executable, script]
     job = memtop.record([*command, shutil.copy(NATIVE_JOB, home)], env=places)
-    times = ("peak", "exit", f"{job.report()['at_s']:.6f}s")
+    times = ("peak", "exit", "mark:held")
     before = [(job.at(when), job.text("--at", when)) for when in times]
 
     shutil.rmtree(home)

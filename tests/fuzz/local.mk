@@ -29,3 +29,6 @@ tests_fuzz_seeds_LDADD = $(FUZZ_LIBS) $(CMOCKA_LIBS)
 
 fuzzers: $(FUZZERS) tests/fuzz/seeds
 .PHONY: fuzzers
+
+EXTRA_PROGRAMS += bench/recording
+bench_recording_LDADD = $(MEMTOP_LIBS)
