@@ -2,8 +2,7 @@
 
 #include "model/model.h"
 
-#define MAX_FROZEN_BLOCKS 20000 /* copying more at every failure would hold up the drain */
-#define FIRST_FAILURES_KEPT 16	/* the first OOM is often the cause of the later ones */
+#define FIRST_FAILURES_KEPT 16 /* the first OOM is often the cause of the later ones */
 
 static bool is_over_limit(const struct model *model)
 {
@@ -26,42 +25,10 @@ static struct incident *least_missed(const struct model *model)
 	return NULL;
 }
 
-struct freezing {
-	const struct model *model;
-	struct incident *incident;
-};
-
-static void freeze_block(const struct block *block, void *context)
+void incident_free(struct incident *incident)
 {
-	struct freezing *freezing = context;
-
-	if (freezing->model->tallies.all.items[block->tally].key.device ==
-	    freezing->incident->first.device)
-		*vec_add(&freezing->incident->moment.blocks) = *block;
-}
-
-static int compare_blocks(const void *left, const void *right)
-{
-	const struct block *a = left, *b = right;
-
-	return a->tally != b->tally ? COMPARE(a->tally, b->tally) : COMPARE(a->addr, b->addr);
-}
-
-static void freeze_blocks(const struct model *model, struct incident *incident)
-{
-	int64_t count = 0;
-
-	vec_each(holding, &incident->moment.holdings)
-		if (model->tallies.all.items[holding->tally].key.device == incident->first.device)
-			count += holding->value.blocks;
-	if (count > MAX_FROZEN_BLOCKS)
-		return;
-	for (uint32_t id = 1; id < model->processes.count; id++)
-		if (model_usage(model, id, incident->first.device))
-			process_each_block(model_process(model, id), freeze_block,
-					   &(struct freezing){ model, incident });
-	/* A table's order depends on its history, which a keyframe does not keep. */
-	vec_sort(&incident->moment.blocks, compare_blocks);
+	moment_free(&incident->moment);
+	evidence_free(&incident->evidence);
 }
 
 struct incident *incident_open(struct model *model, const struct event *failure)
@@ -69,7 +36,7 @@ struct incident *incident_open(struct model *model, const struct event *failure)
 	struct incident *incident;
 
 	while (is_over_limit(model) && (incident = least_missed(model))) {
-		moment_free(&incident->moment);
+		incident_free(incident);
 		vec_remove(&model->incidents, incident - model->incidents.items);
 	}
 	incident = vec_add(&model->incidents);
@@ -81,7 +48,6 @@ struct incident *incident_open(struct model *model, const struct event *failure)
 	incident->requested = failure->size;
 	incident->usage = model_device(model, failure->device)->usage;
 	moment_take_now(&incident->moment, model);
-	freeze_blocks(model, incident);
 	return incident;
 }
 
@@ -95,7 +61,7 @@ void incident_forget_piece(struct incident *incident, const struct block *piece)
 		return;
 	if (moment->blocks.count)
 		frozen = bsearch(piece, moment->blocks.items, moment->blocks.count, sizeof(*piece),
-				 compare_blocks);
+				 evidence_compare_blocks);
 	if (frozen)
 		vec_remove(&moment->blocks, frozen - moment->blocks.items);
 	holding->value.bytes -= piece->size;
@@ -114,6 +80,10 @@ void incident_judge(struct model *model, struct incident *incident, enum verdict
 	model->verdicts[incident->verdict]--;
 	model->verdicts[verdict]++;
 	incident->verdict = verdict;
-	if (verdict == VERDICT_RECOVERED)
+	if (verdict == VERDICT_FAILED)
+		evidence_complete(model, incident);
+	if (verdict == VERDICT_RECOVERED) {
+		evidence_close(&incident->evidence);
 		vec_free(&incident->moment.blocks);
+	}
 }

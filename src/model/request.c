@@ -148,8 +148,8 @@ enum segment_state request_driver_alloc(struct model *model, struct process *pro
 
 static bool repeats(const struct incident *incident, const struct event *event)
 {
-	return incident->first.device == event->device && incident->first.flags == event->flags &&
-	       incident->first.size == event->size;
+	return incident->refuser == REFUSER_DRIVER && incident->first.device == event->device &&
+	       incident->first.flags == event->flags && incident->first.size == event->size;
 }
 
 void request_driver_failure(struct model *model, struct process *process, const struct event *event)
@@ -169,11 +169,71 @@ void request_driver_failure(struct model *model, struct process *process, const 
 	if (!incident)
 		incident = incident_open(model, event);
 	incident->failures++;
+	evidence_note_failure(model, incident);
 	request->python = python_of(model, event);
 	request->incident = incident->number;
 	request->rolling_back = true;
 	request->attempt_bytes = event->size;
 	request->obtained_bytes = 0;
+	mark_active(model, request);
+}
+
+static void record_kill(struct model *model, const struct event *event)
+{
+	struct event kill = { .process = event->process, .device = event->device };
+	struct incident *incident = incident_open(model, &kill);
+
+	incident->refuser = REFUSER_KERNEL;
+	incident->limit = CLAMP(event->aux, 0, MAX_BLOCK_BYTES);
+	evidence_note_failure(model, incident);
+	incident_judge(model, incident, VERDICT_FAILED);
+}
+
+/* Whether the framework speaks of the request that the driver has just refused. */
+static bool is_same_request(const struct incident *incident, const struct event *refusal)
+{
+	if (incident->refuser != REFUSER_DRIVER || incident->first.device != refusal->device ||
+	    !(incident->first.flags & ALLOC_POOLABLE))
+		return false;
+	return incident_is_in_pieces(incident) ||
+	       llabs(incident->first.size - refusal->size) <= SEGMENT_ROUNDING;
+}
+
+void request_refusal(struct model *model, struct process *process, const struct event *event)
+{
+	struct request *request;
+	struct incident *incident;
+
+	if (!model_add_usage(model, event->process, event->device))
+		return;
+	if (event->flags & REFUSAL_KILL) {
+		record_kill(model, event);
+		return;
+	}
+	/* Its stack may have a frame more than the failure's: that of the framework's observer. */
+	request = find(process, event->tid);
+	incident = request ? model_incident(model, request->incident) : NULL;
+	if (!incident || model->time_ns - request->active_ns > SAME_REQUEST_NS ||
+	    !is_same_request(incident, event)) {
+		struct event first = *event;
+
+		if (request)
+			finish(model, process, request);
+		request = start(model, process, event);
+		first.source = SOURCE_DRIVER;
+		first.flags = ALLOC_POOLABLE;
+		first.aux = 0;
+		incident = incident_open(model, &first);
+		request->incident = incident->number;
+	}
+	settle(model, process, request);
+	evidence_note_failure(model, incident);
+	incident->refuser = REFUSER_FRAMEWORK;
+	incident->limit = CLAMP(event->aux, 0, MAX_BLOCK_BYTES);
+	if (event->size)
+		incident->requested = event->size;
+	request->obtained_bytes = 0;
+	incident_judge(model, incident, VERDICT_FAILED);
 	mark_active(model, request);
 }
 
@@ -216,6 +276,8 @@ void request_driver_release(struct model *model, struct process *process, const 
 			incident_forget_piece(incident, &segment->block);
 		return;
 	}
+	if (segment->references == 1 && segment->state != SEGMENT_PIECE)
+		evidence_note_departure(model, &segment->block, 0);
 	if (segment->state != SEGMENT_SETTLED && (request = find(process, segment->block.tid)))
 		settle(model, process, request);
 	requests_settle_device(model, books_tally(model, segment->block.tally)->key.device);
@@ -226,7 +288,7 @@ static bool answers(const struct request *request, const struct incident *incide
 {
 	int64_t asked = incident->requested, piece = incident->first.size;
 
-	if (!incident_is_in_pieces(incident))
+	if (!incident_is_lower_bound(incident))
 		return size <= asked && size > MAX(asked - SEGMENT_ROUNDING, asked / 2);
 	/* When the very first piece failed, any size is within a piece of the request. */
 	return size > asked - piece && (request->obtained_bytes >= piece || size >= asked);
@@ -240,8 +302,10 @@ void request_pool_alloc(struct model *model, struct process *process, const stru
 	if (!request || request->device != event->device || source_info(event->source)->nested)
 		return;
 	incident = model_incident(model, request->incident);
-	if (incident && answers(request, incident, event->size))
+	if (incident && answers(request, incident, event->size)) {
+		incident->served_size = event->size;
 		recover(model, request, incident);
+	}
 	request->obtained_bytes = 0;
 	finish(model, process, request);
 }
@@ -289,6 +353,10 @@ void requests_end(struct model *model, struct process *process)
 	while (process->requests.count)
 		finish(model, process, &process->requests.items[0]);
 	vec_free(&process->requests);
+	/* Its blocks are about to go, and another process's incident may still want them. */
+	vec_each(incident, &model->incidents)
+		if (model_usage(model, process - model->processes.items, incident->first.device))
+			evidence_complete(model, incident);
 	vec_each(index, &process->usages)
 		requests_settle_device(model, model->usages.items[*index].device);
 }

@@ -19,6 +19,9 @@ enum segment_state request_driver_alloc(struct model *model, struct process *pro
 void request_driver_failure(struct model *model, struct process *process,
 			    const struct event *event);
 
+/* The framework has given up on a request, or the kernel has killed the process. */
+void request_refusal(struct model *model, struct process *process, const struct event *event);
+
 /* Call before the segment loses a reference. segment may be NULL. */
 void request_driver_release(struct model *model, struct process *process, const struct event *event,
 			    const struct segment *segment);
