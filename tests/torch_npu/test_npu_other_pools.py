@@ -31,23 +31,31 @@ def test_workspaces_are_a_pool_of_their_own(memtop, release):
         assert figures == {"reserved": expected[step], "peak_reserved": max(expected[: step + 1])}
 
 
-def test_pinned_memory_counts_once_whether_or_not_it_is_registered(memtop, release):
+def test_pinned_memory_counts_once(memtop, release):
     script = """
         kept = empty(MiB)
         batch = torch.empty(32 * MiB, dtype=torch.uint8, pin_memory=True)
+        labels = torch.ones(4 * MiB, dtype=torch.uint8).pin_memory()
         on_card = batch.npu(non_blocking=True)
         checkpoint()
-        if {can_register}:
-            torch.npu.memory._set_allocator_settings("pinned_mem_register:True")
-        labels = torch.ones(4 * MiB, dtype=torch.uint8).pin_memory()
+    """
+    ((books, report),) = checkpoints(memtop, job_for(memtop, release, script), 1)
+    assert books["host"]["registered"] == 0
+    assert device(report, "host")["pools"]["pinned"]["used"] == 36 * MiB
+
+
+def test_pinned_memory_that_is_also_registered_counts_once(memtop, release):
+    script = """
+        kept = empty(MiB)
+        batch = torch.empty(32 * MiB, dtype=torch.uint8, pin_memory=True)
         checkpoint()
-        swapped = torch_npu.empty_with_swapped_memory([2 * MiB], dtype=torch.uint8, device="npu")
+        swapped = torch_npu.empty_with_swapped_memory([8 * MiB], dtype=torch.uint8, device="npu")
         checkpoint()
     """
-    can_register = release != "2.6.0"
-    command = job_for(memtop, release, script.format(can_register=can_register))
-    books, reports = zip(*checkpoints(memtop, command, 3))
-    registered = [each["host"]["registered"] // MiB for each in books]
-    assert registered == ([0, 4, 6] if can_register else [0, 0, 2])
+    has_option = release != "2.6.0"
+    options = {"PYTORCH_NPU_ALLOC_CONF": "pinned_mem_register:True"} if has_option else {}
+    books, reports = zip(*checkpoints(memtop, job_for(memtop, release, script, **options), 2))
+    before, after = (each["host"]["registered"] for each in books)
+    assert before == (32 * MiB if has_option else 0) and after >= before + 8 * MiB
     pinned = [device(report, "host")["pools"]["pinned"]["used"] for report in reports]
-    assert pinned == [32 * MiB, 36 * MiB, books[2]["host"]["live"]]
+    assert pinned == [32 * MiB, books[1]["host"]["live"]]
