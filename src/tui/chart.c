@@ -156,11 +156,26 @@ static void draw_area(const struct field *field, const struct plot *plot, int co
 {
 	int solid = dot_row(field, span.low) / field->down;
 
-	for (int row = 0; row <= dot_row(field, span.high); row++)
+	for (int row = 0; span.high > 0 && row <= dot_row(field, span.high); row++)
 		put_dot(field, column, row,
 			plot->ink == INK_USED && row / field->down < solid ? INK_USED_FILL
 									   : plot->ink,
 			':');
+}
+
+/* A pool that sleeps still counts its blocks. They are an outline, over the memory that is there.
+ */
+static struct span backed_part(const struct field *field, const struct chart *chart,
+			       const struct plot *plot, int column, struct span span)
+{
+	struct span driver;
+
+	if (plot->series != SERIES_USED || chart->device == DEVICE_HOST || chart->plot_count == 1 ||
+	    !span_of_column(field, chart, SERIES_DRIVER, column, &driver) ||
+	    driver.high >= span.low)
+		return span;
+	put_dot(field, column, dot_row(field, span.high), plot->ink, ':');
+	return driver;
 }
 
 /* Along the maxima, joined to the column before, and down into a dip that neither side shows. */
@@ -210,7 +225,8 @@ static void draw_plot(const struct field *field, const struct chart *chart, cons
 		if (!span_of_column(field, chart, plot->series, column + 1, &spans[2]))
 			spans[2] = spans[1];
 		if (spans[1].high > 0 && plot->stroke == STROKE_AREA)
-			draw_area(field, plot, column, spans[1]);
+			draw_area(field, plot, column,
+				  backed_part(field, chart, plot, column, spans[1]));
 		else if (spans[1].high > 0)
 			draw_line(field, plot, column, spans);
 		spans[0] = spans[1];

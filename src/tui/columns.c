@@ -160,10 +160,30 @@ static void pool_text(const struct cell_of *of, struct buf *out)
 
 static void draw_pool(const struct cell_of *of, struct pen *pen)
 {
-	pen_put(pen, ink_of_key(&of->row->holder.key), holder_pool(&of->row->holder).text);
+	put_pool(pen, &of->row->holder);
 }
 
-const struct column pool_column = { "POOL", 7, 48, true, draw_pool, .text = pool_text };
+static bool has_long_pools(const struct cell_of *of)
+{
+	vec_each(device, &of->ui->present->devices)
+		for (int source = 0; source < SOURCE_COUNT; source++)
+			if (device->usage.sources[source].allocs &&
+			    (int)strlen(source_info(source)->id) > pool_column.width)
+				return true;
+	return false;
+}
+
+static bool has_short_pools(const struct cell_of *of)
+{
+	return !has_long_pools(of);
+}
+
+const struct column pool_column = {
+	"POOL", 7, 48, true, draw_pool, .text = pool_text, .applies = has_short_pools
+};
+const struct column wide_pool_column = {
+	"POOL", POOL_WIDTH, 48, true, draw_pool, .text = pool_text, .applies = has_long_pools
+};
 
 static void where_text(const struct cell_of *of, struct buf *out)
 {

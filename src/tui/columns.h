@@ -26,7 +26,8 @@ struct column {
 
 /* For rows that are holders. */
 extern const struct column live_column, total_column, share_column, change_column, growth_column,
-	blocks_column, allocs_column, trend_column, device_column, pool_column, where_column;
+	blocks_column, allocs_column, trend_column, device_column, pool_column, wide_pool_column,
+	where_column;
 
 void draw_change(const struct cell_of *of, struct pen *pen);
 void put_difference(struct pen *pen, int64_t bytes, const char *suffix);

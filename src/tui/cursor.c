@@ -25,6 +25,8 @@ void ui_look_at(struct ui *ui, struct when when)
 	/* A job that has ended holds nothing, so its "now" is where it was most worth seeing. */
 	ui->is_resting = when.kind == WHEN_NOW && ui->present->ended;
 	ui->when = ui->is_resting ? resting_place(ui->present) : when;
+	if (ui->pid && ui->when.kind == WHEN_PEAK && ui->when.device < 0)
+		ui->when.device = (int)ui_main_device(ui);
 	ui->cursor.searches_left = 0;
 	ui->has_moved = true;
 }
@@ -75,6 +77,8 @@ static char *go_by(struct ui *ui, struct when when, const struct model *model, i
 
 char *ui_go_to(struct ui *ui, struct when when)
 {
+	if (ui->pid && when.kind == WHEN_PEAK && when.device < 0)
+		when.device = (int)ui_main_device(ui);
 	return go_by(ui, when, ui->present, MAX_SEARCHES);
 }
 

@@ -3,6 +3,19 @@
 #include "model/names.h"
 #include "tui/views.h"
 
+/* Where it has taken most from the driver, or else the host. */
+unsigned ui_main_device(const struct ui *ui)
+{
+	const struct usage *most = NULL;
+
+	vec_each(usage, &ui->present->usages)
+		if (ui_is_of_focus(ui, ui->present, usage->process) &&
+		    usage->sources[SOURCE_DRIVER].peak_used >
+			    (most ? most->sources[SOURCE_DRIVER].peak_used : 0))
+			most = usage;
+	return most ? most->device : DEVICE_HOST;
+}
+
 void ui_focus(struct ui *ui, uint32_t pid)
 {
 	/* A page that was opened on one rank's device has nothing to say of another rank. */
@@ -10,6 +23,13 @@ void ui_focus(struct ui *ui, uint32_t pid)
 		ui_close(ui);
 	ui->pid = pid;
 	ui->has_moved = true;
+	if (pid) {
+		ui->device = ui_main_device(ui);
+		ui->device_was_chosen = true;
+		ui->tabs[TAB_STACKS].scope.by = 0;
+	}
+	if (ui->is_resting)
+		ui_look_at(ui, (struct when){ WHEN_NOW });
 }
 
 bool ui_is_of_focus(const struct ui *ui, const struct model *model, uint32_t process)

@@ -69,8 +69,9 @@ static void draw_sites(struct ui *ui, struct canvas *canvas, struct rect rect,
 
 		put_bytes(&cell, INK_TEXT | BOLD, holder->amount.bytes);
 		pen_take(&pen, 2);
-		cell = pen_take(&pen, 9);
-		pen_put(&cell, ink_of_key(&holder->key), holder_pool(holder).text);
+		cell = pen_take(&pen, POOL_WIDTH);
+		put_pool(&cell, holder);
+		pen_take(&pen, 1);
 		put_holder(ui, &pen, holder);
 	}
 }

@@ -163,8 +163,9 @@ static void draw_holders(struct ui *ui, struct canvas *canvas, struct rect rect,
 		put_bytes(&cell, INK_TEXT | BOLD, holder->amount.bytes);
 		pen_take(&pen, 1);
 		if (pen_room(&pen) >= 50) {
-			cell = pen_take(&pen, 8);
-			pen_put(&cell, ink_of_key(&holder->key), holder_pool(holder).text);
+			cell = pen_take(&pen, POOL_WIDTH);
+			put_pool(&cell, holder);
+			pen_take(&pen, 1);
 		}
 		if (grows && pen_room(&pen) >= 42)
 			pen_put_right(&pen, INK_WARNING | BOLD, growth);

@@ -4,6 +4,9 @@
 #include "tui/views.h"
 #include "tui/widgets.h"
 
+#define LEDGER_MARGINS 4
+#define MOST_WIDENING 4
+
 static void update(struct ui *ui, struct page *page)
 {
 	int index = ui_device_index(ui);
@@ -65,6 +68,24 @@ static void draw_ledger_box(const struct ui *ui, struct canvas *canvas, struct r
 	draw_ledger(ui, canvas, inside, &ui->ledger_rows, false);
 }
 
+/* "MindSpore reserved" is worth a few of the chart's columns. */
+static void widen_ledger(const struct ui *ui, struct overview_layout *layout)
+{
+	bool has_peaks = layout->ledger.width >= LEDGER_WIDTH_FOR_PEAKS + LEDGER_MARGINS;
+	int wanted = 0, more;
+
+	vec_each(row, &ui->ledger_rows.all)
+		wanted = MAX(wanted, (int)(2 * strlen(row->branches) + strlen(row->label)) +
+					     (row->bytes < 0));
+	wanted += LEDGER_MARGINS + BYTES_WIDTH + (has_peaks ? BYTES_WIDTH + 1 : 0);
+	more = rect_is_empty(layout->ledger)
+		       ? 0
+		       : CLAMP(wanted - layout->ledger.width, 0, MOST_WIDENING);
+	layout->ledger.x -= more;
+	layout->ledger.width += more;
+	layout->chart.width -= more;
+}
+
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
 	struct overview_layout layout =
@@ -77,6 +98,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	} else if (ui->shows_grid) {
 		draw_grid(ui, canvas, rect);
 	} else {
+		widen_ledger(ui, &layout);
 		draw_meters(ui, canvas, layout.meters);
 		draw_device_chart(ui, canvas, layout.chart, ui_device_index(ui));
 		draw_ledger_box(ui, canvas, layout.ledger);

@@ -130,10 +130,6 @@ static void narrow(struct ui *ui, int key)
 		return;
 	}
 	ui_page(ui)->selected = member_identity(member);
-	if (ui_page(ui)->view != &matrix_view || !member_stake(member, ui->device))
-		ui->device = member->device;
-	ui->device_was_chosen = true;
-	ui->tabs[TAB_STACKS].scope.by = 0;
 	ui_focus(ui, member->pid);
 	ui_switch(ui, TAB_OVERVIEW);
 }

@@ -153,9 +153,9 @@ static const struct binding site_bindings[] = {
 };
 
 const struct column *const site_columns[] = {
-	&live_column,	&share_column,	&change_column, &growth_column,
-	&blocks_column, &allocs_column, &trend_column,	&device_column,
-	&pool_column,	&where_column,	NULL,
+	&live_column,	&share_column,	   &change_column, &growth_column,
+	&blocks_column, &allocs_column,	   &trend_column,  &device_column,
+	&pool_column,	&wide_pool_column, &where_column,  NULL,
 };
 
 const struct view sites_view = { "Sites",
@@ -292,8 +292,9 @@ static const struct binding stack_bindings[] = {
 static const struct column path_column = { "CALLS", 0, 0, true, draw_path };
 
 static const struct column *const stack_columns[] = {
-	&live_column,	&share_column,	&change_column, &growth_column, &blocks_column,
-	&allocs_column, &device_column, &pool_column,	&path_column,	NULL,
+	&live_column,	   &share_column,  &change_column, &growth_column,
+	&blocks_column,	   &allocs_column, &device_column, &pool_column,
+	&wide_pool_column, &path_column,   NULL,
 };
 
 const struct view stacks_view = { "Stacks",

@@ -58,6 +58,7 @@ void go_to_typed(struct ui *ui);
 bool ui_has_focus(const struct ui *ui);
 bool ui_is_of_focus(const struct ui *ui, const struct model *model, uint32_t process);
 bool ui_shares_device(const struct ui *ui, unsigned device); /* its curves are of others too */
+unsigned ui_main_device(const struct ui *ui);
 void ui_put_focus(struct buf *out, const struct ui *ui);
 void ui_find_ledgers(struct ui *ui);
 

@@ -147,6 +147,18 @@ unsigned ink_of_key(const struct tally_key *key)
 					      : INK_USED;
 }
 
+/* Of "pta_workspace", the end says more. */
+void put_pool(struct pen *pen, const struct holder *holder)
+{
+	struct figure name = holder_pool(holder);
+	const char *end = strchr(name.text, '_');
+
+	pen_put(pen, ink_of_key(&holder->key),
+		end && source_is_pool(holder->key.source) && (int)strlen(name.text) > pen_room(pen)
+			? end + 1
+			: name.text);
+}
+
 void put_ledger_label(struct pen *pen, const struct ledger_row *row)
 {
 	for (const char *branch = row->branches; *branch; branch++)

@@ -5,6 +5,7 @@
 #include "tui/ui.h"
 
 #define BYTES_WIDTH 9
+#define POOL_WIDTH 9
 #define LEDGER_WIDTH_FOR_PEAKS 38
 
 /* Right-aligned, with the unit dimmed. */
@@ -21,6 +22,8 @@ void frame_put_label(struct buf *out, const struct defs *defs, uint32_t id);
 
 /* A site's line, and as much as fits of what it called. */
 void put_holder(struct ui *ui, struct pen *pen, const struct holder *holder);
+
+void put_pool(struct pen *pen, const struct holder *holder);
 
 unsigned ink_of_part(enum ledger_part part);
 unsigned ink_of_key(const struct tally_key *key);

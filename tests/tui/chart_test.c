@@ -101,12 +101,29 @@ TEST(a_stretch_in_which_the_device_did_not_answer_is_a_gap)
 		assert_int_equal(count_in_row(y, 0), 0);
 }
 
+TEST(tensors_that_sleep_are_an_outline_with_nothing_under_it)
+{
+	job_sample(64 * GIB, 64 * GIB);
+	job_create(1, 48 * GIB);
+	job_map(BASE, 48 * GIB, 1);
+	job_reserved(48 * GIB);
+	job_block(SOURCE_PTA, BASE, 48 * GIB);
+	job_wait(10 * SECOND);
+	job_unmap(BASE);
+	job_release(1);
+	job_wait(10 * SECOND);
+	draw(68, true, 20 * SECOND);
+	assert_in_range(count_in_row(5, 0), 58, 60);
+	assert_in_range(count_in_row(10, 0), 28, 32);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		job_test(a_spike_of_a_microsecond_shows_at_every_zoom_that_holds_it),
 		job_test(an_oom_is_marked_where_it_happened_under_the_capacity_line),
 		job_test(a_stretch_in_which_the_device_did_not_answer_is_a_gap),
+		job_test(tensors_that_sleep_are_an_outline_with_nothing_under_it),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");

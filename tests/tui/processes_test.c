@@ -192,6 +192,21 @@ TEST(ended_processes_that_were_summed_up_are_one_row_and_a_page_outlives_the_fol
 	assert_lacks("2010");
 }
 
+TEST(a_rank_of_a_job_that_has_ended_rests_on_the_peak_of_its_own_device)
+{
+	act_ranks(2, 2);
+	job.device = NPU0;
+	hold(job.stack, 2 * MIB);
+	job_end_process();
+	job.process = 1;
+	open_screen();
+	end_job(0);
+	assert_shows("at the peak of npu:0");
+	press("7j\n");
+	assert_shows("at the peak of npu:1");
+	assert_line("▸npu:1 .* 10.0 GiB used");
+}
+
 TEST(an_oom_of_another_process_still_comes_up_and_can_be_explored)
 {
 	act_ranks(2, 2);
@@ -246,6 +261,7 @@ int main(void)
 		ui_test(a_process_alone_on_its_device_has_that_devices_curves),
 		ui_test(a_device_has_the_marks_of_its_own_ranks),
 		ui_test(ended_processes_that_were_summed_up_are_one_row_and_a_page_outlives_the_fold),
+		ui_test(a_rank_of_a_job_that_has_ended_rests_on_the_peak_of_its_own_device),
 		ui_test(an_oom_of_another_process_still_comes_up_and_can_be_explored),
 		ui_test(a_pid_that_called_exec_is_one_row_and_peaks_of_two_devices_are_only_a_bound),
 		ui_test(at_a_peak_a_process_that_ended_later_is_alive_and_one_that_came_later_is_absent),
