@@ -25,10 +25,10 @@ size_t card_holders(uint32_t device, struct simnpu_holder *holders, size_t room)
 uint64_t card_export(const struct charge *charge);
 
 /* Holds the share once more. False if nobody holds it any longer. */
-bool card_import(uint64_t share, struct charge *charge);
+bool card_import(uint64_t id, struct charge *charge);
 
 /* The exporter's last hold takes the place of its card_give(). */
-void card_let_go(uint64_t share, bool exporter);
+void card_let_go(uint64_t id, bool exporter);
 
 /* For a forked child, which holds nothing. */
 void card_forget(void);

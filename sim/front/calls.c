@@ -19,7 +19,9 @@
 	__attribute__((visibility("default"))) int simnpu_##name parameters; \
 	int simnpu_##name parameters                                         \
 	{                                                                    \
-		return name ? name arguments : DRV_ERROR_NOT_SUPPORT;        \
+		if (!(name))                                                 \
+			return DRV_ERROR_NOT_SUPPORT;                        \
+		return name arguments;                                       \
 	}
 
 /* clang-format off */

@@ -124,8 +124,8 @@ static void examine_driver(const struct patient *patient, struct finding *findin
 	if (elf && finding->health != HEALTH_OK)
 		finding_fix(finding, "Install the driver that goes with CANN 8.5 or later.");
 	if (patient->job)
-		finding_say(finding, HEALTH_OK, "%s %s allocations seen.",
-			    finding->health == HEALTH_OK ? "," : "",
+		finding_say(finding, HEALTH_OK, "%s Allocations seen: %s.",
+			    finding->health == HEALTH_OK ? "." : "",
 			    format_count(patient_allocs(patient, SOURCE_DRIVER)).text);
 	elf_end(elf);
 	close(fd);

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import BUILD, HOOK, SIM, Memtop, MiB, wait_for
+from harness import BUILD, HOOK, SIM, Memtop, MiB, needed, wait_for
 
 LIB64 = SIM / "lib64"
 SPY = BUILD / "tests/sim_spy_libascend_kernel_hook.so"
@@ -187,6 +187,14 @@ def test_the_verdict_on_a_python_is_the_one_that_the_hook_reaches(
     assert here["status"] == in_job["status"] == "ok"
     assert here["details"]["version"] == in_job["details"]["version"]
     assert here["details"]["version"].rstrip("t") == version
+
+
+@pytest.mark.slow
+def test_a_python_that_is_too_new_is_a_gap_here_and_in_a_job(memtop: Memtop) -> None:
+    python = Path(needed("MEMTOP_TEST_UNKNOWN_PYTHON"))
+    memtop.start([python, memtop.script(TENSOR_JOB)], "--name", "job").hear()
+    assert gaps(doctor(memtop, "--no-test", PATH=python.parent)) == ["python"]
+    assert gaps(doctor(memtop, "job")) == ["python"]
 
 
 @pytest.mark.parametrize(
