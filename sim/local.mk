@@ -45,6 +45,8 @@ lib_memtop_sim_lib64_oldest_libascend_hal_so_LDADD = \
 lib_memtop_sim_lib64_oldest_libascend_hal_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_oldest_libascend_hal_so_LDFLAGS = $(SIM_LINK_FLAGS) \
 	-Wl,--version-script=$(top_srcdir)/sim/driver/oldest.map
+EXTRA_lib_memtop_sim_lib64_old_libascend_hal_so_DEPENDENCIES = sim/driver/old.map
+EXTRA_lib_memtop_sim_lib64_oldest_libascend_hal_so_DEPENDENCIES = sim/driver/oldest.map
 EXTRA_DIST += sim/driver/old.map sim/driver/oldest.map
 
 lib_memtop_sim_lib64_libdcmi_so_SOURCES = sim/dcmi/dcmi.c
