@@ -131,7 +131,7 @@ static bool job_is_paused(void)
 {
 	char path[SOCKET_PATH_BYTES + sizeof(PAUSE_SUFFIX)];
 
-	strcpy(stpcpy(path, settings_get()->socket_path), PAUSE_SUFFIX);
+	memcpy(stpcpy(path, settings_get()->socket_path), PAUSE_SUFFIX, sizeof(PAUSE_SUFFIX));
 	return access(path, F_OK) == 0;
 }
 

@@ -4,7 +4,7 @@
  */
 #include <stdlib.h>
 
-#define PERIOD 61
+#define PERIOD 7
 
 void *libc_malloc(size_t bytes) __asm__("__libc_malloc");
 void *alloc_cpu(size_t bytes) __asm__("_ZN3c109alloc_cpuEm");

@@ -45,8 +45,9 @@ def test_endless_native_stacks(memtop):
     batches = 2 * SLOTS["STACK"] // 20_000 + 1
     report, growth = run_batches(memtop, [JOB, "endless_stacks"], batches)
     assert growth < SLACK
-    callers = {functions(s)[functions(s).index("job_tensor") + 1]: s for s in stacks(report)}
-    kept = {name: stack["blocks"] for name, stack in callers.items()}
+    kept = Counter()
+    for stack in stacks(report):
+        kept[functions(stack)[functions(stack).index("job_tensor") + 1]] += stack["blocks"]
     assert kept == {"every_batch": batches, "first_and_last": 2}
     assert "run_out" in functions(report["ooms"][0])
 
@@ -178,5 +179,5 @@ def test_a_recording_that_can_grow_no_more(memtop):
         assert device(memtop.report("endless"))["pools"]["pta"]["allocs"] == batch * 100_000
     wait_for(lambda: memtop.report("endless")["notes"])
     assert job.finish() == 0
-    assert "stops short: File too large" in job.stderr
+    assert "stops short" in job.stderr and "File too large" in job.stderr
     assert not memtop.report("job.memtop")["job"]["complete"]

@@ -83,7 +83,7 @@ def test_the_job_runs_to_its_end_after_a_kill(memtop, seed):
 def test_hooks_that_wait_to_be_accepted_leave_the_job_able_to_pass_descriptors(memtop):
     source = """
         import ctypes, resource, socket
-        # The kernel counts a user's descriptors in flight against this limit, but for root's powers.
+        # Descriptors in flight count against the limit of a user who has no capabilities.
         assert ctypes.CDLL(None).capset((ctypes.c_int * 2)(0x20080522, 0), bytes(24)) == 0
         resource.setrlimit(resource.RLIMIT_NOFILE, (700, 700))
         pause()

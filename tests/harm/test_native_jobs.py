@@ -135,8 +135,7 @@ def test_a_pending_cancellation_waits_for_a_cancellation_point(memtop):
 @pytest.mark.parametrize("state", ["connected", slow("unconnected")])
 def test_the_main_thread_ends_first(memtop, state):
     _, report = unharmed(memtop, [JOB, "main_thread_ends_first", state])
-    (stack,) = stacks(report)
-    assert "outlive" in functions(stack)
+    assert sum(stack["blocks"] for stack in stacks(report) if "outlive" in functions(stack)) == 10
 
 
 def test_the_smallest_thread_stack_with_a_quarter_in_use(memtop):

@@ -36,7 +36,7 @@ static bool is_named(struct window *window, uintptr_t entry, const char *file)
 	const char *rest = file; /* NULL once this part of the path differs */
 	int c;
 
-	for (size_t i = 0; i < PATH_MAX && (c = memory_byte(window, path + i)) >= 0; i++) {
+	for (size_t i = 0; path && i < PATH_MAX && (c = memory_byte(window, path + i)) >= 0; i++) {
 		if (c == '\0')
 			return rest && !*rest;
 		if (c == '/')
@@ -67,6 +67,8 @@ void *libraries_find(const char *library, const char *name)
 		bool is_wanted;
 
 		entry = field(&window, entry, offsetof(struct link_map, l_next));
+		if (!entry)
+			break;
 		is_wanted = is_named(&window, entry, library);
 		if (past_libc && !is_wanted)
 			continue;
