@@ -204,7 +204,7 @@ char *extent_describe(const struct extent *extent, bool has_end, bool is_approxi
 		buf_puts(&out, " Some records are past memtop's limits or make no sense, so the "
 			       "figures are approximate.");
 	else if (out.len)
-		buf_puts(&out, " The figures are exact.");
+		buf_puts(&out, " This changes no figure.");
 	if (!has_end)
 		buf_printf(&out,
 			   " The recording stops short, at %s: the job is still running, or the "

@@ -7,6 +7,7 @@
 #include "util/format.h"
 
 #define RECORDS_PER_STEP 1024
+#define MAX_TRIES 8
 #define MAX_VERIFIED_BYTES (256 * MIB) /* a few tenths of a second */
 #define RAW_SHARE 4 /* of the memory limit: what may be unpacked on the way to one instant */
 
@@ -332,13 +333,41 @@ const char *seeker_why(const struct seeker *seeker)
 	return seeker->why;
 }
 
+static uint64_t newest_sequence(const struct catalog *catalog)
+{
+	return catalog->runs.count ? catalog->runs.items[catalog->runs.count - 1].last.sequence : 0;
+}
+
+/* Whether there is a last state. A live flight recorder may write over what is being read. */
+static bool seek_last_state(struct seeker *seeker)
+{
+	struct catalog *catalog = seeker->catalog;
+	uint64_t newest = newest_sequence(catalog);
+
+	catalog_verify(catalog, MAX_VERIFIED_BYTES);
+	note_moved_runs(seeker);
+	for (int tries = 1;; tries++) {
+		bool is_done = seeker_seek(seeker, SEEK_LATEST) == SEEK_DONE;
+
+		if (!catalog->is_rolling || tries == MAX_TRIES || seeker->is_too_large ||
+		    (is_done && !seeker->is_approximate && extent_of(seeker)->stretches.count == 1))
+			return is_done;
+		start_from(seeker, NULL, 0);
+		seeker_refresh(seeker);
+		/* Nobody is writing, so the damage is real, and is to be found again. */
+		if (newest_sequence(catalog) == newest) {
+			catalog_verify(catalog, MAX_VERIFIED_BYTES);
+			tries = MAX_TRIES - 1;
+		}
+		newest = newest_sequence(catalog);
+	}
+}
+
 struct stream *seeker_read_all(struct seeker *seeker, char **why)
 {
 	struct stream *stream;
 
-	catalog_verify(seeker->catalog, MAX_VERIFIED_BYTES);
-	note_moved_runs(seeker);
-	if (seeker_seek(seeker, SEEK_LATEST) != SEEK_DONE) {
+	if (!seek_last_state(seeker)) {
 		*why = seeker->is_too_large
 			       ? xstrdup(seeker->why)
 			       : xasprintf(

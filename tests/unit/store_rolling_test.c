@@ -69,7 +69,7 @@ TEST(it_keeps_the_newest_and_never_more_while_peaks_and_ooms_outlive_it)
 	assert_non_null(strstr(seeker_why(seeker), "no longer kept: the earliest is 2."));
 	seeker_close(seeker);
 	file_finish();
-	file_check("no longer kept; peaks and OOMs are. The figures are exact.");
+	file_check("no longer kept; peaks and OOMs are. This changes no figure.");
 	assert_int_equal(job.model->verdicts[VERDICT_FAILED], 1);
 }
 
@@ -178,7 +178,7 @@ TEST(a_state_that_does_not_fit_twice_is_told_and_the_last_one_is_kept)
 	check_last_state_is_some_rounds();
 	file_finish();
 	assert_in_range(file_bytes(), MIB / 2, MIB);
-	file_check("The figures are exact.");
+	file_check("This changes no figure.");
 }
 
 TEST(a_state_larger_than_the_size_leaves_the_last_that_fitted)
