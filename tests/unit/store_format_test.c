@@ -1,19 +1,21 @@
 /*
- * A recording that an earlier memtop made must open with the same figures for ever. It is of
- * `memtop demo -- --seconds 1`, and the figures are worked out from that day's example.
+ * A recording that an earlier memtop made must open with the same figures for ever. Format 1's is
+ * of `memtop demo -- --seconds 1`, and the figures are worked out from that day's example.
  */
 #include "job.h"
 
+#include "analysis/when.h"
+#include "store/seeker.h"
 #include "store/source.h"
 
 #define PADDING 512 /* of each PTA block */
 #define PAGE (34 * 3 * MIB + PADDING)
 
-static char *format_1_path(void)
+static char *sample_path(int format)
 {
 	const char *source = getenv("srcdir"); /* from `make check` */
 
-	return xasprintf("%s/tests/recordings/format-1.memtop", source ? source : ".");
+	return xasprintf("%s/tests/recordings/format-%d.memtop", source ? source : ".", format);
 }
 
 static void check_holder(const struct holder *holder, const char *line, int64_t bytes)
@@ -67,7 +69,7 @@ static void check_demo(struct stream *stream)
 
 TEST(format_1_opens_from_its_last_keyframe)
 {
-	char *path = format_1_path(), *why = NULL;
+	char *path = sample_path(1), *why = NULL;
 	struct stream *stream = source_read_recording(path, &why);
 
 	free(path);
@@ -78,7 +80,7 @@ TEST(format_1_opens_from_its_last_keyframe)
 TEST(format_1_gives_the_same_figures_from_its_events)
 {
 	struct stream *stream = stream_new();
-	char *path = format_1_path();
+	char *path = sample_path(1);
 	struct buf bytes = { 0 };
 
 	assert_int_equal(buf_read_file(&bytes, path, MIB), 0);
@@ -89,11 +91,50 @@ TEST(format_1_gives_the_same_figures_from_its_events)
 	check_demo(stream);
 }
 
+/*
+ * A flight recorder that has wrapped around. The job takes 8 GiB for a tensor, makes the snapshot
+ * "loaded", fails to get 99 GiB, and then takes 1 MiB more from the driver in each of 40 steps.
+ */
+TEST(format_2_opens_with_its_newest_steps_and_all_that_outlives_them)
+{
+	char *path = sample_path(2), *why = NULL;
+	struct seeker *seeker = seeker_open(path, &why);
+	struct stream *stream = seeker ? seeker_read_all(seeker, &why) : NULL;
+	struct moment moment = { 0 };
+	struct when when;
+
+	assert_non_null(stream);
+	assert_non_null(strstr(stream_shortfall(stream, false), "no longer kept"));
+	assert_int_equal(stream->model->exit.code, 1);
+	assert_int_equal(stream->model->incidents.items[0].requested, 99 * GIB);
+	assert_int_equal(model_device(stream->model, NPU0)->peak, 8 * GIB + 40 * MIB);
+	assert_true(when_parse("mark:loaded", &when));
+	assert_null(when_resolve(&when, stream->model, &moment));
+	assert_false(when.must_seek);
+
+	for (uint32_t number = 1; number <= 40; number++) {
+		uint64_t end_ns = timeline_step(&stream->model->timeline, number)->end_ns;
+		const struct device *device;
+
+		if (seeker_seek(seeker, end_ns) != SEEK_DONE) {
+			assert_in_range(number, 1, 29);
+			continue;
+		}
+		device = model_device(seeker_model(seeker), NPU0);
+		assert_int_equal(device->usage.sources[SOURCE_DRIVER].used, 8 * GIB + number * MIB);
+	}
+	moment_free(&moment);
+	stream_free(stream);
+	seeker_close(seeker);
+	free(path);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		job_test(format_1_opens_from_its_last_keyframe),
 		job_test(format_1_gives_the_same_figures_from_its_events),
+		job_test(format_2_opens_with_its_newest_steps_and_all_that_outlives_them),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
