@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src $(CMOCKA_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/src -I$(top_srcdir)/include $(CMOCKA_CFLAGS)
 BASE_CFLAGS = -std=gnu11 -pthread $(WARN_CFLAGS)
 # -fwrapv: sums of figures from a damaged recording may be nonsense, but not undefined.
 AM_CFLAGS = $(BASE_CFLAGS) -fwrapv $(SAN_CFLAGS)
@@ -28,6 +28,7 @@ TEST_CFLAGS = $(AM_CFLAGS)
 
 include src/hook/capture/local.mk
 include src/local.mk
+include python/local.mk
 include sim/local.mk
 include tests/unit/local.mk
 include tests/e2e/local.mk

@@ -12,8 +12,6 @@ include src/hook/local.mk
 STORE_FILES += src/store/keyframe_incident.c src/store/keyframe_incident.h \
 	src/store/keyframe_moment.c src/store/keyframe_moment.h \
 	src/store/keyframe_timeline.c src/store/keyframe_timeline.h
-COLLECTOR_FILES += src/collector/janitor.c src/collector/janitor.h src/collector/registry.c \
-	src/collector/registry.h
 
 # The layers, each including only those above it here. The unit tests link the same library.
 noinst_LIBRARIES += libmemtop.a

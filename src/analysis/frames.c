@@ -6,6 +6,7 @@
 #include "util/text.h"
 
 #define OPERATOR_PREFIX "at::_ops::"
+#define OWN_MODULE "/memtop/__init__.py"
 #define ROLE_KNOWN 0x80
 #define ROLE_INTERPRETER 0x40
 #define ROLE_MASK 0x0f
@@ -94,6 +95,8 @@ static enum frame_role python_file_role(const char *path)
 {
 	const char *base = path_base(path);
 
+	if (text_ends_with(path, OWN_MODULE))
+		return FRAME_PLUMBING;
 	if (equals(path, "<string>") || equals(path, "<stdin>"))
 		return FRAME_LAUNCHER;
 	if (path[0] == '<' || ANY(library_paths, path, contains))
@@ -247,6 +250,9 @@ void frame_list_add(struct frame_list *list, const struct defs *defs, uint32_t t
 	for (size_t i = 0; i < trace.depth; i++) {
 		const struct frame *frame = defs_frame(defs, trace.frames[i]);
 
+		if (frame->kind == FRAME_PYTHON &&
+		    text_ends_with(defs_string(defs, frame->file), OWN_MODULE))
+			continue;
 		*vec_add(&list->frames) = frame;
 		for (int depth = 0; frame->inlined_into && depth < MAX_INLINE_DEPTH; depth++) {
 			frame = defs_frame(defs, frame->inlined_into);

@@ -19,7 +19,7 @@ bool scope_holds(const struct model *model, struct scope scope, const struct tal
 
 bool scope_is_nested(struct scope scope)
 {
-	return (scope.by & SCOPE_SOURCE) && source_is_fleeting(scope.source);
+	return (scope.by & SCOPE_SOURCE) && source_info(scope.source)->is_fleeting;
 }
 
 void amount_add(struct amount *sum, const struct amount *more)
@@ -67,7 +67,7 @@ void shares_find(struct shares *shares, const struct model *model, const struct 
 		int64_t before =
 			bytes_in_scope(&tally->key, advance(baseline, &before_at, id), scope);
 		bool is_nested = source_info(tally->key.source)->nested;
-		bool is_fleeting = source_is_fleeting(tally->key.source);
+		bool is_fleeting = source_info(tally->key.source)->is_fleeting;
 		struct share *share;
 
 		if ((tally->key.kind != TALLY_BLOCKS && tally->key.kind != TALLY_MAPPED_FILE) ||

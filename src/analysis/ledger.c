@@ -90,9 +90,9 @@ static int compare_strangers(const void *left, const void *right)
 	return a->bytes != b->bytes ? COMPARE(b->bytes, a->bytes) : COMPARE(a->pid, b->pid);
 }
 
-static void begin(struct ledger *ledger, unsigned device)
+static void begin(struct ledger *ledger, const struct moment *moment, struct scope scope)
 {
-	*ledger = (struct ledger){ .device = device };
+	*ledger = (struct ledger){ moment, scope, scope.device };
 	ledger->capacity = ledger->free = ledger->unexplained = ledger->rss = UNKNOWN;
 	ledger->others = UNKNOWN;
 }
@@ -101,6 +101,11 @@ static void begin(struct ledger *ledger, unsigned device)
 static void conclude(struct ledger *ledger, int64_t job_driver)
 {
 	for (int source = 0; source < SOURCE_COUNT; source++) {
+		/* A custom pool need not say what it has reserved. */
+		if (source == SOURCE_CUSTOM_NESTED ||
+		    (source == SOURCE_CUSTOM && ledger->device == DEVICE_HOST))
+			ledger->sources[source].reserved =
+				MAX(ledger->sources[source].reserved, ledger->sources[source].used);
 		if (!source_is_pool(source))
 			continue;
 		ledger->pools.used += ledger->sources[source].used;
@@ -126,7 +131,7 @@ void ledger_compute(struct ledger *ledger, const struct model *model, const stru
 {
 	int64_t job_driver = 0;
 
-	begin(ledger, scope.device);
+	begin(ledger, moment, scope);
 	vec_each(holding, &moment->holdings) {
 		const struct tally_key *key = &model->tallies.all.items[holding->tally].key;
 
@@ -146,7 +151,7 @@ void ledgers_compute(struct ledger *ledgers, const uint16_t *devices, size_t cou
 	struct ledger *by_index[MAX_DEVICES] = { 0 };
 
 	for (size_t i = 0; i < count; i++) {
-		begin(&ledgers[i], devices[i]);
+		begin(&ledgers[i], moment, (struct scope){ devices[i] });
 		by_index[model_device(model, devices[i]) - model->devices.items] = &ledgers[i];
 	}
 	vec_each(holding, &moment->holdings) {

@@ -27,6 +27,8 @@ struct stranger {
 };
 
 struct ledger {
+	const struct moment *moment; /* what it was computed from */
+	struct scope scope;
 	uint16_t device;
 	int64_t capacity, free, unexplained; /* each may be UNKNOWN */
 	int64_t others,

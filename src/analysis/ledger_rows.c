@@ -44,7 +44,7 @@ static void as_used(struct builder *builder, struct ledger_row *added, unsigned 
 {
 	added->peak = builder->usage->sources[source].peak_used;
 	added->series = series_name(SERIES_SOURCE_USED, source, 0);
-	added->is_fleeting = source_is_fleeting(source);
+	added->is_fleeting = source_info(source)->is_fleeting;
 	lead_to(added, source, 0);
 }
 
@@ -54,7 +54,7 @@ static void as_reserved(struct builder *builder, struct ledger_row *added, unsig
 	as_used(builder, added, source);
 	added->peak = builder->usage->sources[source].peak_reserved;
 	added->series = series_name(SERIES_SOURCE_RESERVED, source, 0);
-	if (!added->is_fleeting)
+	if (!source_info(source)->nested)
 		lead_to(added, SOURCE_DRIVER, SCOPE_ONLY_SEGMENTS);
 }
 
@@ -89,17 +89,17 @@ static void add_nested(struct builder *builder, int depth, unsigned parent, cons
 		const char *title = source_info(source)->title;
 		bool was_seen = false;
 
-		for (key.process = 1; source_info(source)->nested && !was_seen &&
+		for (key.process = 1; source_is_inner_pool(source) && !was_seen &&
 				      key.process < builder->model->processes.count;
 		     key.process++)
 			was_seen = tallies_find(&builder->model->tallies, &key);
-		if (!was_seen)
+		if (!was_seen && !(source_is_inner_pool(source) && pool->used))
 			continue;
 		as_reserved(builder,
-			    row(builder, depth, LEDGER_USED, pool->reserved, "%s%s workspace",
-				prefix, title),
+			    row(builder, depth, LEDGER_USED, pool->reserved, "%s%s %s", prefix,
+				title, source_info(source)->is_fleeting ? "workspace" : "pool"),
 			    source);
-		if (builder->in_full)
+		if (builder->in_full || !source_info(source)->is_fleeting)
 			as_used(builder,
 				row(builder, depth + 1, LEDGER_USED, pool->used, "%s used", title),
 				source);
@@ -334,7 +334,9 @@ static void add_host(struct builder *builder)
 		as_used(builder,
 			row(builder, 0, is_pinned ? LEDGER_RESERVED : LEDGER_USED,
 			    ledger->sources[source].used, "%s %s", source_info(source)->title,
-			    is_pinned ? "memory" : "tensors"),
+			    is_pinned		      ? "memory"
+			    : source == SOURCE_CUSTOM ? "pool"
+						      : "tensors"),
 			source);
 		if (is_pinned && builder->in_full)
 			add_modules(builder, LEDGER_RESERVED);
@@ -342,6 +344,7 @@ static void add_host(struct builder *builder)
 			add_registered(builder);
 	}
 	add_borrowed(builder, SOURCE_IMPORTED, "imported (in no total)");
+	add_borrowed(builder, SOURCE_CUSTOM_NESTED, "custom pool (in no total)");
 	add_borrowed(builder, SOURCE_MANAGED, "managed (in no total)");
 	add_files(builder);
 	rss = ledger->processes > 1 ? row(builder, 0, LEDGER_DRIVER, ledger->rss,

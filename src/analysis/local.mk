@@ -10,6 +10,10 @@ ANALYSIS_FILES = \
 	src/analysis/ledger.c \
 	src/analysis/ledger.h \
 	src/analysis/ledger_rows.c \
+	src/analysis/owner_rules.c \
+	src/analysis/owner_rules.h \
+	src/analysis/owners.c \
+	src/analysis/owners.h \
 	src/analysis/prose.c \
 	src/analysis/prose.h \
 	src/analysis/site.c \

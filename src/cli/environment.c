@@ -6,10 +6,9 @@
 
 #include "cli/cli.h"
 #include "cli/places.h"
+#include "ipc/wire.h"
 #include "util/table.h"
 #include "util/vec.h"
-
-#define HOOK_FILE "memtop-libascend_kernel_hook.so"
 
 /* LD_PRELOAD splits at spaces and colons. torch_npu tests the name after resolving links. */
 static char *preloadable(const char *directory, char *hook)
@@ -18,8 +17,7 @@ static char *preloadable(const char *directory, char *hook)
 
 	if (!hook || !strpbrk(hook, " :\t\n$"))
 		return hook;
-	link = xasprintf("%s/%016" PRIx64 "-" HOOK_FILE, directory,
-			 hash_bytes(hook, strlen(hook)));
+	link = xasprintf("%s/%016" PRIx64 "-" HOOK_FILE, directory, hash_bytes(hook, strlen(hook)));
 	if (strpbrk(link, " :\t\n$") || (symlink(hook, link) < 0 && errno != EEXIST)) {
 		complain(0,
 			 "cannot preload %s, whose path has a space or a colon, by way of %s. "
@@ -49,6 +47,30 @@ static const char *skip_outer_hook(const char *preload)
 	return end + !!*end;
 }
 
+/* Last, so that it hides nothing of the user's. That path splits at colons, hence the link. */
+static char *python_path(const char *directory, const char *hook)
+{
+	const char *others = getenv("PYTHONPATH");
+	char *real = realpath(hook, NULL), *ours, *variable;
+
+	ours = xasprintf("%.*s/python", real ? (int)(strrchr(real, '/') - real) : 0,
+			 real ? real : "");
+	if (strchr(ours, ':')) {
+		char *link = xasprintf("%s/%016" PRIx64 "-python", directory,
+				       hash_bytes(ours, strlen(ours)));
+
+		if (symlink(ours, link) < 0 && errno != EEXIST)
+			complain(0, "the job cannot import memtop: %s: %s.", link, strerror(errno));
+		free(ours);
+		ours = link;
+	}
+	variable = others && *others ? put_first("PYTHONPATH", others, ours)
+				     : put_first("PYTHONPATH", ours, NULL);
+	free(ours);
+	free(real);
+	return variable;
+}
+
 char **environment_new(const struct claim *claim, const char *directory, bool has_screen)
 {
 	const struct coverage *coverage = &claim->welcome.terms.coverage;
@@ -67,6 +89,7 @@ char **environment_new(const struct claim *claim, const char *directory, bool ha
 	*vec_add(&all) = xasprintf(ENV_DEPTH "=%u", coverage->depth);
 	*vec_add(&all) = coverage_devices_variable(coverage);
 	*vec_add(&all) = coverage_steps_variable(coverage);
+	*vec_add(&all) = python_path(directory, hook);
 	/* Its output goes to a file, where Python would hold it back. */
 	if (has_screen && !getenv("PYTHONUNBUFFERED"))
 		*vec_add(&all) = xstrdup("PYTHONUNBUFFERED=1");

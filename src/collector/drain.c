@@ -1,5 +1,6 @@
 #include "collector/drain.h"
 
+#include "collector/by_address.h"
 #include "collector/janitor.h"
 #include "collector/procfs.h"
 
@@ -25,6 +26,7 @@ static const uint8_t record_types[] = {
 	[WIRE_HOST_REGISTER] = RECORD_HOST_REGISTER,
 	[WIRE_HOST_UNREGISTER] = RECORD_HOST_UNREGISTER,
 	[WIRE_PHASE_END] = RECORD_PHASE_END,
+	[WIRE_REFUSAL] = RECORD_REFUSAL,
 	[WIRE_MARK] = RECORD_MARK,
 	[WIRE_PHASE_BEGIN] = RECORD_PHASE_BEGIN,
 };
@@ -47,10 +49,10 @@ static bool peek(struct member *member, uint64_t now_ns)
 			break;
 		if (record.bytes[0] >= WIRE_FIRST_EVENT && len >= sizeof(record.event) &&
 		    len - sizeof(record.event) <=
-			    (record.bytes[0] < WIRE_FIRST_LABELLED ? 0 : WIRE_MAX_LABEL_BYTES)) {
-			member->translator.label_len = len - sizeof(record.event);
-			memcpy(member->translator.label, record.bytes + sizeof(record.event),
-			       member->translator.label_len);
+			    (record.bytes[0] < WIRE_FIRST_WITH_TEXT ? 0 : WIRE_MAX_CAPTION_BYTES)) {
+			member->translator.caption_len = len - sizeof(record.event);
+			memcpy(member->translator.caption, record.bytes + sizeof(record.event),
+			       member->translator.caption_len);
 			member->next = record.event;
 			member->has_next = true;
 		} else if (!translator_define(&member->translator, &record, len)) {
@@ -163,7 +165,12 @@ static void take(struct members *members, struct member *member, uint64_t time_n
 			       "Another tool owns MSTX_INJECTION_PATH (%s), and gets the pools' "
 			       "events and the marks. Unset it to see them here.",
 			       model_string(members->journal->model, event.stack));
-	else
+	else if (wire->type == WIRE_LABEL)
+		labels_enter(&member->translator.labels, members->journal, event.tid, wire->aux,
+			     event.stack);
+	else if (wire->type == WIRE_LABEL_END)
+		labels_leave(&member->translator.labels, event.tid, wire->aux);
+	else if (!by_address_take(members, member, event))
 		member->unsound++;
 }
 

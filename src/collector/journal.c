@@ -92,7 +92,7 @@ uint32_t journal_trace(struct journal *journal, const uint32_t *frames, size_t d
 
 uint32_t journal_stack(struct journal *journal, struct stack stack)
 {
-	if (!stack.python && !stack.native && !stack.origin)
+	if (!stack.python && !stack.native && !stack.origin && !stack.labels)
 		return 0;
 	return define(journal, DEF_STACK, &stack, sizeof(stack),
 		      &(struct record){ RECORD_STACK, .stack = stack }, NULL);

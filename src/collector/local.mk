@@ -1,14 +1,6 @@
 COLLECTOR_FILES = \
-	src/collector/ascend/dcmi.c \
-	src/collector/monitor.h \
-	src/collector/neighbours.c \
-	src/collector/neighbours.h \
-	src/collector/occupancy.c \
-	src/collector/occupancy.h \
-	src/collector/prober.c \
-	src/collector/prober.h \
-	src/collector/tenancy.c \
-	src/collector/tenancy.h \
+	src/collector/by_address.c \
+	src/collector/by_address.h \
 	src/collector/calls.c \
 	src/collector/calls.h \
 	src/collector/collector.c \
@@ -23,8 +15,12 @@ COLLECTOR_FILES = \
 	src/collector/drain.h \
 	src/collector/herald.c \
 	src/collector/herald.h \
+	src/collector/janitor.c \
+	src/collector/janitor.h \
 	src/collector/journal.c \
 	src/collector/journal.h \
+	src/collector/labels.c \
+	src/collector/labels.h \
 	src/collector/launch_link.h \
 	src/collector/launchers.c \
 	src/collector/launchers.h \
@@ -32,19 +28,31 @@ COLLECTOR_FILES = \
 	src/collector/mapper.h \
 	src/collector/members.c \
 	src/collector/members.h \
+	src/collector/monitor.h \
 	src/collector/namer.c \
 	src/collector/namer.h \
+	src/collector/neighbours.c \
+	src/collector/neighbours.h \
+	src/collector/occupancy.c \
+	src/collector/occupancy.h \
 	src/collector/parting.c \
 	src/collector/parting.h \
 	src/collector/poller.c \
 	src/collector/poller.h \
+	src/collector/prober.c \
+	src/collector/prober.h \
 	src/collector/procfs.c \
 	src/collector/procfs.h \
 	src/collector/ranks.c \
 	src/collector/ranks.h \
+	src/collector/registry.c \
+	src/collector/registry.h \
 	src/collector/symbols.c \
 	src/collector/symbols.h \
+	src/collector/tenancy.c \
+	src/collector/tenancy.h \
 	src/collector/translator.c \
 	src/collector/translator.h \
 	src/collector/viewers.c \
-	src/collector/viewers.h
+	src/collector/viewers.h \
+	src/collector/ascend/dcmi.c

@@ -4,6 +4,7 @@
 
 #include "analysis/frames.h"
 #include "collector/symbols.h"
+#include "util/text.h"
 #include "util/worker.h"
 
 #define CONTEXT_LINES 3 /* on either side */
@@ -226,14 +227,19 @@ static void record_names(struct task *task)
 	struct journal *journal = found->namer->journal;
 	struct frame frame = { FRAME_NATIVE, .module = found->module->path_id,
 			       .offset = found->offset };
+	size_t own = 0;
 
+	/* What <memtop.h> put inline is no part of the job's stack. */
+	while (own + 1 < found->count && found->names[own].file &&
+	       strcmp(path_base(found->names[own].file), "memtop.h") == 0)
+		own++;
 	for (size_t i = found->count; i-- > 0;) {
-		if (!found->namer->closing) {
+		if (!found->namer->closing && i >= own) {
 			frame.function = journal_string(journal, found->names[i].function);
 			frame.file = journal_string(journal, found->names[i].file);
 			frame.line = found->names[i].line;
 			ask_for_lines(found->namer, &frame, NULL);
-			if (i)
+			if (i > own)
 				frame.inlined_into = journal_frame(journal, &frame, 0, NULL);
 			else
 				journal_put(journal, &(struct record){ RECORD_FRAME, found->id,

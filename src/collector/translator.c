@@ -12,6 +12,7 @@ void translator_free(struct translator *translator)
 	vec_free(&translator->native_traces.all);
 	vec_free(&translator->python_traces.all);
 	vec_free(&translator->origins.all);
+	vec_free(&translator->labels.threads);
 }
 
 /* A thread can be held up between taking an id and defining it, while others go a whole lap. */
@@ -205,6 +206,13 @@ static uint32_t add_driver_call(struct journal *journal, uint32_t native,
 	return journal_trace(journal, frames, 1 + callers.depth);
 }
 
+static bool allocates(const struct wire_event *event)
+{
+	return event->type == WIRE_BLOCK_ALLOC || event->type == WIRE_DRIVER_ALLOC ||
+	       event->type == WIRE_CUSTOM_ALLOC || event->type == WIRE_HOST_REGISTER ||
+	       event->type == WIRE_DRIVER_FAILURE || event->type == WIRE_REFUSAL;
+}
+
 uint32_t translator_stack(struct translator *translator, const struct wire_event *event)
 {
 	struct stack stack = {
@@ -213,10 +221,17 @@ uint32_t translator_stack(struct translator *translator, const struct wire_event
 		.native = slots_get(&translator->native_traces, WIRE_STACK_SLOTS,
 				    event->native_stack),
 		.origin = slots_get(&translator->origins, WIRE_ORIGIN_SLOTS, event->origin),
+		.labels = allocates(event) ? labels_of(&translator->labels, event->tid) : 0,
 	};
 
-	if (event->type >= WIRE_FIRST_LABELLED)
-		return journal_bytes(translator->journal, translator->label, translator->label_len);
+	if (event->type >= WIRE_FIRST_WITH_TEXT) {
+		uint32_t text = journal_bytes(translator->journal, translator->caption,
+					      translator->caption_len);
+
+		if (event->type != WIRE_CUSTOM_ALLOC)
+			return text;
+		stack.labels = labels_join(translator->journal, text, stack.labels);
+	}
 	if (event->type == WIRE_DRIVER_FAILURE && device_is_valid(event->device))
 		stack.native = add_driver_call(translator->journal, stack.native, event);
 	return journal_stack(translator->journal, stack);
@@ -224,6 +239,7 @@ uint32_t translator_stack(struct translator *translator, const struct wire_event
 
 void translator_keep(const struct translator *translator, struct reach *reach)
 {
+	labels_keep(&translator->labels, reach);
 	vec_each(code, &translator->codes) {
 		reach_add(reach, DEF_STRING, code->file);
 		reach_add(reach, DEF_STRING, code->function);

@@ -2,6 +2,7 @@
 #ifndef MEMTOP_COLLECTOR_TRANSLATOR_H
 #define MEMTOP_COLLECTOR_TRANSLATOR_H
 
+#include "collector/labels.h"
 #include "collector/namer.h"
 
 struct loaded_module {
@@ -37,9 +38,10 @@ struct translator {
 	VEC(struct loaded_module) modules;
 	VEC(struct python_code) codes;
 	struct slots native_traces, python_traces, origins;
+	struct labels labels;
 
-	char label[WIRE_MAX_LABEL_BYTES]; /* of the event that is next */
-	size_t label_len;
+	char caption[WIRE_MAX_CAPTION_BYTES]; /* of the event that is next */
+	size_t caption_len;
 };
 
 void translator_free(struct translator *translator);
@@ -47,7 +49,7 @@ void translator_free(struct translator *translator);
 /* record is aligned, and may hold anything. False if it is no sound definition. */
 bool translator_define(struct translator *translator, const void *record, size_t bytes);
 
-/* The event's stack, or for one that has a label, that string. */
+/* The event's stack, or for one that has a text in its place, that string. */
 uint32_t translator_stack(struct translator *translator, const struct wire_event *event);
 
 /* The hook defines nothing twice, so all that it may still name must stay. */

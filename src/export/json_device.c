@@ -1,5 +1,6 @@
 #include "export/json_device.h"
 
+#include "analysis/owners.h"
 #include "model/names.h"
 
 static json_t *json_files(const struct model *model, const struct ledger *ledger)
@@ -83,6 +84,28 @@ static json_t *json_pools(const struct ledger *ledger, const struct usage *usage
 	return object;
 }
 
+static json_t *json_owners(const struct model *model, const struct ledger *ledger)
+{
+	struct owner_cache cache = { 0 };
+	struct owners owners = { 0 };
+	json_t *object = json_object();
+
+	owners_find(&owners, &cache, model, ledger->moment, ledger->scope);
+	vec_each(owner, &owners.all) {
+		json_t *name = json_text(owner->name);
+		/* Two labels that are not UTF-8 may have become one. */
+		json_int_t before =
+			json_integer_value(json_object_get(object, json_string_value(name)));
+
+		JSON_SET(object, json_string_value(name),
+			 json_integer(before + owner->amount.bytes));
+		json_decref(name);
+	}
+	owners_free(&owners);
+	owner_cache_free(&cache);
+	return object;
+}
+
 json_t *json_device(const struct model *model, const struct ledger *ledger,
 		    const struct usage *usage)
 {
@@ -102,7 +125,7 @@ json_t *json_device(const struct model *model, const struct ledger *ledger,
 	JSON_SET(object, "spaces", json_shares(ledger->spaces, SPACE_COUNT, space_name));
 	JSON_SET(object, "pages", json_shares(ledger->pages, PAGES_COUNT, pages_name));
 	JSON_SET(object, "pools", json_pools(ledger, usage));
-	JSON_SET(object, "owners", json_null());
+	JSON_SET(object, "owners", json_owners(model, ledger));
 	if (ledger->device == DEVICE_HOST) {
 		JSON_SET(object, "rss", json_figure(ledger->rss));
 		JSON_SET(object, "mapped_files", json_files(model, ledger));

@@ -79,6 +79,22 @@ static json_t *json_constant(const char *text)
 	return text ? json_string(text) : json_null();
 }
 
+static json_t *json_labels(const struct model *model, uint32_t stack)
+{
+	const char *at = model_string(model, defs_stack(&model->defs, stack).labels);
+	json_t *array = json_array();
+
+	while (*at) {
+		char *label = xstrndup(at, strchrnul(at, LABEL_SEPARATOR) - at);
+
+		json_array_append_new(array, json_text(label));
+		at += strlen(label);
+		at += *at != '\0';
+		free(label);
+	}
+	return array;
+}
+
 static json_t *json_sum(const struct model *model, struct site_cache *sites,
 			const struct stack_sum *sum)
 {
@@ -98,10 +114,10 @@ static json_t *json_sum(const struct model *model, struct site_cache *sites,
 		JSON_SET(object, "space", json_constant(space_name(sum->key.space)));
 		JSON_SET(object, "pages", json_constant(pages_name(sum->key.pages)));
 	}
-	if (source_is_fleeting(sum->key.source))
+	if (source_is_inner_pool(sum->key.source))
 		JSON_SET(object, "inside", json_string(source_info(sum->key.parent)->id));
 	JSON_SET(object, "folded", json_boolean(sum->key.stack == STACK_OTHER));
-	JSON_SET(object, "labels", json_array());
+	JSON_SET(object, "labels", json_labels(model, sum->key.stack));
 	json_set_stack(object, model, sites, sum->key.stack);
 	return object;
 }

@@ -80,9 +80,8 @@ void report_put_text(struct buf *out, const struct report *report)
 	writer_caveats(&writer, "Note: ");
 	text_incidents(&writer, report);
 	text_timeline(&writer, report);
-	site_cache_free(&writer.sites);
-	writer.sites = (struct site_cache){ 0 };
-	writer.model = report_then(report);
+	writer_free(&writer);
+	writer = (struct writer){ out, report_then(report), .lists_small = report->lists_small };
 	put_devices(&writer, report);
 	writer_free(&writer);
 }

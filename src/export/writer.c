@@ -7,6 +7,7 @@
 #define SMALL_SHARE 1000 /* a holder of less than this part is not worth a line */
 #define FRAMES_INNER 20	 /* of a long stack */
 #define FRAMES_OUTER 6
+#define OWNERS_LISTED 6
 #define LABEL_COLUMNS 30
 
 void writer_end_line(struct writer *writer)
@@ -32,6 +33,7 @@ void writer_free(struct writer *writer)
 {
 	buf_free(&writer->line);
 	site_cache_free(&writer->sites);
+	owner_cache_free(&writer->owners);
 }
 
 static void put_frame(struct writer *writer, const struct frame *frame)
@@ -80,6 +82,24 @@ void writer_trace(struct writer *writer, const char *title, uint32_t trace)
 	vec_free(&list.frames);
 }
 
+static void put_owners(struct writer *writer, const struct ledger *ledger)
+{
+	struct owners owners = { 0 };
+
+	owners_find(&owners, &writer->owners, writer->model, ledger->moment, ledger->scope);
+	for (size_t i = 0; i < MIN(owners.all.count, OWNERS_LISTED); i++)
+		buf_printf(&writer->line, "%s%s %s",
+			   i ? ", " : "    Used for: ", owners.all.items[i].name,
+			   format_bytes(owners.all.items[i].amount.bytes).text);
+	if (owners.all.count > OWNERS_LISTED)
+		buf_printf(&writer->line, ", and %zu more", owners.all.count - OWNERS_LISTED);
+	if (owners.all.count > 1 ||
+	    (owners.all.count && strcmp(owners.all.items[0].name, "other") != 0))
+		writer_end_line(writer);
+	writer->line.len = 0;
+	owners_free(&owners);
+}
+
 void writer_ledger(struct writer *writer, const struct ledger *ledger, const struct usage *usage)
 {
 	struct ledger_rows rows = { 0 };
@@ -98,6 +118,7 @@ void writer_ledger(struct writer *writer, const struct ledger *ledger, const str
 			    row->peak == UNKNOWN ? "" : format_bytes(row->peak).text);
 	}
 	vec_free(&rows.all);
+	put_owners(writer, ledger);
 }
 
 void writer_holder(struct writer *writer, const struct holder *holder)

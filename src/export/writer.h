@@ -2,6 +2,7 @@
 #ifndef MEMTOP_EXPORT_WRITER_H
 #define MEMTOP_EXPORT_WRITER_H
 
+#include "analysis/owners.h"
 #include "analysis/prose.h"
 
 struct writer {
@@ -9,6 +10,7 @@ struct writer {
 	const struct model *model;
 	struct buf line; /* raw, until it is ended */
 	struct site_cache sites;
+	struct owner_cache owners;
 	bool lists_small;
 };
 

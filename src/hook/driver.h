@@ -19,7 +19,7 @@ typedef bool device_query_fn(unsigned index, uint64_t *capacity, uint64_t *free_
 enum sample_reason {
 	SAMPLE_POOL_EVENT,
 	SAMPLE_DRIVER_EVENT,
-	SAMPLE_FAILURE,
+	SAMPLE_NOW,
 };
 
 /*
@@ -27,5 +27,8 @@ enum sample_reason {
  * can ask: a driver answers a process that has opened the device, and the collector never does.
  */
 void driver_sample(uint16_t device, device_query_fn *query, enum sample_reason reason);
+
+/* Does so at once, for each device that this process has been asked about. */
+void driver_sample_all(void);
 
 #endif

@@ -21,6 +21,15 @@ static HOOK_THREAD_LOCAL struct {
 	struct origin origin;
 } self;
 
+/* What this process has asked for. It lapses once the whole job is in that state. */
+enum wish {
+	WISH_NONE,
+	WISH_PAUSED,
+	WISH_RESUMED
+};
+
+static _Atomic(enum wish) own_wish;
+
 static bool send_definition(const void *record, size_t bytes)
 {
 	struct channel *channel = channel_if_open();
@@ -47,12 +56,28 @@ static void add_stacks(struct channel *channel, struct wire_event *event)
 	}
 }
 
+/* Relaxed: the value is all there is. */
+static bool is_paused(const struct channel *channel)
+{
+	bool job_is_paused = channel_is_paused(channel);
+	enum wish wish = atomic_load_explicit(&own_wish, memory_order_relaxed);
+
+	if (wish == (job_is_paused ? WISH_PAUSED : WISH_RESUMED))
+		atomic_store_explicit(&own_wish, WISH_NONE, memory_order_relaxed);
+	return wish == WISH_NONE ? job_is_paused : wish == WISH_PAUSED;
+}
+
+void hook_set_paused(bool paused)
+{
+	atomic_store_explicit(&own_wish, paused ? WISH_PAUSED : WISH_RESUMED, memory_order_relaxed);
+}
+
 static bool send_event(struct channel *channel, struct wire_event *event, size_t bytes,
 		       unsigned options)
 {
 	self.urgent = options & REPORT_URGENT;
 	if ((options & REPORT_STACKS) &&
-	    (self.urgent || (!channel_is_paused(channel) && phase_wants_stacks()))) {
+	    (self.urgent || (!is_paused(channel) && phase_wants_stacks()))) {
 		if (channel_is_jammed(channel, self.urgent))
 			return false;
 		add_stacks(channel, event);
@@ -99,7 +124,7 @@ static bool names_device(enum wire_type type)
 	return type == WIRE_BLOCK_ALLOC || type == WIRE_RESERVED || type == WIRE_ARENA_BEGIN ||
 	       type == WIRE_DRIVER_ALLOC || type == WIRE_DRIVER_FAILURE ||
 	       type == WIRE_DEVICE_SAMPLE || type == WIRE_HANDLE_IMPORT ||
-	       type == WIRE_HOST_REGISTER;
+	       type == WIRE_HOST_REGISTER || type == WIRE_REFUSAL;
 }
 
 void hook_report(struct wire_event *event, unsigned options)
@@ -108,11 +133,11 @@ void hook_report(struct wire_event *event, unsigned options)
 		report(event, sizeof(*event), options);
 }
 
-void hook_report_text(struct wire_event *event, const char *text)
+void hook_report_text(struct wire_event *event, const char *text, unsigned options)
 {
 	struct {
 		struct wire_event event;
-		char text[WIRE_MAX_LABEL_BYTES];
+		char text[WIRE_MAX_CAPTION_BYTES];
 	} record;
 	size_t len = text ? strnlen(text, sizeof(record.text)) : 0;
 
@@ -122,7 +147,7 @@ void hook_report_text(struct wire_event *event, const char *text)
 	record.event = *event;
 	if (len)
 		memcpy(record.text, text, len);
-	report(&record.event, sizeof(record.event) + len, 0);
+	report(&record.event, sizeof(record.event) + len, options);
 }
 
 bool hook_has_job(void)

@@ -22,8 +22,11 @@ enum report_option {
 /* Fills in the time, the thread and the stacks, and sends the event or counts it as lost. */
 void hook_report(struct wire_event *event, unsigned options);
 
-/* The same with no stacks, for an event that has a label. A long one is cut, and NULL is none. */
-void hook_report_text(struct wire_event *event, const char *text);
+/* The same for an event that has a text. A long one is cut, and NULL is none. */
+void hook_report_text(struct wire_event *event, const char *text, unsigned options);
+
+/* This process's own wish, which holds until `memtop ctl` changes that of the job. */
+void hook_set_paused(bool paused);
 
 /* Whether memtop started this process at all. */
 bool hook_has_job(void);

@@ -3,6 +3,7 @@ HOOK_FILES = \
 	src/hook/channel.h \
 	src/hook/driver.c \
 	src/hook/driver.h \
+	src/hook/entry.c \
 	src/hook/exit.c \
 	src/hook/hook.c \
 	src/hook/hook.h \
@@ -26,4 +27,5 @@ HOOK_FILES = \
 	src/hook/ascend/mstx.c \
 	src/hook/ascend/mstx.h \
 	src/hook/ascend/mstx_pools.c \
-	src/hook/host/torch.c
+	src/hook/host/torch.c \
+	src/hook/host/torch_error.c

@@ -14,14 +14,14 @@ static _Atomic uint32_t chosen_step; /* the latest that --steps lists, until it 
 
 void phase_mark(enum mark_kind kind, const char *text)
 {
-	hook_report_text(&(struct wire_event){ .type = WIRE_MARK, .module = kind }, text);
+	hook_report_text(&(struct wire_event){ .type = WIRE_MARK, .module = kind }, text, 0);
 }
 
 uint64_t phase_begin(const char *text)
 {
 	uint64_t id = atomic_fetch_add_explicit(&last_phase, 1, memory_order_relaxed) + 1;
 
-	hook_report_text(&(struct wire_event){ .type = WIRE_PHASE_BEGIN, .addr = id }, text);
+	hook_report_text(&(struct wire_event){ .type = WIRE_PHASE_BEGIN, .addr = id }, text, 0);
 	return id;
 }
 
@@ -57,6 +57,14 @@ void phase_end(uint64_t id)
 	if (id)
 		hook_report(&(struct wire_event){ .type = WIRE_PHASE_END, .addr = id },
 			    REPORT_IF_CONNECTED);
+}
+
+void phase_next_step(void)
+{
+	static _Atomic uint64_t current;
+
+	phase_end(atomic_exchange_explicit(&current, 0, memory_order_relaxed));
+	phase_end(atomic_exchange_explicit(&current, phase_begin_step(), memory_order_relaxed));
 }
 
 bool phase_wants_stacks(void)

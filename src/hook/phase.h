@@ -12,6 +12,9 @@ uint64_t phase_begin(const char *text);
 uint64_t phase_begin_step(void);
 void phase_end(uint64_t id);
 
+/* Ends the step that the last such call began, and begins another. */
+void phase_next_step(void);
+
 /* False while --steps leaves this part of the run without stacks. */
 bool phase_wants_stacks(void);
 

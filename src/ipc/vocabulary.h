@@ -40,8 +40,10 @@ enum source {
 	SOURCE_TORCH,
 	SOURCE_PTA_WORKSPACE,
 	SOURCE_MINDSPORE,
-	SOURCE_IMPORTED, /* a handle on memory that another handle owns */
-	SOURCE_MANAGED,	 /* addresses whose pages lie wherever they were last touched */
+	SOURCE_IMPORTED,      /* a handle on memory that another handle owns */
+	SOURCE_MANAGED,	      /* addresses whose pages lie wherever they were last touched */
+	SOURCE_CUSTOM,	      /* allocators that report themselves */
+	SOURCE_CUSTOM_NESTED, /* the same, inside another pool's block */
 	SOURCE_COUNT,
 };
 
@@ -68,7 +70,8 @@ enum alloc_flag {
 	ALLOC_HANDLE = 1,   /* physical memory behind a counted handle, with no address yet */
 	ALLOC_POOLABLE = 2, /* a pool may be about to carve it up */
 	ALLOC_RESTORED = 4, /* not new: takes back a free that failed */
-	ALLOC_UNGAUGED = 8, /* of a pool that never says what it has reserved: this block's range */
+	ALLOC_UNGAUGED = 8, /* of a pool whose reserve is the ranges that it comes to lie in */
+	ALLOC_ROUNDED = 16, /* a refusal's size and limit are good to a hundredth of a GiB only */
 };
 
 enum sample_flag {

@@ -16,9 +16,9 @@
 #define HOOK_FILE "memtop-libascend_kernel_hook.so"
 
 #define WIRE_MAX_RECORD_BYTES 16384
-#define WIRE_MAX_TEXT_BYTES 4096 /* of one path or name; longer ones are cut */
-#define WIRE_MAX_DEPTH 1024	 /* frames in one stack, the gap included */
-#define WIRE_MAX_LABEL_BYTES 280 /* of the text that may follow an event */
+#define WIRE_MAX_TEXT_BYTES 4096   /* of one path or name; longer ones are cut */
+#define WIRE_MAX_DEPTH 1024	   /* frames in one stack, the gap included */
+#define WIRE_MAX_CAPTION_BYTES 280 /* of the text that may follow an event */
 
 /*
  * Ids of stacks and code count up from 1, each kind by itself, and wrap past 0, which means none.
@@ -63,12 +63,20 @@ enum wire_type {
 	WIRE_HOST_REGISTER,   /* addr, size */
 	WIRE_HOST_UNREGISTER, /* addr */
 	WIRE_PHASE_END,	      /* addr is its id */
+	WIRE_REFUSAL,	      /* a pool has given up on size; aux is the limit that it has, or 0 */
+	WIRE_LABEL_END,	      /* aux is how many labels the thread is still inside */
+	WIRE_CUSTOM_FREE,     /* addr */
+	WIRE_CUSTOM_RESERVE,  /* addr, size */
+	WIRE_CUSTOM_RELEASE,  /* addr */
 
 	/* Text may follow these, with no terminator. */
-	WIRE_FIRST_LABELLED,
-	WIRE_MARK = WIRE_FIRST_LABELLED, /* module is an enum mark_kind */
-	WIRE_PHASE_BEGIN,		 /* addr is its id; aux is a step's number, or 0 */
-	WIRE_RIVAL,			 /* the library that gets the pools' events in our place */
+	WIRE_FIRST_WITH_TEXT,
+	WIRE_MARK = WIRE_FIRST_WITH_TEXT, /* module is an enum mark_kind */
+	WIRE_PHASE_BEGIN,		  /* addr is its id; aux is a step's number, or 0 */
+	WIRE_RIVAL,			  /* the library that gets the pools' events in our place */
+	WIRE_LABEL,			  /* aux is how many labels the thread is now inside */
+	WIRE_LABEL_BLOCK,		  /* addr */
+	WIRE_CUSTOM_ALLOC,		  /* addr, size; the text names the pool */
 };
 
 struct wire_event {

@@ -202,6 +202,7 @@ static const struct {
 	[RECORD_HANDLE_IMPORT] = { share_import, true },
 	[RECORD_HOST_REGISTER] = { registration_begin, true },
 	[RECORD_HOST_UNREGISTER] = { registration_end, true },
+	[RECORD_RELABEL] = { pool_relabel },
 	[RECORD_FOLD] = { fold, false, OF_JOB },
 	[RECORD_FORGET] = { forget, false, OF_JOB },
 };

@@ -141,6 +141,7 @@ static void note_peaks(struct usage *usage)
 
 		totals->peak_used = MAX(totals->peak_used, totals->used - doubtful);
 		totals->peak_reserved = MAX(totals->peak_reserved, totals->reserved - doubtful);
+		totals->peak_reserved = MAX(totals->peak_reserved, totals->peak_used);
 	}
 }
 
@@ -201,6 +202,20 @@ static void follow_process(struct model *model, const struct tally *changed, boo
 		return;
 	progress->highest[side] = MAX(progress->highest[side], progress->level[side]);
 	note_peaks(usage);
+}
+
+void books_move(struct model *model, struct tally *from, struct tally *to, int64_t bytes)
+{
+	struct device *device = device_of(model, to);
+
+	books_add(model, from, (struct tally_value){ -bytes, -1, 0 });
+	books_add(model, to, (struct tally_value){ bytes, 1, 0 });
+	books_count(model, from, -1, 0);
+	books_count(model, to, 1, 0);
+	if (demand_of(&device->usage) == device->peak && !device->usage.fresh) {
+		device->peak_ns = model->time_ns;
+		tallies_copy(&model->tallies, &device->at_peak);
+	}
 }
 
 void books_follow_heir(struct model *model, const struct tally *changed)

@@ -21,6 +21,9 @@ struct tally *books_block_tally(struct model *model, const struct event *event, 
 void books_add(struct model *model, struct tally *tally, struct tally_value change);
 void books_count(struct model *model, struct tally *tally, int allocs, int frees);
 
+/* Files one block under another stack. If the device is at its peak, that shows the change too. */
+void books_move(struct model *model, struct tally *from, struct tally *to, int64_t bytes);
+
 /* Moves driver bytes from one enum segment_state to another. */
 void books_restate(struct model *model, struct tally *tally, int64_t bytes, unsigned from,
 		   unsigned to);

@@ -155,6 +155,7 @@ void defs_set_line(struct defs *defs, uint32_t file, uint32_t line, uint32_t tex
 		return;
 	entry = table_add(&defs->lines, (uint64_t)file << 32 | line, NULL);
 	entry->text = text;
+	defs->lines_defined++;
 }
 
 const char *defs_string(const struct defs *defs, uint32_t id)

@@ -15,6 +15,8 @@
 #define MAX_INLINE_DEPTH 32
 #define MAX_ORIGIN_DEPTH 16 /* a chain of them is followed no further, since it may be a loop */
 
+#define LABEL_SEPARATOR '\x1f'
+
 /* In a tally's key: all the stacks that were folded. It has no definition. */
 #define STACK_OTHER UINT32_MAX
 
@@ -54,6 +56,7 @@ struct trace {
 struct stack {
 	uint32_t python, native; /* traces */
 	uint32_t origin;	 /* the stack that started this thread, or 0 */
+	uint32_t labels; /* a string: the user's, outermost first, parted by LABEL_SEPARATOR */
 };
 
 struct source_line {
@@ -75,7 +78,8 @@ struct defs {
 	size_t skipped_ids;
 	size_t stale_frames;  /* in trace_frames, of traces that are gone */
 	bool has_stale_lines; /* of files that are gone. They go before a string is defined. */
-	uint64_t renamings;   /* rises when what was derived from names may be out of date */
+	uint64_t lines_defined;
+	uint64_t renamings; /* rises when what was derived from names may be out of date */
 };
 
 void defs_init(struct defs *defs);

@@ -10,13 +10,15 @@ const struct source_info source_infos[SOURCE_COUNT] = {
 	[SOURCE_DRIVER] = { "driver", "driver", .from_driver = true },
 	[SOURCE_PINNED] = { "pinned", "pinned", .from_driver = true },
 	[SOURCE_PTA] = { "pta", "PTA", .caches = true },
-	[SOURCE_ATB] = { "atb", "ATB", .caches = true, .nested = true },
+	[SOURCE_ATB] = { "atb", "ATB", .caches = true, .nested = true, .is_fleeting = true },
 	[SOURCE_TORCH] = { "torch", "torch" },
 	[SOURCE_PTA_WORKSPACE] = { "pta_workspace", "workspace", .caches = true,
 				   .fills_ranges = true },
 	[SOURCE_MINDSPORE] = { "mindspore", "MindSpore", .caches = true },
 	[SOURCE_IMPORTED] = { "imported", "imported", .from_driver = true, .nested = true },
 	[SOURCE_MANAGED] = { "managed", "managed", .from_driver = true, .nested = true },
+	[SOURCE_CUSTOM] = { "custom", "custom", .caches = true },
+	[SOURCE_CUSTOM_NESTED] = { "custom_nested", "custom", .caches = true, .nested = true },
 };
 
 static const struct vendor_info vendors[DEVICE_KIND_COUNT] = {
@@ -93,6 +95,13 @@ struct figure module_name(unsigned module)
 	else
 		snprintf(name.text, sizeof(name.text), "MODULE_%u", module);
 	return name;
+}
+
+bool module_communicates(unsigned module)
+{
+	struct figure name = module_name(module);
+
+	return strncmp(name.text, "HCC", 3) == 0 || strcmp(name.text, "ROCE") == 0;
 }
 
 const char *space_name(unsigned space)

@@ -13,6 +13,7 @@ struct source_info {
 	bool from_driver;  /* its blocks are the driver's own */
 	bool caches;	   /* it reports what it has reserved */
 	bool nested;	   /* it lies inside another source's block, and adds to no total */
+	bool is_fleeting;  /* its blocks live for one kernel */
 	bool fills_ranges; /* each block is a whole driver range, whatever size it is said to have
 			    */
 };
@@ -38,8 +39,8 @@ static inline bool source_is_physical(unsigned source)
 	return source_info(source)->from_driver && !source_info(source)->nested;
 }
 
-/* Whether it is a pool inside another's block. Its own blocks live for one kernel. */
-static inline bool source_is_fleeting(unsigned source)
+/* Whether it is a pool inside another's block. */
+static inline bool source_is_inner_pool(unsigned source)
 {
 	return source_info(source)->nested && !source_info(source)->from_driver;
 }
@@ -60,6 +61,7 @@ struct figure device_name(unsigned device);
 bool device_parse(const char *text, uint16_t *device);
 
 struct figure module_name(unsigned module);
+bool module_communicates(unsigned module);
 
 /* NULL where that is not known. */
 const char *space_name(unsigned space);

@@ -45,6 +45,16 @@ static int64_t size_of_range(const struct process *process, const struct event *
 	return range && range->start == event->addr ? range->size : event->size;
 }
 
+/* The pool has a block there, so its usage exists and no limit is met. */
+static struct tally *reserve(struct model *model, const struct event *event, int64_t bytes)
+{
+	struct tally *tally =
+		books_reserved(model, event->process, event->device, event->source, 0);
+
+	books_add_reserved(model, tally, bytes);
+	return tally;
+}
+
 void pool_alloc(struct model *model, struct process *process, const struct event *event)
 {
 	struct table *blocks = &process->blocks[event->source];
@@ -52,6 +62,7 @@ void pool_alloc(struct model *model, struct process *process, const struct event
 	unsigned parent = locate(process, &located);
 	struct tally *tally;
 	struct block *block;
+	int64_t claimed = 0;
 	bool added;
 
 	if (!event->addr || source_info(event->source)->from_driver ||
@@ -69,15 +80,12 @@ void pool_alloc(struct model *model, struct process *process, const struct event
 	books_add(model, tally, (struct tally_value){ located.size, 1, 0 });
 	books_count(model, tally, 1, 0);
 	if (is_carved(tally))
-		ranges_enter(model, process, block, event->source);
+		claimed = ranges_enter(model, process, block, event->source);
+	if (claimed && (event->flags & ALLOC_UNGAUGED))
+		tally = reserve(model, &located, claimed);
 	if (process->requests.count)
 		request_pool_alloc(model, process, &located);
 	books_close(model, tally);
-	if (added && (event->flags & ALLOC_UNGAUGED) &&
-	    (tally = books_reserved(model, event->process, located.device, event->source, 0))) {
-		books_add_reserved(model, tally, located.size);
-		books_close(model, tally);
-	}
 }
 
 static struct block *oldest_block(const struct table *blocks)
@@ -112,6 +120,25 @@ void pool_before_driver_free(struct model *model, struct process *process, uint6
 		remove_block(model, process, block);
 }
 
+void pool_relabel(struct model *model, struct process *process, const struct event *event)
+{
+	bool is_segment = source_info(event->source)->from_driver;
+	struct block *block = table_find(
+		is_segment ? &process->segments : &process->blocks[event->source], event->addr);
+	struct tally *from, *to;
+	struct tally_key key;
+
+	request_settle_thread(model, process, event->tid);
+	if (!block || (is_segment && ((struct segment *)block)->claims))
+		return;
+	key = books_tally(model, block->tally)->key;
+	key.stack = event->stack;
+	to = model_add_tally(model, &key);
+	from = books_tally(model, block->tally);
+	block->tally = books_tally_id(model, to);
+	books_move(model, from, to, block->size);
+}
+
 void pool_set_reserved(struct model *model, struct process *process, const struct event *event)
 {
 	struct tally *tally;
@@ -137,7 +164,8 @@ static void remove_arena(struct model *model, struct process *process, struct bl
 	vec_each(addr, &left)
 		remove_block(model, process, table_find(blocks, *addr));
 	vec_free(&left);
-	books_add_reserved(model, tally, -arena->size);
+	if (!is_carved(tally))
+		books_add_reserved(model, tally, -arena->size);
 	table_remove(&process->arenas, arena);
 	books_close(model, tally);
 }
@@ -149,14 +177,17 @@ void pool_begin_arena(struct model *model, struct process *process, const struct
 	struct tally *tally;
 	struct block *arena;
 
-	if (!event->addr || !source_is_fleeting(event->source) ||
+	if (!event->addr || !source_info(event->source)->caches ||
 	    !(tally = books_reserved(model, event->process, located.device, event->source, parent)))
 		return;
 	pool_end_arena(model, process, event);
 	arena = table_add(&process->arenas, event->addr, NULL);
 	*arena = (struct block){ event->addr, event->size, model->time_ns,
 				 books_tally_id(model, tally), event->tid };
-	books_add_reserved(model, tally, event->size);
+	/* The driver's ranges are a pool's until they are freed, whatever it says of them. */
+	books_add_reserved(model, tally,
+			   is_carved(tally) ? ranges_claim(model, process, arena, event->source)
+					    : event->size);
 	books_close(model, tally);
 }
 

@@ -6,6 +6,7 @@
 
 void pool_alloc(struct model *model, struct process *process, const struct event *event);
 void pool_free(struct model *model, struct process *process, const struct event *event);
+void pool_relabel(struct model *model, struct process *process, const struct event *event);
 void pool_set_reserved(struct model *model, struct process *process, const struct event *event);
 void pool_begin_arena(struct model *model, struct process *process, const struct event *event);
 void pool_end_arena(struct model *model, struct process *process, const struct event *event);

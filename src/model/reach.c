@@ -33,6 +33,7 @@ static void need_stack(struct reach *reach, uint32_t id)
 	for (; need(reach, DEF_STACK, id); id = defs_stack(reach->defs, id).origin) {
 		need_trace(reach, defs_stack(reach->defs, id).python);
 		need_trace(reach, defs_stack(reach->defs, id).native);
+		need(reach, DEF_STRING, defs_stack(reach->defs, id).labels);
 	}
 }
 

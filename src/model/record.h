@@ -49,6 +49,9 @@ enum record_type {
 	RECORD_HOST_UNREGISTER = 59, /* addr */
 	RECORD_FOLD = 60,   /* size idle tallies stay as they are, and aux ended processes */
 	RECORD_FORGET = 61, /* module is an enum def_kind: size of them, from the id addr */
+	RECORD_REFUSAL =
+		62, /* the source has given up on size; aux is the limit that it has, or 0 */
+	RECORD_RELABEL = 63, /* the source's block at addr now has this stack */
 	RECORD_TYPE_LIMIT,
 };
 

@@ -246,18 +246,35 @@ static int64_t overlap(const struct range *range, const struct block *block)
 			 MAX(range->start, block->addr));
 }
 
-void ranges_enter(struct model *model, struct process *process, const struct block *block,
-		  unsigned pool)
+int64_t ranges_claim(struct model *model, struct process *process, const struct block *region,
+		     unsigned pool)
 {
 	struct range *range;
+	int64_t claimed = 0;
+
+	for (size_t i = range_search(process, region->addr);
+	     (range = range_before(process, i, region->addr + region->size)); i++) {
+		if (!range->owner) {
+			claim(model, process, range, pool);
+			claimed += range->size;
+		}
+	}
+	return claimed;
+}
+
+int64_t ranges_enter(struct model *model, struct process *process, const struct block *block,
+		     unsigned pool)
+{
+	struct range *range;
+	bool is_claimed = true;
 
 	for (size_t i = range_search(process, block->addr);
 	     (range = range_before(process, i, block->addr + block->size)); i++) {
 		range->blocks++;
 		change_used(model, process, range, overlap(range, block));
-		if (!range->owner)
-			claim(model, process, range, pool);
+		is_claimed &= range->owner != SOURCE_DRIVER;
 	}
+	return is_claimed ? 0 : ranges_claim(model, process, block, pool);
 }
 
 void ranges_leave(struct model *model, struct process *process, const struct block *block)

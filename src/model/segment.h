@@ -22,9 +22,13 @@ struct tally *range_map(struct model *model, struct process *process, const stru
 struct tally *range_unmap(struct model *model, struct process *process, uint64_t addr);
 void segment_restate(struct model *model, struct segment *segment, enum segment_state state);
 
-/* A pool's block has come to lie in, or has left, these addresses. */
-void ranges_enter(struct model *model, struct process *process, const struct block *block,
-		  unsigned pool);
+/* Gives the pool those ranges under a region that are nobody's yet. Returns their bytes. */
+int64_t ranges_claim(struct model *model, struct process *process, const struct block *region,
+		     unsigned pool);
+
+/* A pool's block has come to lie in these addresses, which claims them, or has left them. */
+int64_t ranges_enter(struct model *model, struct process *process, const struct block *block,
+		     unsigned pool);
 void ranges_leave(struct model *model, struct process *process, const struct block *block);
 
 #endif

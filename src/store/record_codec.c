@@ -94,6 +94,7 @@ static void codec_definition(struct codec *codec, struct record_context *context
 		CODEC_UNSIGNED(codec, record->stack.python);
 		CODEC_UNSIGNED(codec, record->stack.native);
 		CODEC_UNSIGNED(codec, record->stack.origin);
+		CODEC_UNSIGNED(codec, record->stack.labels);
 		break;
 	case RECORD_SOURCE_LINE:
 		CODEC_UNSIGNED(codec, record->source_line.file);

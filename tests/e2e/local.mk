@@ -12,21 +12,5 @@ tests_e2e_static_job_SOURCES = tests/e2e/static_job.c
 tests_e2e_static_job_CFLAGS = -std=gnu11 $(WARN_CFLAGS) -fno-stack-protector
 tests_e2e_static_job_LDFLAGS = -static -nostdlib
 
-EXTRA_DIST += \
-	tests/conftest.py \
-	tests/harness.py \
-	tests/e2e/books.py \
-	tests/e2e/test_bad_input.py \
-	tests/e2e/test_driver.py \
-	tests/e2e/test_oom.py \
-	tests/e2e/test_other_pools.py \
-	tests/e2e/test_pools.py \
-	tests/e2e/test_real_job.py \
-	tests/e2e/test_recording.py \
-	tests/e2e/test_report.py \
-	tests/e2e/test_run.py \
-	tests/e2e/test_sharing.py \
-	tests/e2e/test_simulator.py \
-	tests/e2e/test_stacks.py \
-	tests/e2e/test_timeline.py \
-	tests/e2e/test_totals.py
+EXTRA_DIST += tests/conftest.py tests/harness.py tests/e2e/api_job.c \
+	$(patsubst $(top_srcdir)/%,%,$(wildcard $(top_srcdir)/tests/e2e/*.py))

@@ -24,6 +24,9 @@ bool ascend_decode_prop(const struct drv_mem_prop *prop, struct wire_event *even
 /* Of halHostRegister's flag. */
 bool ascend_registers_host_memory(uint32_t flag);
 
+/* Of an exception's message. If torch_npu is out of memory, fills in size, aux and flags. */
+bool ascend_decode_refusal(const char *message, uint32_t *user_id, struct wire_event *event);
+
 /* The logical id of a user id under ASCEND_RT_VISIBLE_DEVICES (NULL if unset), or -1. */
 int ascend_visible_device(const char *list, unsigned user_id);
 

@@ -36,7 +36,7 @@ static int finish_allocation(struct wire_event *event, void *const *out, int sta
 		driver_sample(event->device, ascend_query_memory, SAMPLE_DRIVER_EVENT);
 	} else if (status == DRV_ERROR_OUT_OF_MEMORY) {
 		/* First, so that the figures which the failure freezes are of this instant. */
-		driver_sample(event->device, ascend_query_memory, SAMPLE_FAILURE);
+		driver_sample(event->device, ascend_query_memory, SAMPLE_NOW);
 		event->type = WIRE_DRIVER_FAILURE;
 		event->aux = status;
 		hook_report(event, REPORT_STACKS | REPORT_URGENT);

@@ -102,6 +102,6 @@ void mstx_look_for_rival(void)
 	/* A client that cannot load the library falls back to the global scope, where we are. */
 	if (path && *path && !strstr(path, HOOK_FILE) &&
 	    (!strchr(path, '/') || access(path, R_OK) == 0))
-		hook_report_text(&event, path);
+		hook_report_text(&event, path, 0);
 	errno = saved_errno;
 }
