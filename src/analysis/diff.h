@@ -15,7 +15,8 @@ struct diff_side {
 	const struct moment *moment;
 };
 
-/* One site. Each holder's ids are its own side's. Its identity is 0 if that run has no such site. */
+/* One site. Each holder's ids are its own side's. Its identity is 0 if that run has no such site.
+ */
 struct diff_site {
 	struct holder sides[DIFF_SIDES];
 };

@@ -6,7 +6,8 @@
 
 /* One site on one device, summed over the processes in which it grows. */
 struct leak {
-	/* identity is site_identity()'s; key is of the stack that gained most; amount is all held. */
+	/* identity is site_identity()'s; key is of the stack that gained most; amount is all held.
+	 */
 	struct holder holder;
 	int64_t gained;		/* by the low-water mark, since it began to rise steadily */
 	int64_t bytes_per_step; /* UNKNOWN without steps */

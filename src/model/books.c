@@ -48,6 +48,8 @@ void books_add(struct model *model, struct tally *tally, struct tally_value chan
 		.part = tally->value.part + change.part,
 	};
 
+	climb_follow(&tally->climb, &model->processes.items[key->process].progress.pace,
+		     tally_level(tally->value), tally_level(value), model->time_ns);
 	tallies_set(&model->tallies, books_tally_id(model, tally), value, model->time_ns);
 	if (key->source != SOURCE_DRIVER)
 		add_to_curve(device, series_name(SERIES_SOURCE_USED, key->source, 0), change.bytes);

@@ -137,8 +137,13 @@ static void choose_tallies(struct folding *folding, uint64_t kept)
 
 	for (uint32_t id = 0; id < tallies->all.count; id++) {
 		const struct tally *tally = &tallies->all.items[id];
-		/* What was never freed is worth more than what merely came and went. */
-		uint64_t worth = tally->trend.step | (uint64_t)(tally->left.blocks != 0) << 63;
+		const struct process *process = model_process(folding->model, tally->key.process);
+		/* What was never freed, or only in a teardown, is worth more than what came and
+		 * went. */
+		bool lasted = tally->left.blocks ||
+			      (process && process->ended && tally->climb.stairs.count > 1 &&
+			       tally->climb.turn == process->progress.pace.turn);
+		uint64_t worth = tally->trend.step | (uint64_t)lasted << 63;
 
 		if (folding->fates[id] == FATE_HELD)
 			continue;
@@ -246,8 +251,7 @@ static void rebuild_tallies(struct folding *folding)
 
 	model->tallies = (struct tallies){ 0 };
 	for (uint32_t id = 0; id < old.all.count; id++) {
-		const struct tally *from = &old.all.items[id];
-		struct tally *to;
+		struct tally *from = &old.all.items[id], *to;
 
 		if (!keeps_key(folding, from, id))
 			continue;
@@ -258,6 +262,8 @@ static void rebuild_tallies(struct folding *folding)
 		to->allocs = from->allocs;
 		to->frees = from->frees;
 		to->trend = from->trend;
+		to->climb = from->climb;
+		from->climb = (struct climb){ 0 };
 	}
 	for (uint32_t id = 0; id < old.all.count; id++)
 		if (!keeps_key(folding, &old.all.items[id], id))

@@ -1,12 +1,18 @@
 #include "model/moment.h"
 
 #include "model/model.h"
+#include "model/names.h"
+
+/* Memory that came back longer than this before a process ended was no part of its teardown. */
+#define LONGEST_TEARDOWN_NS (30 * SECOND)
 
 static void begin(struct moment *moment, uint64_t time_ns, bool has_trends)
 {
 	moment->time_ns = time_ns;
 	moment->has_trends = has_trends;
 	moment->holdings.count = moment->blocks.count = 0;
+	moment->climbs.are_kept = false;
+	moment->climbs.all.count = moment->climbs.stairs.count = 0;
 }
 
 static struct holding *add(struct moment *moment, size_t tally, struct tally_value value)
@@ -55,6 +61,54 @@ void moment_copy(struct moment *moment, const struct moment *from)
 		*vec_add(&moment->holdings) = *holding;
 	vec_each(block, &from->blocks)
 		*vec_add(&moment->blocks) = *block;
+	moment->climbs.are_kept = from->climbs.are_kept;
+	vec_each(ascent, &from->climbs.all)
+		*vec_add(&moment->climbs.all) = *ascent;
+	vec_each(stair, &from->climbs.stairs)
+		*vec_add(&moment->climbs.stairs) = *stair;
+}
+
+static void add_ascent(struct climbs *climbs, const struct tally *tally,
+		       const struct process *process)
+{
+	struct ascent ascent = { tally->key, tally->climb.stairs.count, process->progress.pace,
+				 tally->climb.past };
+	size_t first = climbs->stairs.count;
+
+	vec_each(stair, &tally->climb.stairs)
+		*vec_add(&climbs->stairs) = *stair;
+	if (!process->ended || process->ended_ns - ascent.past.changed_ns > LONGEST_TEARDOWN_NS ||
+	    tally->climb.turn != ascent.pace.turn)
+		ascent.stair_count = stairs_settle(climbs->stairs.items + first, ascent.stair_count,
+						   &ascent.past, tally_level(tally->value));
+	climbs->stairs.count = first + ascent.stair_count;
+	if (ascent.stair_count)
+		*vec_add(&climbs->all) = ascent;
+}
+
+void climbs_take(struct climbs *climbs, const struct model *model, bool with_ended)
+{
+	climbs->are_kept = true;
+	climbs->all.count = climbs->stairs.count = 0;
+	vec_each(tally, &model->tallies.all) {
+		const struct process *process = model_process(model, tally->key.process);
+
+		if (tally->climb.stairs.count && !source_is_fleeting(tally->key.source) &&
+		    (process->ended ? with_ended : tally->value.blocks != 0))
+			add_ascent(climbs, tally, process);
+	}
+}
+
+void moment_keep_climbs(struct moment *moment, const struct model *model)
+{
+	climbs_take(&moment->climbs, model, false);
+}
+
+void climbs_free(struct climbs *climbs)
+{
+	climbs->are_kept = false;
+	vec_free(&climbs->all);
+	vec_free(&climbs->stairs);
 }
 
 static int compare_with_tally(const void *tally, const void *holding)
@@ -74,4 +128,5 @@ void moment_free(struct moment *moment)
 {
 	vec_free(&moment->holdings);
 	vec_free(&moment->blocks);
+	climbs_free(&moment->climbs);
 }

@@ -83,6 +83,8 @@ void tallies_copy(struct tallies *tallies, struct tally_copy *copy)
 
 void tallies_free(struct tallies *tallies)
 {
+	vec_each(tally, &tallies->all)
+		vec_free(&tally->climb.stairs);
 	vec_free(&tallies->all);
 	intern_free(&tallies->ids);
 }

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "ipc/clock.h"
+#include "model/trend_climb.h"
 #include "util/intern.h"
 
 /* Recordings hold these numbers. */
@@ -59,7 +60,14 @@ struct tally {
 	uint64_t changed_epoch;
 	uint32_t newer, older; /* ids plus one */
 	struct trend trend;
+	struct climb climb;
 };
+
+/* What leaks are judged by: a pool's blocks stand for the driver's bytes that they lie in. */
+static inline struct level tally_level(struct tally_value value)
+{
+	return (struct level){ value.bytes - value.part, value.blocks };
+}
 
 struct tallies {
 	VEC(struct tally) all; /* by id */

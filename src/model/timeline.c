@@ -35,7 +35,7 @@ static void make_room_for_snapshot(struct timeline *timeline)
 		struct mark *mark = &timeline->marks.items[i];
 
 		count += mark->has_moment;
-		holdings += mark->moment.holdings.count;
+		holdings += mark->moment.holdings.count + mark->moment.climbs.stairs.count;
 		if (mark->has_moment &&
 		    (count >= MAX_SNAPSHOTS || holdings > MAX_FROZEN_HOLDINGS)) {
 			moment_free(&mark->moment);
@@ -61,8 +61,10 @@ void timeline_mark(struct model *model, struct process *process, const struct ev
 	*mark = (struct mark){ model->time_ns, event->module, event->stack,
 			       process ? process->info.pid : 0, event->tid };
 	mark->has_moment = mark->kind == MARK_SNAPSHOT;
-	if (mark->has_moment)
+	if (mark->has_moment) {
 		moment_take_now(&mark->moment, model);
+		moment_keep_climbs(&mark->moment, model);
+	}
 }
 
 static int compare_with_step(const void *number, const void *item)
@@ -270,8 +272,10 @@ void timeline_begin(struct model *model, struct process *process, const struct e
 	for (int side = 0; side < SIDE_COUNT; side++)
 		phase.sides[side].start = phase.sides[side].peak = progress->level[side];
 	phase.step = event->aux > 0 && event->aux <= UINT32_MAX ? event->aux : 0;
-	if (phase.step)
+	if (phase.step) {
 		enter_step(model, phase.step);
+		pace_begin_step(&progress->pace, phase.step, model->time_ns);
+	}
 	*vec_add(&progress->open) = phase;
 }
 

@@ -13,7 +13,8 @@ static size_t table_bytes(const struct table *table)
 
 static size_t moment_bytes(const struct moment *moment)
 {
-	return vec_bytes(&moment->holdings) + vec_bytes(&moment->blocks);
+	return vec_bytes(&moment->holdings) + vec_bytes(&moment->blocks) +
+	       vec_bytes(&moment->climbs.all) + vec_bytes(&moment->climbs.stairs);
 }
 
 static size_t defs_bytes(const struct defs *defs)

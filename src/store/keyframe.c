@@ -286,6 +286,7 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 	codec_blocks(codec, model, &process->registered,
 		     (struct block_rule){ id, TALLY_BLOCKS, SOURCE_PINNED });
 	codec_tokens(codec, model, process);
+	codec_pace(codec, &process->progress.pace);
 	codec_end(codec, group);
 }
 

@@ -22,6 +22,7 @@ static inline bool codec_has_item(struct codec *codec)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 void codec_value(struct codec *codec, struct tally_value *value);
+void codec_pace(struct codec *codec, struct pace *pace);
 void codec_usage(struct codec *codec, struct usage *usage);
 
 /* All but its key. It must come last in a group, so that fields can be added. */

@@ -1,0 +1,267 @@
+#include "analysis/leaks.h"
+
+#include "analysis/leak_rule.h"
+
+#define MIN_GAIN_BYTES (64 * KIB)
+/* How long a rise must last to be a leak when there are no steps to go by. */
+#define MIN_LEAK_NS SECOND
+#define MIN_REGROWN_NS (600 * SECOND)
+#define MIN_DRAIN_FALLS 4
+#define MAX_RATE 0x1p60
+
+struct entry {
+	uint64_t identity;
+	struct flight flight;
+};
+
+struct search {
+	struct leaks *leaks;
+	struct site_cache *sites;
+	const struct model *model;
+	const struct climbs *climbs;
+	uint64_t now_ns;
+	bool takes_any_growth;
+};
+
+static int compare_entries(const void *left, const void *right)
+{
+	const struct entry *a = left, *b = right;
+	const struct ascent *one = a->flight.ascent, *other = b->flight.ascent;
+
+	if (a->identity != b->identity)
+		return COMPARE(a->identity, b->identity);
+	return one->key.process != other->key.process
+		       ? COMPARE(one->key.process, other->key.process)
+		       : COMPARE(one, other);
+}
+
+static bool is_about(double bytes, int64_t gained)
+{
+	return bytes >= (double)gained / 2 && bytes <= (double)gained * 2;
+}
+
+/* A full buffer whose entries are replaced from another line rises there, and falls here. */
+static bool is_moving_house(const struct search *search, const struct tally_key *key,
+			    const struct rise *rise)
+{
+	uint64_t span_ns = rise->until_ns - rise->since_ns;
+	double total = 0;
+
+	vec_each(ascent, &search->climbs->all) {
+		const struct climb_past *past = &ascent->past;
+		double drained;
+
+		if (ascent->key.process != key->process || ascent->key.device != key->device ||
+		    past->drain_falls < MIN_DRAIN_FALLS ||
+		    past->drain_since_ns > rise->since_ns + span_ns / 2 ||
+		    past->changed_ns < rise->until_ns - span_ns / 4)
+			continue;
+		drained = (double)past->drain_bytes * (double)span_ns /
+			  (double)MAX(MAX(past->changed_ns - past->drain_since_ns, span_ns), 1);
+		if (is_about(drained, rise->gained))
+			return true;
+		total += drained;
+	}
+	return is_about(total, rise->gained);
+}
+
+static bool counts(const struct search *search, const struct tally_key *key,
+		   const struct rise *rise)
+{
+	uint64_t span_ns = rise->until_ns - rise->since_ns;
+
+	if (rise->gained < MIN_GAIN_BYTES || is_moving_house(search, key, rise))
+		return false;
+	if (search->takes_any_growth)
+		return true;
+	return !rise->is_familiar &&
+	       (rise->steps || span_ns >= (rise->is_regrown ? MIN_REGROWN_NS : MIN_LEAK_NS));
+}
+
+static struct leak describe(const struct search *search, uint64_t identity,
+			    const struct flight *flights, size_t count, const struct rise *rise)
+{
+	const struct tally_key *key = &flights[rise->steepest].ascent->key;
+	struct leak leak = {
+		.holder = { identity, *key,
+			    site_of(search->sites, &search->model->defs, key->stack),
+			    .largest = rise->gained },
+		.gained = rise->gained,
+		.bytes_per_step =
+			rise->steps ? (int64_t)(CLAMP(rise->bytes_per_step, 0, MAX_RATE) + 0.5)
+				    : UNKNOWN,
+		.bytes_per_s = CLAMP(rise->bytes_per_s, 0, MAX_RATE),
+		.since_ns = rise->since_ns,
+		.until_ns = rise->until_ns,
+		.steps = rise->steps,
+		.processes = 1,
+	};
+
+	for (size_t i = 0; i < count; i++) {
+		const struct stair *top = &flights[i].stairs[flights[i].ascent->stair_count - 1];
+
+		leak.holder.amount.bytes += top->bytes;
+		leak.holder.amount.blocks += top->blocks;
+	}
+	return leak;
+}
+
+/* Processes that ran one after the other do not add up: the later stands for both. */
+static void add_leak(struct leaks *leaks, const struct leak *more)
+{
+	struct leak *sum = leaks->all.count ? &leaks->all.items[leaks->all.count - 1] : NULL;
+
+	if (!sum || sum->holder.identity != more->holder.identity) {
+		*vec_add(&leaks->all) = *more;
+		return;
+	}
+	if (more->has_ended && more->until_ns < sum->since_ns)
+		return;
+	if (sum->has_ended && sum->until_ns < more->since_ns) {
+		*sum = *more;
+		return;
+	}
+	if (more->gained > sum->holder.largest) {
+		sum->holder.key = more->holder.key;
+		sum->holder.largest = more->gained;
+	}
+	amount_add(&sum->holder.amount, &more->holder.amount);
+	sum->gained += more->gained;
+	sum->bytes_per_step =
+		sum->steps && more->steps ? sum->bytes_per_step + more->bytes_per_step : UNKNOWN;
+	sum->steps = sum->steps && more->steps ? MAX(sum->steps, more->steps) : 0;
+	sum->bytes_per_s = MIN(sum->bytes_per_s + more->bytes_per_s, MAX_RATE);
+	sum->since_ns = MIN(sum->since_ns, more->since_ns);
+	sum->until_ns = MAX(sum->until_ns, more->until_ns);
+	sum->processes++;
+	sum->has_ended &= more->has_ended;
+}
+
+/* The flights are those of one site in one process. */
+static void judge(struct search *search, uint64_t identity, const struct flight *flights,
+		  size_t count)
+{
+	const struct process *process = model_process(search->model, flights->ascent->key.process);
+	bool has_ended = process->ended && process->ended_ns <= search->now_ns;
+	uint64_t now_ns = has_ended ? 0 : search->now_ns;
+	struct leak leak;
+	struct rise rise;
+
+	/* When the teardown got to it. */
+	for (size_t i = 0; i < count && has_ended; i++)
+		now_ns = MAX(now_ns, flights[i].ascent->past.changed_ns);
+	if (!rise_find(&rise, flights, count, now_ns) ||
+	    !counts(search, &flights[rise.steepest].ascent->key, &rise))
+		return;
+	leak = describe(search, identity, flights, count, &rise);
+	leak.has_ended = has_ended;
+	add_leak(search->leaks, &leak);
+}
+
+static void judge_all(struct search *search, struct scope scope)
+{
+	const struct model *model = search->model;
+	const struct stair *stairs = search->climbs->stairs.items;
+	VEC(struct entry) entries = { 0 };
+	VEC(struct flight) flights = { 0 };
+
+	vec_each(ascent, &search->climbs->all) {
+		if (scope_holds(model, scope, &ascent->key) &&
+		    !model_process(model, ascent->key.process)->lost_events)
+			*vec_add(&entries) = (struct entry){
+				site_identity(search->sites, &model->defs, &ascent->key),
+				{ ascent, stairs },
+			};
+		stairs += ascent->stair_count;
+	}
+	vec_sort(&entries, compare_entries);
+	vec_each(entry, &entries) {
+		*vec_add(&flights) = entry->flight;
+		if (entry + 1 < entries.items + entries.count &&
+		    entry[1].identity == entry->identity &&
+		    entry[1].flight.ascent->key.process == entry->flight.ascent->key.process)
+			continue;
+		judge(search, entry->identity, flights.items, flights.count);
+		flights.count = 0;
+	}
+	vec_free(&entries);
+	vec_free(&flights);
+}
+
+static void search_moment(struct search search, const struct moment *moment, struct scope scope)
+{
+	bool is_frozen = moment && moment->climbs.are_kept;
+	struct climbs latest = { 0 };
+
+	if (!is_frozen)
+		climbs_take(&latest, search.model, true);
+	search.climbs = is_frozen ? &moment->climbs : &latest;
+	search.now_ns = is_frozen ? moment->time_ns : search.model->time_ns;
+	search.leaks->all.count = search.leaks->withheld = 0;
+	vec_each(process, &search.model->processes)
+		search.leaks->withheld +=
+			process->lost_events && (!scope.pid || scope.pid == process->info.pid);
+	judge_all(&search, scope);
+	climbs_free(&latest);
+}
+
+static int compare_rates(const void *left, const void *right)
+{
+	const struct leak *a = left, *b = right;
+
+	return a->bytes_per_s != b->bytes_per_s ? COMPARE(b->bytes_per_s, a->bytes_per_s)
+						: COMPARE(a->holder.identity, b->holder.identity);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+	const struct leak *a = left, *b = right;
+
+	return a->bytes_per_step != b->bytes_per_step
+		       ? COMPARE(b->bytes_per_step, a->bytes_per_step)
+		       : compare_rates(a, b);
+}
+
+static int compare_gains(const void *left, const void *right)
+{
+	const struct leak *a = left, *b = right;
+
+	return a->gained != b->gained ? COMPARE(b->gained, a->gained) : compare_rates(a, b);
+}
+
+void leaks_find(struct leaks *leaks, struct site_cache *sites, const struct model *model,
+		const struct moment *moment, struct scope scope)
+{
+	bool all_have_steps = true;
+
+	search_moment((struct search){ leaks, sites, model }, moment, scope);
+	vec_each(leak, &leaks->all)
+		all_have_steps &= leak->steps != 0;
+	vec_sort(&leaks->all, all_have_steps ? compare_steps : compare_rates);
+}
+
+void leaks_find_growth(struct leaks *leaks, struct site_cache *sites, const struct model *model,
+		       const struct moment *moment, struct scope scope)
+{
+	/* An older recording's incident has no staircases, and the latest say nothing about it. */
+	if (moment && !moment->climbs.are_kept && moment->time_ns != model->time_ns) {
+		leaks->all.count = leaks->withheld = 0;
+		return;
+	}
+	search_moment((struct search){ leaks, sites, model, .takes_any_growth = true }, moment,
+		      scope);
+	vec_sort(&leaks->all, compare_gains);
+}
+
+const struct leak *leaks_at_site(const struct leaks *leaks, uint64_t identity)
+{
+	vec_each(leak, &leaks->all)
+		if (leak->holder.identity == identity)
+			return leak;
+	return NULL;
+}
+
+void leaks_free(struct leaks *leaks)
+{
+	vec_free(&leaks->all);
+}
