@@ -202,6 +202,7 @@ static const struct {
 	[RECORD_HANDLE_IMPORT] = { share_import, true },
 	[RECORD_HOST_REGISTER] = { registration_begin, true },
 	[RECORD_HOST_UNREGISTER] = { registration_end, true },
+	[RECORD_REFUSAL] = { request_refusal },
 	[RECORD_RELABEL] = { pool_relabel },
 	[RECORD_FOLD] = { fold, false, OF_JOB },
 	[RECORD_FORGET] = { forget, false, OF_JOB },
@@ -216,7 +217,8 @@ static void apply_event(struct model *model, enum record_type type, const struct
 		requests_check_deadlines(model);
 	/* A request that failed may be of any size: an absurd one is itself the answer. */
 	if (event->source >= SOURCE_COUNT || event->size < 0 ||
-	    (event->size > MAX_BLOCK_BYTES && type != RECORD_DRIVER_FAILURE))
+	    (event->size > MAX_BLOCK_BYTES && type != RECORD_DRIVER_FAILURE &&
+	     type != RECORD_REFUSAL))
 		return;
 	if (!handlers[type].apply)
 		return;

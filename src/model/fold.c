@@ -53,6 +53,19 @@ static void visit_moment(struct moment *moment, struct folding *folding,
 		visit(folding, &block->tally);
 }
 
+static void visit_evidence(struct evidence *evidence, struct folding *folding,
+			   void (*visit)(struct folding *, uint32_t *))
+{
+	vec_each(pin, &evidence->pins.all)
+		visit(folding, &pin->tally);
+	vec_each(block, &evidence->largest)
+		visit(folding, &block->tally);
+	vec_each(block, &evidence->newest)
+		visit(folding, &block->tally);
+	vec_each(block, &evidence->departed)
+		visit(folding, &block->tally);
+}
+
 /* Every place that holds a tally's id, but for the peaks, which are indexed by them. */
 static void visit_references(struct folding *folding, void (*visit)(struct folding *, uint32_t *))
 {
@@ -66,8 +79,10 @@ static void visit_references(struct folding *folding, void (*visit)(struct foldi
 		visit_table(&process->handles, folding, visit);
 		visit_table(&process->registered, folding, visit);
 	}
-	vec_each(incident, &model->incidents)
+	vec_each(incident, &model->incidents) {
 		visit_moment(&incident->moment, folding, visit);
+		visit_evidence(&incident->evidence, folding, visit);
+	}
 	vec_each(mark, &model->timeline.marks)
 		visit_moment(&mark->moment, folding, visit);
 }

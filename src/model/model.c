@@ -56,7 +56,7 @@ void model_free(struct model *model)
 		vec_free(&device->curves);
 	}
 	vec_each(incident, &model->incidents)
-		moment_free(&incident->moment);
+		incident_free(incident);
 	vec_free(&model->processes);
 	vec_free(&model->devices);
 	vec_free(&model->usages);

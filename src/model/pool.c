@@ -106,8 +106,13 @@ void pool_free(struct model *model, struct process *process, const struct event 
 	/* Of two workspaces in use at once, torch_npu names the later one both times. */
 	if (!block && source_info(event->source)->fills_ranges && range_at(process, event->addr))
 		block = oldest_block(&process->blocks[event->source]);
-	if (block)
-		remove_block(model, process, block);
+	if (!block)
+		return;
+	if (process->requests.count)
+		request_pool_free(model, process, event);
+	if (model->verdicts[VERDICT_OPEN])
+		evidence_note_departure(model, block, event->tid);
+	remove_block(model, process, block);
 }
 
 void pool_before_driver_free(struct model *model, struct process *process, uint64_t addr)

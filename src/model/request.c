@@ -310,6 +310,19 @@ void request_pool_alloc(struct model *model, struct process *process, const stru
 	finish(model, process, request);
 }
 
+/* A retry frees only what is cached. A thread that frees a tensor has been given its error. */
+void request_pool_free(struct model *model, struct process *process, const struct event *event)
+{
+	const struct source_info *source = source_info(event->source);
+	struct request *request = find(process, event->tid);
+
+	if (!request || !request->incident || !source->caches || source->nested ||
+	    source->fills_ranges)
+		return;
+	request->obtained_bytes = 0;
+	finish(model, process, request);
+}
+
 /* Returns when to look again. */
 static uint64_t check_deadline(struct model *model, struct process *process,
 			       struct request *request)

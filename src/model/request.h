@@ -29,6 +29,9 @@ void request_driver_release(struct model *model, struct process *process, const 
 /* Call once the block is in the books. */
 void request_pool_alloc(struct model *model, struct process *process, const struct event *event);
 
+/* Call before the block leaves the books. */
+void request_pool_free(struct model *model, struct process *process, const struct event *event);
+
 /* Call before use on a device falls: what is still in doubt might have made a peak until now. */
 void requests_settle_device(struct model *model, unsigned device_id);
 

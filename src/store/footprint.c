@@ -54,7 +54,8 @@ size_t footprint_bytes(const struct model *model)
 		bytes += device->curves.count * sizeof(struct curve) +
 			 vec_bytes(&device->at_peak.values);
 	vec_each(incident, &model->incidents)
-		bytes += moment_bytes(&incident->moment);
+		bytes += moment_bytes(&incident->moment) + vec_bytes(&incident->evidence.pins.all) +
+			 vec_bytes(&incident->evidence.departed);
 	vec_each(mark, &timeline->marks)
 		bytes += moment_bytes(&mark->moment);
 	return bytes;

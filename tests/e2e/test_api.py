@@ -58,7 +58,8 @@ EVERYTHING = """
 
     stream = generator()
     with memtop.span("all"), memtop.label("x"):
-        memtop.step(), memtop.mark("a\\0b\\udcff"), memtop.snapshot(), memtop.pause(), memtop.resume()
+        memtop.step(), memtop.mark("a\\0b\\udcff"), memtop.snapshot()
+        memtop.pause(), memtop.resume()
         results = [plain(value=5), next(stream), stream.send(2), asyncio.run(coroutine())]
     memtop.Pool("p").free(1)
     tell([memtop.is_watching(), plain.__name__, memtop.label("x", 7), *results])
