@@ -93,7 +93,7 @@ void climbs_take(struct climbs *climbs, const struct model *model, bool with_end
 	vec_each(tally, &model->tallies.all) {
 		const struct process *process = model_process(model, tally->key.process);
 
-		if (tally->climb.stairs.count && !source_is_fleeting(tally->key.source) &&
+		if (tally->climb.stairs.count && !source_info(tally->key.source)->is_fleeting &&
 		    (process->ended ? with_ended : tally->value.blocks != 0))
 			add_ascent(climbs, tally, process);
 	}
