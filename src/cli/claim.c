@@ -306,7 +306,7 @@ bool claim_socket(struct claim *claim, const struct job_options *options, const 
 	if (err && options->name)
 		complain(0, "the running job '%s' %s, so this launch is a job of its own.",
 			 options->name,
-			 err == -ETIMEDOUT ? "does not answer" : "has another version of memtop");
+			 err == -EPROTO ? "has another version of memtop" : "does not answer");
 	if (err) {
 		lock = lock_directory(directory);
 		err = !found_job(claim, options->socket_path, directory, NULL);

@@ -7,6 +7,8 @@
 #include "export/json_value.h"
 #include "util/format.h"
 
+#define NEEDS_NO_QUOTES "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:"
+
 struct order {
 	int fd;
 	const struct verb *verb;
@@ -89,12 +91,12 @@ static void obey_snapshot(struct control *control, struct order *order)
 {
 	char *name = *order->argument ? xstrdup(order->argument)
 				      : xasprintf("snapshot-%u", ++control->snapshots);
+	const char *quote = name[strspn(name, NEEDS_NO_QUOTES)] ? strchr(name, '\'') ? "\"" : "'" : "";
 
 	put_mark(control, MARK_SNAPSHOT, name, order->given_ns);
 	answer(control, order->fd, true,
 	       xasprintf("Took a snapshot at %s. Report it with: --at %smark:%s%s",
-			 job_time(control).text, strchr(name, ' ') ? "'" : "", name,
-			 strchr(name, ' ') ? "'" : ""));
+			 job_time(control).text, quote, name, quote));
 	free(name);
 }
 

@@ -4,6 +4,8 @@ import os
 import signal
 import sys
 
+import pytest
+from console import Console
 from harness import GiB, MiB, device, is_running, wait_for
 
 RANK = """
@@ -73,6 +75,7 @@ def test_each_launch_returns_with_its_own_command_and_the_job_goes_on(memtop):
     assert len(memtop.report(kept)["processes"]) == 3
 
 
+@pytest.mark.slow
 def test_launches_that_come_as_the_job_ends_all_run(memtop):
     loop = f'for i in $(seq 15); do "{memtop.binary}" run -q --name x -- echo $i || exit; done'
     memtop.binary, binary = "/bin/sh", memtop.binary
@@ -152,3 +155,25 @@ def test_a_killed_launcher_leaves_the_others_alone(memtop):
     assert second.finish() == 0
     (kept,) = memtop.kept.iterdir()
     assert memtop.report(kept)["job"]["exit_code"] is None
+
+
+def test_a_launch_with_a_screen_joins_and_brings_the_log(memtop):
+    first = memtop.start("hal.alloc(GiB); pause()", "--name", "train")
+    first.hear()
+    script = memtop.script("hal.alloc(GiB, 1); print('second here'); signal.pause()", "second.py")
+    screen = Console(memtop, memtop.binary, "--name", "train", "--", sys.executable, script)
+    screen.shows("npu:0")
+    screen.shows("npu:1")
+    screen.hang_up()
+    (log,) = memtop.kept.glob("*.log")
+    wait_for(lambda: log.read_text() == "second here\n")
+    assert len(memtop.jobs()[0]["pids"]) == 2
+
+
+@pytest.mark.slow
+def test_a_stopped_collector_keeps_no_launch_from_running(memtop):
+    memtop.start("pause()", "--name", "train").hear()
+    os.kill(*memtop.processes("memtop-collector"), signal.SIGSTOP)
+    result = memtop.run("run", "--name", "train", "--", *memtop.command("hal.alloc(GiB); exit(4)"))
+    assert result.returncode == 4 and "driver 1.0 GiB" in result.stderr
+    assert "does not answer, so this launch is a job of its own" in result.stderr

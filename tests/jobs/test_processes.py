@@ -23,6 +23,7 @@ def peak_of(job, pid, name="npu:0"):
     return device(job.report("--process", pid), name)["driver"]["peak"]
 
 
+@pytest.mark.slow
 def test_every_way_to_start_a_process(memtop):
     job = memtop.record("""
         import multiprocessing, subprocess
@@ -153,6 +154,7 @@ def test_the_job_lasts_until_its_last_process_ends(memtop):
     assert job.report()["job"]["complete"] and peak_of(job, last, "npu:1") == 3 * GiB
 
 
+@pytest.mark.slow
 def test_sixty_four_processes_on_sixteen_devices(memtop):
     script = """
         for rank in range(64):

@@ -141,6 +141,7 @@ def test_losing_the_terminal_of_run_gives_the_job_one_hangup_as_it_would_have_ha
     check_recording(memtop)
 
 
+@pytest.mark.slow
 def test_a_stalled_stderr_does_not_hold_up_a_signal(memtop):
     script = memtop.script("""
         try:
@@ -157,7 +158,7 @@ def test_a_stalled_stderr_does_not_hold_up_a_signal(memtop):
     job = memtop.start([sys.executable, script], stderr=subprocess.PIPE)
     pid = job.hear()
     wait_for(lambda: memtop.report("job.py")["job"]["failed_ooms"])
-    # Once a second report has been answered, the collector has sent the first one's text.
+    # The collector sends its text at its next tick.
     at = memtop.report("job.py")["at_s"]
     wait_for(lambda: memtop.report("job.py")["at_s"] > at + 0.3)
     job.process.terminate()
@@ -165,3 +166,10 @@ def test_a_stalled_stderr_does_not_hold_up_a_signal(memtop):
     assert b"OUT OF MEMORY" in job.process.stderr.read()
     job.process.stderr.close()
     assert job.finish() == 128 + signal.SIGTERM
+
+
+def test_the_status_is_the_jobs_though_nobody_reads_stderr_any_more(memtop):
+    job = memtop.start("pause(); sys.exit(5)", stderr=subprocess.PIPE)
+    job.hear()
+    job.process.stderr.close()
+    assert job.finish() == 5
