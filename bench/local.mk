@@ -1,1 +1,3 @@
 # Measurements, which no test depends on.
+
+EXTRA_DIST += bench/attach.py

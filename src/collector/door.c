@@ -24,6 +24,7 @@ struct door {
 	struct members *members;
 	struct launchers *launchers;
 	struct control *control;
+	int backlog;
 	VEC(struct caller) waiting;
 	VEC(struct caller) glancing; /* a report must hold what the job did before it was asked */
 };
@@ -117,6 +118,7 @@ static bool hear(struct door *door, const struct caller *caller)
 void door_admit(struct door *door)
 {
 	struct caller caller = { .since_ns = clock_now_ns() };
+	int admitted = 0;
 
 	/* In order of arrival: of two rings from one pid, the later is the one after an exec. */
 	for (size_t i = 0; i < door->waiting.count;) {
@@ -131,7 +133,13 @@ void door_admit(struct door *door)
 			break;
 		if (caller.fd >= 0 && !hear(door, &caller))
 			*vec_add(&door->waiting) = caller;
+		admitted++;
 	}
+	/* A process that came and went while the queue was full never got in. */
+	if (admitted >= door->backlog)
+		journal_notice(
+			door->members->journal,
+			"The collector fell behind, so short-lived processes may be missing.");
 }
 
 void door_answer_glances(struct door *door, uint64_t told_ns)
@@ -160,6 +168,7 @@ struct door *door_new(const struct collector_config *config, struct launchers *l
 	struct door *door = xcalloc(1, sizeof(*door));
 
 	*door = (struct door){ config, .members = launchers->members, launchers, control };
+	door->backlog = MIN(procfs_longest_backlog(), SOCKET_BACKLOG);
 	/* Edge-triggered, or running out of descriptors would spin the loop. Each step retries. */
 	door->readable = xcheck(event_new(launchers->base, config->listener,
 					  EV_READ | EV_PERSIST | EV_ET, on_readable, door));

@@ -121,6 +121,17 @@ bool procfs_host_memory(int64_t *total, int64_t *available)
 	return *total != UNKNOWN;
 }
 
+int procfs_longest_backlog(void)
+{
+	struct buf text = { 0 };
+	int64_t longest;
+
+	buf_read_file(&text, "/proc/sys/net/core/somaxconn", KIB);
+	longest = number_in_word(buf_text(&text), 0);
+	buf_free(&text);
+	return longest > 0 ? (int)MIN(longest, INT32_MAX) : INT32_MAX;
+}
+
 /* An exec sets the code's bounds after the environment's. Another user's code ends at 1. */
 static bool may_get_environment(pid_t pid)
 {

@@ -22,6 +22,7 @@ struct identity procfs_identity(pid_t pid);
 uint64_t procfs_start_time(pid_t pid);
 
 bool procfs_rss(pid_t pid, int64_t *rss, int64_t *anonymous);
+int procfs_longest_backlog(void); /* that a listening socket can have */
 bool procfs_host_memory(int64_t *total, int64_t *available);
 
 /* What a process was started with. */

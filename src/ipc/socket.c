@@ -7,9 +7,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-/* Each waiting hook has a descriptor in flight, and the kernel's limit on those is the job's too. */
-#define BACKLOG 512
-
 union passed_descriptor {
 	struct cmsghdr header;
 	char space[CMSG_SPACE(sizeof(int))];
@@ -71,7 +68,7 @@ int socket_listen(const char *path)
 	/* Linux gives the file the socket's own mode, so it is never open to others. */
 	if (fchmod(fd, 0600) < 0 || bind(fd, (struct sockaddr *)&addr, sizeof(addr)) < 0)
 		return close_with(fd, -errno);
-	if (listen(fd, BACKLOG) < 0) {
+	if (listen(fd, SOCKET_BACKLOG) < 0) {
 		err = -errno;
 		unlink(path);
 		return close_with(fd, err);

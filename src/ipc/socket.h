@@ -38,6 +38,9 @@ enum feature {
 #define MIN_DEPTH 4
 #define DEFAULT_DEPTH 256
 #define SOCKET_PATH_BYTES 108
+/* Each waiting hook has a descriptor in flight, and the kernel's limit on those is the job's too.
+ */
+#define SOCKET_BACKLOG 512
 #define HELLO_MAGIC 0x6f6c6c6548746dULL
 
 enum role {
@@ -55,7 +58,7 @@ struct hello {
 	uint32_t role;
 	/* The rest is the hook's, which says it here since its process may be gone when read. */
 	uint32_t wire_version;
-	int32_t rank;	 /* -1 for none */
+	int32_t rank; /* -1 for none */
 	uint32_t command_bytes;
 	char command[1024]; /* the arguments, each ended by a zero */
 	char directory[996];

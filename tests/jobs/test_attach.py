@@ -178,5 +178,7 @@ def test_another_user_is_refused(memtop):
         os.chmod(each, 0o777)
     assert read_as(NOBODY, path) in (b"", b"ConnectionResetError", b"BrokenPipeError")
     os.chmod(private[0], 0o700)
-    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, preexec_fn=lambda: os.setuid(NOBODY)) as other:
+    with subprocess.Popen(
+        ["cat"], stdin=subprocess.PIPE, preexec_fn=lambda: os.setuid(NOBODY)
+    ) as other:
         assert "belongs to another user" in memtop.run("attach", other.pid).stderr

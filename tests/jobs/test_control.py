@@ -94,7 +94,9 @@ def test_a_snapshot_holds_all_that_came_before_it_and_nothing_after(memtop):
 
 @pytest.mark.parametrize("options", [[], ["-o", "job.memtop"], ["--keep", "none"]], ids=str)
 def test_a_saved_copy_has_the_job_so_far(memtop, options):
-    job = memtop.start("hal.free(hal.alloc(4 * GiB)); hal.alloc(GiB); pause(); empty(GiB)", *options)
+    job = memtop.start(
+        "hal.free(hal.alloc(4 * GiB)); hal.alloc(GiB); pause(); empty(GiB)", *options
+    )
     job.hear()
     assert "memtop replay copy.memtop" in memtop.output("ctl", "job.py", "save", "copy.memtop")
     again = memtop.run("ctl", "job.py", "save", "job.py")

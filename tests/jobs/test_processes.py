@@ -3,10 +3,11 @@
 import os
 import shlex
 import signal
+import socket
 import sys
 
 import pytest
-from harness import GiB, MiB, device, is_running, needed, wait_for
+from harness import GiB, MiB, device, is_running, needed, state_of, wait_for
 
 PYTHON = shlex.quote(sys.executable)
 
@@ -162,8 +163,8 @@ def test_sixty_four_processes_on_sixteen_devices(memtop):
                 os.environ["RANK"] = str(rank)
                 held = [empty((rank + 1) * MiB, rank % 16) for _ in range(20)]
                 del held[::2]
-                books = counters()
-                tell([rank, os.getpid(), books["pool"][str(rank % 16)], books["driver"][str(rank % 16)]])
+                books = [counters()[kind][str(rank % 16)] for kind in ("pool", "driver")]
+                tell([rank, os.getpid(), *books])
                 os.read(0, 1)
                 os._exit(0)
         for rank in range(64):
@@ -209,6 +210,21 @@ def test_ten_thousand_short_lived_processes(memtop):
     report = memtop.report("job.py")
     driver = device(report)["driver"]
     assert (driver["allocs"], driver["live"], report["job"]["lost_events"]) == (10_000, 0, 0)
+
+
+def test_a_full_queue_at_the_socket_is_owned_up_to(memtop):
+    memtop.start("hal.alloc(MiB); pause()").hear()
+    path, (collector,) = memtop.jobs()[0]["socket"], memtop.processes("memtop-collector")
+    assert memtop.report(path)["notes"] == []
+    os.kill(collector, signal.SIGSTOP)
+    wait_for(lambda: state_of(collector) == "T")
+    with pytest.raises(BlockingIOError):
+        while True:
+            with socket.socket(socket.AF_UNIX) as caller:
+                caller.setblocking(False)
+                caller.connect(path)
+    os.kill(collector, signal.SIGCONT)
+    wait_for(lambda: "processes may be missing" in memtop.run("report", path).stdout)
 
 
 TRAINING = """

@@ -73,7 +73,9 @@ def the_job(memtop):
 @pytest.mark.parametrize("proc", [["--mount-proc"], []], ids=["own /proc", "outer /proc"])
 def test_as_first_process_it_passes_on_each_signal_once(memtop, proc):
     # unshare itself must not die of the Ctrl-C, and memtop must not inherit that.
-    console = start(memtop, "env", "--ignore-signal=INT", *CONTAINER, *proc, "env", "--default-signal")
+    console = start(
+        memtop, "env", "--ignore-signal=INT", *CONTAINER, *proc, "env", "--default-signal"
+    )
     (first,) = children_of(console.process.pid)
     console.type("\x03")
     hears(memtop, "SIGINT")
