@@ -1,5 +1,6 @@
 #include "tui/scout.h"
 
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
@@ -9,7 +10,15 @@
 
 #define SLICE_NS (10 * MILLISECOND)
 #define REFRESH_MS 200
+#define IDLE_NS (20 * SECOND)
 #define WRITING_NS (5 * SECOND) /* a running job's recording is written once a second */
+
+struct question {
+	uint64_t time_ns;
+	struct when goal;
+	uint64_t asked_ns; /* on the monotonic clock */
+	bool is_open, is_under_way;
+};
 
 struct scout {
 	pthread_t thread;
@@ -21,8 +30,8 @@ struct scout {
 
 	pthread_mutex_t lock; /* for all below */
 	bool must_end, has_answer;
-	uint64_t questions, asked_ns, earliest_ns;
-	struct when goal;
+	uint64_t earliest_ns;
+	struct question question;
 	struct finding answer;
 };
 
@@ -65,48 +74,70 @@ static void answer(struct scout *scout, uint64_t time_ns, enum seek_status statu
 	eventfd_write(scout->answered_fd, 1);
 }
 
+/* Takes in the newest question. False if it is time to end. */
+static bool listen_for(struct scout *scout, struct question *question)
+{
+	uint64_t earliest_ns = scout->seeker ? seeker_earliest_ns(scout->seeker) : 0;
+	bool must_end;
+
+	pthread_mutex_lock(&scout->lock);
+	must_end = scout->must_end;
+	if (scout->question.is_open)
+		*question = scout->question;
+	scout->question.is_open = false;
+	scout->earliest_ns = earliest_ns;
+	pthread_mutex_unlock(&scout->lock);
+	return !must_end;
+}
+
+/* One slice of it. True if there is more to do at once. */
+static bool work_on(struct scout *scout, struct question *question)
+{
+	enum seek_status status = SEEK_NOT_KEPT;
+
+	if (scout->seeker && !question->is_under_way)
+		seeker_aim_within(scout->seeker, question->time_ns, when_is_reached,
+				  &question->goal);
+	if (scout->seeker)
+		status = seeker_work(scout->seeker, SLICE_NS);
+	question->is_under_way = status == SEEK_BUSY;
+	if (status == SEEK_BUSY || (status == SEEK_NOT_YET && scout->path &&
+				    clock_now_ns() < question->asked_ns + WRITING_NS))
+		return question->is_under_way;
+	answer(scout, question->time_ns, status);
+	question->is_open = false;
+	return false;
+}
+
+/* The seeker's model makes the next step quick, but is as large as the job's. */
+static void rest(struct scout *scout, struct question *last)
+{
+	if (last->is_open || !last->asked_ns || clock_now_ns() < last->asked_ns + IDLE_NS)
+		return;
+	last->asked_ns = 0;
+	if (scout->seeker)
+		model_free(seeker_take_model(scout->seeker));
+	malloc_trim(0);
+}
+
 static void *run(void *argument)
 {
 	struct scout *scout = argument;
-	enum seek_status status = SEEK_DONE;
-	uint64_t questions = 0, time_ns = 0, deadline_ns = 0;
-	struct when goal;
+	struct question question = { 0 };
 
-	refresh(scout);
-	for (bool is_open = false;;) {
-		uint64_t earliest_ns = scout->seeker ? seeker_earliest_ns(scout->seeker) : 0;
-		bool must_end, is_new;
-
-		pthread_mutex_lock(&scout->lock);
-		must_end = scout->must_end;
-		is_new = questions != scout->questions;
-		questions = scout->questions;
-		time_ns = scout->asked_ns;
-		goal = scout->goal;
-		scout->earliest_ns = earliest_ns;
-		pthread_mutex_unlock(&scout->lock);
-		if (must_end)
-			return NULL;
-		is_open |= is_new;
-		if (is_new)
-			deadline_ns = scout->path ? clock_now_ns() + WRITING_NS : 0;
-		if (is_open && scout->seeker && (is_new || status != SEEK_BUSY))
-			seeker_aim_within(scout->seeker, time_ns, when_is_reached, &goal);
-		if (is_open)
-			status = scout->seeker ? seeker_work(scout->seeker, SLICE_NS)
-					       : SEEK_NOT_KEPT;
-		if (is_open && status == SEEK_BUSY)
+	if (scout->path)
+		refresh(scout);
+	while (listen_for(scout, &question)) {
+		if (question.is_open && work_on(scout, &question))
 			continue;
-		if (is_open && (status != SEEK_NOT_YET || clock_now_ns() >= deadline_ns)) {
-			answer(scout, time_ns, status);
-			is_open = false;
-		}
+		rest(scout, &question);
 		if (poll(&(struct pollfd){ scout->asked_fd, POLLIN }, 1,
-			 scout->path ? REFRESH_MS : -1) > 0)
+			 scout->path || question.asked_ns ? REFRESH_MS : -1) > 0)
 			eventfd_read(scout->asked_fd, &(eventfd_t){ 0 });
 		if (scout->path)
 			refresh(scout);
 	}
+	return NULL;
 }
 
 static void release(struct scout *scout)
@@ -161,9 +192,7 @@ void scout_free(struct scout *scout)
 void scout_ask(struct scout *scout, uint64_t time_ns, struct when goal)
 {
 	pthread_mutex_lock(&scout->lock);
-	scout->questions++;
-	scout->goal = goal;
-	scout->asked_ns = time_ns;
+	scout->question = (struct question){ time_ns, goal, clock_now_ns(), .is_open = true };
 	pthread_mutex_unlock(&scout->lock);
 	eventfd_write(scout->asked_fd, 1);
 }
