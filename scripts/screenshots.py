@@ -1,13 +1,14 @@
 #!/usr/bin/env python3
-"""Makes the pictures in docs/images from the real program, running its demo in tmux.
+"""Makes the pictures in docs/images from the real program, running simulated jobs in tmux.
 
-Usage: scripts/screenshots.py MEMTOP
+Usage: scripts/screenshots.py BUILD/memtop
 Needs tmux, the DejaVu fonts, and pyte and pillow from PyPI.
 """
 
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,45 @@ from PIL import Image, ImageDraw, ImageFont
 CELL_WIDTH, CELL_HEIGHT, MARGIN, FONT_SIZE = 12, 23, 12, 20
 DARK = ("#d8d8d8", "#14161b")
 BRAILLE_DOTS = ((0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3))
+
+# Eight ranks, of which one keeps its outputs.
+TRAIN = """\
+import os, subprocess, sys, time
+from simnpu import GiB, MiB, acl, empty, mstx, pinned, set_device
+
+def load_model(device):
+    return [empty(2 * GiB, device) for _ in range(9)]
+
+def phase(name, work, count):
+    current = mstx.range_start(name)
+    for _ in range(count):
+        work()
+        time.sleep(0.08)
+    mstx.range_end(current)
+
+def train(rank):
+    acl.init()
+    set_device(rank)
+    weights, staging, activations, outputs = load_model(rank), pinned(32 * MiB), [], []
+    time.sleep(2)
+    mstx.mark("loaded")
+    for number in range(1, 100):
+        step = mstx.range_start("step start")
+        phase("forward", lambda: activations.append(empty(GiB, rank)), 22)
+        phase("backward", activations.pop, 22)
+        if rank == 5:
+            outputs.append(empty(3 * GiB, rank))
+        mstx.range_end(step)
+        if number == 3:
+            mstx.mark("checkpoint")
+
+if "RANK" in os.environ:
+    train(int(os.environ["RANK"]))
+else:
+    command = ["python3", "train.py"]
+    ranks = [subprocess.Popen(command, env={**os.environ, "RANK": str(n)}) for n in range(8)]
+    sys.exit(max(rank.wait() for rank in ranks))
+"""
 
 
 def colour(name: str, default: str) -> str:
@@ -75,7 +115,8 @@ class Terminal:
         self.socket, self.columns, self.rows = f"{directory}/tmux", columns, rows
         size = ("-x", str(columns), "-y", str(rows))
         variables = (f"MEMTOP_DIR={directory}", "TERM=tmux-256color", "LC_ALL=C.UTF-8")
-        self.tmux("new-session", "-d", *size, "env", "-u", "NO_COLOR", *variables, *command)
+        words = ("env", "-u", "NO_COLOR", *variables, *command)
+        self.tmux("new-session", "-d", "-c", directory, *size, *words)
 
     def tmux(self, *words: str) -> str:
         command = ["tmux", "-u", "-f", os.devnull, "-S", self.socket, *words]
@@ -99,25 +140,49 @@ class Terminal:
         print(path)
 
 
+def picture_the_demo(memtop: Path, directory: str, images: Path) -> None:
+    terminal = Terminal(directory, 120, 32, [str(memtop), "demo"])
+    try:
+        terminal.wait_for("00:00:31")
+        terminal.save(images / "overview.png")
+        terminal.save(images / "pools.png", "3", "Down", "Down", "Down", "Down", "Down", "Down")
+        terminal.save(images / "flame.png", "2", "V")
+        terminal.tmux("send-keys", "v", "1")
+        terminal.wait_for("OUT OF MEMORY")
+        time.sleep(3.5)  # until it has stopped flashing
+        terminal.save(images / "oom.png")
+        terminal.save(images / "stack.png", "Enter", "Enter", "Enter")
+    finally:
+        terminal.tmux("kill-server")
+
+
+def picture_ranks(memtop: Path, directory: str, images: Path) -> None:
+    simulator = memtop.parent / "lib/memtop/sim"
+    Path(directory, "train.py").write_text(TRAIN)
+    variables = [f"ASCEND_HOME_PATH={simulator}", f"PYTHONPATH={simulator}/site-packages"]
+    terminal = Terminal(directory, 120, 32, [*variables, str(memtop), "--", "python3", "train.py"])
+    try:
+        terminal.wait_for("step 5")
+        terminal.save(images / "processes.png", "7", *["Down"] * 5)
+        terminal.tmux("send-keys", "Enter", "a", "9", "t", "step:3", "Enter")
+        terminal.save(images / "timeline.png")
+        terminal.tmux("send-keys", "q", "s", "y")
+        time.sleep(1)
+    finally:
+        subprocess.run(["tmux", "-S", terminal.socket, "kill-server"], capture_output=True, check=False)
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     images = Path(__file__).resolve().parents[1] / "docs/images"
     images.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="memtop") as directory:
-        terminal = Terminal(directory, 120, 32, [sys.argv[1], "demo"])
-        try:
-            terminal.wait_for("00:00:31")
-            terminal.save(images / "overview.png")
-            terminal.save(images / "pools.png", "3", "Down", "Down", "Down", "Down", "Down", "Down")
-            terminal.save(images / "flame.png", "2", "V")
-            terminal.tmux("send-keys", "v", "1")
-            terminal.wait_for("OUT OF MEMORY")
-            time.sleep(3.5)  # until it has stopped flashing
-            terminal.save(images / "oom.png")
-            terminal.save(images / "stack.png", "Enter", "Enter", "Enter")
-        finally:
-            terminal.tmux("kill-server")
+    for picture in (picture_the_demo, picture_ranks):
+        with tempfile.TemporaryDirectory(prefix="memtop") as directory:
+            # From a copy, so that no picture has the path of someone's checkout.
+            built = Path(sys.argv[1]).resolve()
+            shutil.copytree(built.parent / "lib/memtop", f"{directory}/lib/memtop")
+            picture(Path(shutil.copy(built, directory)), directory, images)
 
 
 if __name__ == "__main__":

@@ -104,7 +104,8 @@ static void add_moments(struct landmarks *landmarks, const struct model *model, 
 		added->pid = whose;
 		added->device = incident->first.device;
 		added->is_kept = true;
-		added->peak = incident->requested;
+		added->peak = incident_is_kill(incident) ? UNKNOWN : incident->requested;
+		added->is_at_least = incident_is_lower_bound(incident);
 	}
 }
 

@@ -26,6 +26,7 @@ struct landmark {
 	uint64_t elsewhere;   /* a bit for each device that its process makes little use of */
 	uint16_t device;      /* of an OOM or a peak */
 	bool is_open;	      /* it has not ended yet */
+	bool is_at_least;     /* an OOM asked for that much or more */
 	bool is_kept;	      /* its figures outlive the recording */
 	int64_t peak, growth; /* either may be UNKNOWN; for an OOM the first is what was asked */
 };

@@ -79,8 +79,9 @@ static int64_t asked_value(const struct cell_of *of)
 
 static void draw_asked(const struct cell_of *of, struct pen *pen)
 {
-	put_bytes(pen, INK_TEXT | BOLD, asked_value(of));
-	if (incident_is_in_pieces(incident_of(of)))
+	put_bytes(pen, INK_TEXT | BOLD,
+		  incident_is_kill(incident_of(of)) ? UNKNOWN : asked_value(of));
+	if (incident_is_lower_bound(incident_of(of)))
 		pen_put_right(pen, INK_DIM, pen->canvas->is_ascii ? ">" : "≥");
 }
 
@@ -94,7 +95,7 @@ static void draw_outcome(const struct cell_of *of, struct pen *pen)
 	static const char *const words[VERDICT_COUNT] = { "retrying", "recovered", "FAILED" };
 
 	pen_put(pen, outcome_value(of) == VERDICT_FAILED ? INK_ALERT | BOLD : INK_WARNING,
-		words[outcome_value(of)]);
+		incident_is_kill(incident_of(of)) ? "KILLED" : words[outcome_value(of)]);
 }
 
 static int64_t refusals_value(const struct cell_of *of)

@@ -198,11 +198,14 @@ static void draw_what(const struct cell_of *of, struct pen *pen)
 	pen_take(pen, 2 + (int)MIN(landmark->depth, MAX_INDENT));
 	what_text(of, &name);
 	pen_put(pen, INK_TEXT | (landmark == ui_landmark(of->ui) ? BOLD : 0), buf_text(&name));
-	if (landmark->group == GROUP_OOMS)
-		pen_printf(pen, INK_DIM, "  %s, %s on %s",
+	if (landmark->group == GROUP_OOMS && landmark->peak == UNKNOWN)
+		pen_put(pen, INK_DIM, "  killed by the kernel");
+	else if (landmark->group == GROUP_OOMS)
+		pen_printf(pen, INK_DIM, "  %s, %s%s on %s",
 			   landmark->kind == VERDICT_FAILED	 ? "failed"
 			   : landmark->kind == VERDICT_RECOVERED ? "recovered"
 								 : "retrying",
+			   landmark->is_at_least ? "at least " : "",
 			   format_bytes(landmark->peak).text, device_name(landmark->device).text);
 	else if (landmark->group == GROUP_MARKS && landmark->kind == MARK_SNAPSHOT &&
 		 landmark->name)
