@@ -46,6 +46,11 @@ void prose_failure(struct buf *out, const struct incident *incident)
 {
 	const struct vendor_info *vendor = vendor_info(incident->first.device);
 
+	if (!incident->failures) {
+		buf_puts(out, incident_is_kill(incident) ? "SIGKILL from the kernel's OOM killer"
+							 : "OutOfMemoryError from the framework");
+		return;
+	}
 	buf_printf(out, "%s from %s", vendor->failure_name,
 		   incident->first.flags & ALLOC_HANDLE ? vendor->handle_call : vendor->alloc_call);
 	if (!(incident->first.flags & ALLOC_POOLABLE))
@@ -56,7 +61,11 @@ void prose_request(struct buf *out, const struct incident *incident, const struc
 {
 	bool is_pinned = incident->first.source == SOURCE_PINNED;
 
-	buf_printf(out, "Asked for %s%s%s", incident_is_in_pieces(incident) ? "at least " : "",
+	if (incident_is_kill(incident)) {
+		buf_puts(out, "The kernel killed it for lack of host memory.");
+		return;
+	}
+	buf_printf(out, "Asked for %s%s%s", incident_is_lower_bound(incident) ? "at least " : "",
 		   format_bytes(incident->requested).text, is_pinned ? " of pinned memory" : "");
 	if (ledger->free == UNKNOWN)
 		buf_puts(out, ". The driver did not say how much was free.");
@@ -72,13 +81,23 @@ void prose_outcome(struct buf *out, const struct incident *incident)
 		[VERDICT_RECOVERED] = ", and then a retry worked",
 		[VERDICT_FAILED] = ", and no retry cured it",
 	};
+	int64_t released = incident->evidence.first.driver - incident->evidence.last.driver;
 
-	if (incident->failures == 1)
+	if (incident_is_kill(incident)) {
+		buf_puts(out, "No stack can be taken of that.");
+		return;
+	}
+	if (!incident->failures)
+		buf_puts(out, "It refused without asking the driver");
+	else if (incident->failures == 1)
 		buf_puts(out, "The driver refused once");
 	else
 		buf_printf(out, "The driver refused %s times",
 			   format_count(incident->failures).text);
-	buf_printf(out, "%s.", endings[incident->verdict]);
+	if (incident->verdict == VERDICT_FAILED && released > 0)
+		buf_printf(out, ", even after %s had been released.", format_bytes(released).text);
+	else
+		buf_printf(out, "%s.", endings[incident->verdict]);
 }
 
 /* Blocks of its own that the driver gave to a framework, while no pool said a word. */

@@ -7,6 +7,7 @@
 
 #define SAME_REQUEST_NS (60 * SECOND) /* a retry may follow a long device synchronisation */
 #define SEGMENT_ROUNDING (2 * MIB)
+#define PIECE_ROUNDING (20 * MIB)
 
 static uint32_t python_of(const struct model *model, const struct event *event)
 {
@@ -178,6 +179,12 @@ void request_driver_failure(struct model *model, struct process *process, const 
 	mark_active(model, request);
 }
 
+/* A framework states a size to three digits. */
+static int64_t stated_error(int64_t size)
+{
+	return size / 200;
+}
+
 static void record_kill(struct model *model, const struct event *event)
 {
 	struct event kill = { .process = event->process, .device = event->device };
@@ -196,7 +203,8 @@ static bool is_same_request(const struct incident *incident, const struct event 
 	    !(incident->first.flags & ALLOC_POOLABLE))
 		return false;
 	return incident_is_in_pieces(incident) ||
-	       llabs(incident->first.size - refusal->size) <= SEGMENT_ROUNDING;
+	       llabs(incident->first.size - refusal->size) <=
+		       SEGMENT_ROUNDING + stated_error(refusal->size);
 }
 
 void request_refusal(struct model *model, struct process *process, const struct event *event)
@@ -230,8 +238,8 @@ void request_refusal(struct model *model, struct process *process, const struct 
 	evidence_note_failure(model, incident);
 	incident->refuser = REFUSER_FRAMEWORK;
 	incident->limit = CLAMP(event->aux, 0, MAX_BLOCK_BYTES);
-	if (event->size)
-		incident->requested = event->size;
+	if (incident_is_in_pieces(incident))
+		incident->requested = MAX(incident->requested, event->size);
 	request->obtained_bytes = 0;
 	incident_judge(model, incident, VERDICT_FAILED);
 	mark_active(model, request);
@@ -288,7 +296,10 @@ static bool answers(const struct request *request, const struct incident *incide
 {
 	int64_t asked = incident->requested, piece = incident->first.size;
 
-	if (!incident_is_lower_bound(incident))
+	if (incident->refuser == REFUSER_FRAMEWORK)
+		return size > asked / 2 &&
+		       llabs(size - asked) <= PIECE_ROUNDING + stated_error(asked);
+	if (!incident_is_in_pieces(incident))
 		return size <= asked && size > MAX(asked - SEGMENT_ROUNDING, asked / 2);
 	/* When the very first piece failed, any size is within a piece of the request. */
 	return size > asked - piece && (request->obtained_bytes >= piece || size >= asked);

@@ -1,0 +1,215 @@
+#include "analysis/advice.h"
+
+#include "model/names.h"
+
+#define ABSURD_TIMES 16 /* the device: no model asks for so much on purpose */
+
+#define ACL (1u << FRAMEWORK_ACL)
+#define TORCH (1u << FRAMEWORK_TORCH)
+#define VLLM (1u << FRAMEWORK_VLLM)
+#define MINDSPORE (1u << FRAMEWORK_MINDSPORE)
+#define HOST (1u << FRAMEWORK_HOST)
+#define DEVICE (ACL | TORCH | VLLM | MINDSPORE)
+
+static bool is_absurd(const struct facts *facts)
+{
+	return facts->requested / ABSURD_TIMES > facts->capacity;
+}
+
+static bool could_expand(const struct facts *facts, unsigned pool)
+{
+	return facts->standing->pool == pool && !facts->standing->outline.is_expandable;
+}
+
+static bool pta_could_expand(const struct facts *facts)
+{
+	return could_expand(facts, SOURCE_PTA);
+}
+
+static bool mindspore_could_expand(const struct facts *facts)
+{
+	return could_expand(facts, SOURCE_MINDSPORE);
+}
+
+/* The allocator's retry would have released these segments, if it could. */
+static bool has_stuck_segments(const struct facts *facts)
+{
+	return facts->pool_asks && facts_cache_is_idle(facts) &&
+	       facts->incident->verdict == VERDICT_FAILED;
+}
+
+static bool has_pinners(const struct facts *facts)
+{
+	return facts->pinners.all.count && !facts_cache_is_idle(facts);
+}
+
+static bool idles_in_another_process(const struct facts *facts)
+{
+	const struct standing *standing = facts->standing;
+
+	return standing->idlest_bytes > facts->idle - standing->idle_elsewhere &&
+	       standing->idlest_pid !=
+		       model_process(facts->model, facts->incident->first.process)->info.pid;
+}
+
+static bool idles_here(const struct facts *facts)
+{
+	return !idles_in_another_process(facts);
+}
+
+static bool is_mostly(const struct facts *facts, const char *module)
+{
+	return strcmp(module_name(facts_main_module(facts)).text, module) == 0;
+}
+
+static bool is_mostly_hccl(const struct facts *facts)
+{
+	return is_mostly(facts, "HCCL");
+}
+
+static bool is_mostly_graphs(const struct facts *facts)
+{
+	return is_mostly(facts, "GE") || is_mostly(facts, "RUNTIME");
+}
+
+static bool is_mostly_direct(const struct facts *facts)
+{
+	return !is_mostly_hccl(facts) && !is_mostly_graphs(facts);
+}
+
+static bool is_kill(const struct facts *facts)
+{
+	return incident_is_kill(facts->incident);
+}
+
+static bool had_room(const struct facts *facts)
+{
+	return !facts->shortfall;
+}
+
+static bool has_silent_pool(const struct facts *facts)
+{
+	return facts->unseen && !had_room(facts);
+}
+
+/* "@" stands for the site that the cause is about. A cause's rows are in order of merit. */
+static const struct tip {
+	enum cause_id cause;
+	unsigned frameworks;
+	bool (*applies)(const struct facts *facts); /* or NULL for always */
+	const char *text;
+} tips[] = {
+	{ CAUSE_LIMIT, DEVICE, NULL,
+	  "raise or remove the fraction given to torch.npu.set_per_process_memory_fraction()" },
+	{ CAUSE_LIMIT, HOST, NULL,
+	  "raise the limit (docker --memory, a pod's limits.memory, Slurm's --mem)" },
+	{ CAUSE_LIMIT, HOST, NULL, "use fewer loader workers, and load checkpoints with mmap" },
+
+	{ CAUSE_HUGE_REQUEST, DEVICE | HOST, is_absurd,
+	  "check where the size comes from: it looks like an overflow or corrupted data" },
+	{ CAUSE_HUGE_REQUEST, VLLM, NULL, "lower --max-num-batched-tokens or --max-model-len" },
+	{ CAUSE_HUGE_REQUEST, TORCH | MINDSPORE, NULL,
+	  "check that tensor's shape, and compute it in chunks or with a smaller batch" },
+	{ CAUSE_HUGE_REQUEST, ACL | HOST, NULL, "check that buffer's size, and work in chunks" },
+
+	{ CAUSE_GROWTH, TORCH, NULL,
+	  "find what keeps the tensors of @: bound a cache, and store .item() or .detach().cpu()" },
+	{ CAUSE_GROWTH, VLLM | MINDSPORE | HOST, NULL,
+	  "find what keeps the memory of @, and free or bound it" },
+	{ CAUSE_GROWTH, ACL, NULL, "call aclrtFree for the blocks of @" },
+
+	{ CAUSE_FRAGMENTATION, TORCH | VLLM, has_stuck_segments,
+	  "look for pending frees (record_stream) or a graph's pool, which a retry cannot "
+	  "release" },
+	{ CAUSE_FRAGMENTATION, ACL | TORCH | MINDSPORE, pta_could_expand,
+	  "PYTORCH_NPU_ALLOC_CONF=expandable_segments:True" },
+	{ CAUSE_FRAGMENTATION, VLLM, pta_could_expand,
+	  "PYTORCH_NPU_ALLOC_CONF=expandable_segments:True, unless you use sleep mode" },
+	{ CAUSE_FRAGMENTATION, DEVICE, mindspore_could_expand, "MS_ALLOC_CONF=enable_vmm:True" },
+	{ CAUSE_FRAGMENTATION, DEVICE, has_pinners,
+	  "allocate the blocks of @ once, up front, or free them sooner" },
+	{ CAUSE_FRAGMENTATION, DEVICE, NULL, "pad inputs to a few fixed sizes" },
+
+	{ CAUSE_CACHED_UNUSABLE, VLLM, NULL,
+	  "capture fewer graph sizes, or none (--enforce-eager)" },
+	{ CAUSE_CACHED_UNUSABLE, TORCH | VLLM, NULL,
+	  "allocate on one stream, and wait for streams rather than call record_stream()" },
+	{ CAUSE_CACHED_UNUSABLE, TORCH, NULL, "let graphs share one pool, or delete old ones" },
+	{ CAUSE_CACHED_UNUSABLE, ACL | MINDSPORE, NULL,
+	  "allocate on one stream, or synchronise the streams before this call" },
+
+	{ CAUSE_IDLE_CACHE, TORCH | VLLM, idles_here, "call torch.npu.empty_cache() before this" },
+	{ CAUSE_IDLE_CACHE, MINDSPORE, idles_here,
+	  "leave room with mindspore.runtime.set_memory(max_size=...)" },
+	{ CAUSE_IDLE_CACHE, DEVICE, idles_in_another_process,
+	  "have that process empty its cache (torch.npu.empty_cache()) when its turn ends" },
+	{ CAUSE_IDLE_CACHE, DEVICE, idles_in_another_process, "give each process its own device" },
+
+	{ CAUSE_OUTSIDE_POOL, DEVICE, is_mostly_hccl,
+	  "lower HCCL_BUFFSIZE, or make fewer communication groups: each has its own buffers" },
+	{ CAUSE_OUTSIDE_POOL, DEVICE, is_mostly_graphs,
+	  "compile or capture fewer graphs, and unload those that are done with" },
+	{ CAUSE_OUTSIDE_POOL, DEVICE, is_mostly_direct,
+	  "free what is taken straight from the driver, or take it from the pool" },
+	{ CAUSE_OUTSIDE_POOL, VLLM, NULL, "lower --gpu-memory-utilization to leave room for it" },
+	{ CAUSE_OUTSIDE_POOL, MINDSPORE, NULL,
+	  "leave room for it with mindspore.runtime.set_memory(max_size=...)" },
+
+	{ CAUSE_OTHER_PROCESS, DEVICE, NULL,
+	  "see what it is with npu-smi info, and stop it, or choose a free device with "
+	  "ASCEND_RT_VISIBLE_DEVICES" },
+	{ CAUSE_OTHER_PROCESS, VLLM, NULL, "lower --gpu-memory-utilization to share the device" },
+	{ CAUSE_OTHER_PROCESS, HOST, NULL, "see what it is with ps aux --sort=-rss" },
+
+	{ CAUSE_DOES_NOT_FIT, VLLM, NULL,
+	  "lower --gpu-memory-utilization, --max-num-seqs or --max-model-len" },
+	{ CAUSE_DOES_NOT_FIT, VLLM, NULL, "raise --tensor-parallel-size, or quantise the model" },
+	{ CAUSE_DOES_NOT_FIT, TORCH, NULL,
+	  "a smaller batch or sequence, activation checkpointing, or bf16" },
+	{ CAUSE_DOES_NOT_FIT, TORCH, NULL, "shard the model over more devices (FSDP, ZeRO-3)" },
+	{ CAUSE_DOES_NOT_FIT, MINDSPORE, NULL,
+	  "a smaller batch or sequence, Cell.recompute(), or more devices" },
+	{ CAUSE_DOES_NOT_FIT, ACL, NULL, "smaller buffers, or free them sooner with aclrtFree" },
+	{ CAUSE_DOES_NOT_FIT, HOST, NULL,
+	  "fewer processes or loader workers on this host, or less offloading to it" },
+
+	{ CAUSE_UNKNOWN, DEVICE, has_silent_pool, "memtop doctor, to get the pool's events" },
+	{ CAUSE_UNKNOWN, DEVICE, had_room,
+	  "look in the driver's log (~/ascend/log): huge pages may have run out" },
+	{ CAUSE_UNKNOWN, HOST, had_room,
+	  "pin less: the driver or the cgroup may cap pinned memory" },
+	{ CAUSE_UNKNOWN, HOST, is_kill, "dmesg, where the kernel lists who held what" },
+};
+
+static char *spell_out(const struct tip *tip, const struct facts *facts)
+{
+	const char *mark = strchr(tip->text, '@');
+	struct buf text = { 0 };
+
+	if (!mark)
+		return xstrdup(tip->text);
+	buf_add(&text, tip->text, mark - tip->text);
+	holder_put_line(&text, facts->model,
+			tip->cause == CAUSE_GROWTH ? &facts->growth.all.items[0].holder
+						   : &facts->pinners.all.items[0].holder);
+	buf_puts(&text, mark + 1);
+	return buf_text(&text);
+}
+
+static void add_tips(struct cause *cause, const struct facts *facts, enum cause_id id, size_t most)
+{
+	for (const struct tip *tip = tips; most && tip < tips + ARRAY_LEN(tips); tip++) {
+		if (tip->cause != id || !(tip->frameworks & 1u << facts->framework) ||
+		    (tip->applies && !tip->applies(facts)))
+			continue;
+		*vec_add(&cause->advice) = spell_out(tip, facts);
+		most--;
+	}
+}
+
+void advice_add(struct cause *cause, const struct facts *facts)
+{
+	add_tips(cause, facts, cause->id, 2);
+	if (cause->second != CAUSE_UNKNOWN)
+		add_tips(cause, facts, cause->second, 1);
+}

@@ -1,0 +1,232 @@
+#include "analysis/cause.h"
+
+#include "analysis/advice.h"
+#include "analysis/cause_words.h"
+
+/* Shares of the device, in thousandths. */
+#define HUGE_SHARE 450
+#define BYSTANDER_SHARE 200 /* of what is outside pools, or outside the job */
+#define LITTLE_SHARE 20	    /* every pool loses so much, and no setting would win it back */
+#define TRIFLING_SHARE 8
+#define SURE_SHARE 100 /* of a factor that must outweigh a request of unknown size */
+#define MOST_SHARE 600
+
+static const struct {
+	const char *name, *title;
+} names[CAUSE_COUNT] = {
+	[CAUSE_UNKNOWN] = { "unknown", "Cause unknown" },
+	[CAUSE_LIMIT] = { "limit", "A limit" },
+	[CAUSE_HUGE_REQUEST] = { "huge_request", "A huge request" },
+	[CAUSE_GROWTH] = { "growth", "Growth" },
+	[CAUSE_FRAGMENTATION] = { "fragmentation", "Fragmentation" },
+	[CAUSE_CACHED_UNUSABLE] = { "cached_unusable", "Unusable cache" },
+	[CAUSE_IDLE_CACHE] = { "idle_cache", "Idle cache" },
+	[CAUSE_OUTSIDE_POOL] = { "outside_pool", "Outside the pool" },
+	[CAUSE_OTHER_PROCESS] = { "other_process", "Another process" },
+	[CAUSE_DOES_NOT_FIT] = { "does_not_fit", "Does not fit" },
+};
+
+const char *cause_name(enum cause_id id)
+{
+	return names[id].name;
+}
+
+const char *cause_title(enum cause_id id)
+{
+	return names[id].title;
+}
+
+static int64_t share(const struct facts *facts, int thousandths)
+{
+	int64_t whole = facts->capacity != UNKNOWN ? facts->capacity : facts->live + facts->cached;
+
+	return MAX(CLAMP(whole, 0, MAX_BLOCK_BYTES) * thousandths / 1000, 1);
+}
+
+static int64_t at_least(int64_t bytes, int64_t floor)
+{
+	return bytes >= floor ? bytes : 0;
+}
+
+/* Below this, a cache is not what went wrong. */
+static int64_t little_cache(const struct facts *facts)
+{
+	return share(facts, facts->is_lower_bound ? SURE_SHARE : LITTLE_SHARE);
+}
+
+static bool has_unused_gap(const struct facts *facts)
+{
+	const struct outline *pool = &facts->standing->outline;
+
+	if (!facts->pool_asks || facts->is_small || pool->gap_at_least < facts->requested)
+		return false;
+	/* Any gap may be too small for a request of unknown size, but a retry unmaps what it can.
+	 */
+	return !facts->is_lower_bound ||
+	       (facts->incident->failures > 1 && facts_cache_is_idle(facts));
+}
+
+/* The bytes behind each cause whose rule holds, whether or not they cover the shortfall. */
+static void weigh(const struct facts *facts, int64_t bytes[CAUSE_COUNT])
+{
+	const struct outline *pool = &facts->standing->outline;
+	bool is_open_ended = facts->is_lower_bound || incident_is_kill(facts->incident);
+	int64_t trifle = share(facts, is_open_ended ? LITTLE_SHARE : TRIFLING_SHARE);
+
+	bytes[CAUSE_GROWTH] = at_least(facts->grown, is_open_ended ? trifle : 1);
+	if (has_unused_gap(facts))
+		bytes[CAUSE_CACHED_UNUSABLE] = at_least(pool->cached, trifle);
+	else
+		bytes[CAUSE_FRAGMENTATION] = at_least(
+			pool->cached - (facts->pool_asks ? 0 : pool->idle), little_cache(facts));
+	/* What a limit allows does not depend on anyone else. */
+	if (facts->hit_limit)
+		return;
+	bytes[CAUSE_IDLE_CACHE] = at_least(facts->idle, trifle);
+	if (facts->capacity == UNKNOWN)
+		return;
+	bytes[CAUSE_OUTSIDE_POOL] = at_least(facts->outside, share(facts, BYSTANDER_SHARE));
+	bytes[CAUSE_OTHER_PROCESS] = at_least(facts->foreign, share(facts, BYSTANDER_SHARE));
+}
+
+static enum cause_id heaviest(const int64_t bytes[CAUSE_COUNT], int64_t floor, enum cause_id but)
+{
+	enum cause_id best = CAUSE_UNKNOWN;
+
+	for (enum cause_id id = 0; id < CAUSE_COUNT; id++)
+		if (id != but && bytes[id] >= MAX(floor, 1) && bytes[id] > bytes[best])
+			best = id;
+	return best;
+}
+
+static bool does_not_fit(const struct facts *facts)
+{
+	if (facts->capacity == UNKNOWN)
+		return false;
+	if (incident_is_kill(facts->incident))
+		return facts->live >= share(facts, MOST_SHARE);
+	/* A pool that does not report may hold nothing but cache. */
+	if (facts->unseen >= little_cache(facts) &&
+	    (facts->shortfall == UNKNOWN || facts->unseen >= facts->shortfall))
+		return false;
+	if (facts->shortfall == UNKNOWN)
+		return facts->requested > facts->capacity - facts->live;
+	return facts->cached < facts->shortfall || facts->cached < little_cache(facts);
+}
+
+static enum cause_id judge(const struct facts *facts, const int64_t bytes[CAUSE_COUNT])
+{
+	enum cause_id id;
+
+	if (facts->hit_limit)
+		return CAUSE_LIMIT;
+	if (facts->capacity != UNKNOWN && facts->requested >= share(facts, HUGE_SHARE))
+		return CAUSE_HUGE_REQUEST;
+	if (!facts->shortfall || !facts->standing->is_known)
+		return CAUSE_UNKNOWN;
+	/* With no word on free memory, only what covers the whole request is sure to cover. */
+	id = heaviest(bytes, facts->shortfall == UNKNOWN ? facts->requested : facts->shortfall,
+		      CAUSE_UNKNOWN);
+	return id == CAUSE_UNKNOWN && does_not_fit(facts) ? CAUSE_DOES_NOT_FIT : id;
+}
+
+static const char *find_doubt(const struct facts *facts, enum cause_id id)
+{
+	const struct outline *pool = &facts->standing->outline;
+
+	if (id == CAUSE_UNKNOWN || id == CAUSE_LIMIT || id == CAUSE_HUGE_REQUEST)
+		return NULL;
+	if (facts->model->lost_events)
+		return "Events were lost, so this rests on approximate figures.";
+	if (facts->is_lower_bound)
+		return "The request came in pieces and its full size is not known. If it was far "
+		       "larger, that is the cause.";
+	if (incident_is_kill(facts->incident))
+		return "The kernel does not say what was asked for, and the figures are of the "
+		       "last "
+		       "poll.";
+	if (id == CAUSE_FRAGMENTATION && facts->pool_asks && !facts->is_small &&
+	    pool->gap_at_most >= facts->requested)
+		return "The gaps were not measured exactly, so one may have been large enough.";
+	return NULL;
+}
+
+static char *sentence(void (*put)(struct buf *, const struct facts *, enum cause_id),
+		      const struct facts *facts, enum cause_id id)
+{
+	struct buf text = { 0 };
+
+	put(&text, facts, id);
+	if (text.len)
+		return buf_text(&text);
+	buf_free(&text);
+	return NULL;
+}
+
+void cause_find(struct cause *cause, struct site_cache *sites, const struct model *model,
+		const struct incident *incident)
+{
+	static const char *const frameworks[FRAMEWORK_COUNT] = { "acl", "torch_npu", "vllm",
+								 "mindspore", "host" };
+	int64_t bytes[CAUSE_COUNT] = { 0 };
+	const struct outline *pool;
+	const char *doubt;
+	struct facts facts;
+	bool has_pool;
+
+	facts_find(&facts, sites, model, incident);
+	pool = &facts.standing->outline;
+	has_pool = facts.standing->pool != SOURCE_DRIVER;
+	weigh(&facts, bytes);
+	*cause = (struct cause){
+		.id = judge(&facts, bytes),
+		.shortfall = facts.shortfall,
+		.cached = has_pool ? pool->cached : UNKNOWN,
+		.largest_gap = has_pool && pool->gap_at_least == pool->gap_at_most
+				       ? pool->gap_at_most
+				       : UNKNOWN,
+		.released = facts.standing->is_known ? MAX(facts.released, 0) : UNKNOWN,
+		.framework = frameworks[facts.framework],
+	};
+	if (cause->id != CAUSE_UNKNOWN)
+		cause->second = heaviest(bytes, share(&facts, LITTLE_SHARE), cause->id);
+	doubt = find_doubt(&facts, cause->id);
+	cause->is_certain = cause->id != CAUSE_UNKNOWN && !doubt;
+	cause->doubt = doubt ? xstrdup(doubt) : NULL;
+	cause->verdict = sentence(words_put_verdict, &facts, cause->id);
+	cause->detail = sentence(words_put_detail, &facts, cause->id);
+	if (cause->second != CAUSE_UNKNOWN)
+		cause->second_factor = sentence(words_put_second_factor, &facts, cause->second);
+	advice_add(cause, &facts);
+	facts_free(&facts);
+}
+
+void cause_free(struct cause *cause)
+{
+	free(cause->verdict);
+	free(cause->detail);
+	free(cause->second_factor);
+	free(cause->doubt);
+	vec_each(text, &cause->advice)
+		free(*text);
+	vec_free(&cause->advice);
+	*cause = (struct cause){ 0 };
+}
+
+struct notable_block cause_block(struct site_cache *sites, const struct model *model,
+				 const struct incident *incident, const struct block *block)
+{
+	const struct tally_key *key = &model->tallies.all.items[block->tally].key;
+	const struct process *process = model_process(model, key->process);
+
+	return (struct notable_block){
+		.holder = { site_identity(sites, &model->defs, key),
+			    *key,
+			    site_of(sites, &model->defs, key->stack),
+			    { block->size, 1 },
+			    block->size },
+		.addr = block->addr,
+		.age_ns = incident->first.time_ns - MIN(block->time_ns, incident->first.time_ns),
+		.pid = process ? process->info.pid : 0,
+	};
+}

@@ -1,0 +1,275 @@
+#include "analysis/cause_words.h"
+
+#include "model/names.h"
+
+#define MODULES_NAMED 3
+#define STRANGERS_NAMED 3
+#define COMMAND_COLUMNS 60
+
+#define BYTES(bytes) format_bytes(bytes).text
+
+static const char *pool_title(const struct facts *facts)
+{
+	return source_info(facts->standing->pool)->title;
+}
+
+static const char *place_title(const struct facts *facts)
+{
+	return facts->framework == FRAMEWORK_HOST ? "host" : "device";
+}
+
+static const char *at_least(const struct facts *facts)
+{
+	return facts->is_lower_bound ? "at least " : "";
+}
+
+static double percent(const struct facts *facts, int64_t bytes)
+{
+	return 100.0 * (double)bytes / (double)facts->capacity;
+}
+
+static void put_limit(struct buf *out, const struct facts *facts)
+{
+	const struct outline *pool = &facts->standing->outline;
+
+	if (incident_is_kill(facts->incident)) {
+		buf_printf(out, "the process's cgroup may use %s, and reached that",
+			   BYTES(facts->incident->limit));
+		if (facts->ledger.rss != UNKNOWN)
+			buf_printf(out, ". The job's RSS was %s at the last poll",
+				   BYTES(facts->ledger.rss));
+		return;
+	}
+	buf_printf(out, "the pool may reserve only %s, has %s, and was asked for %s more",
+		   BYTES(facts->incident->limit), BYTES(pool->used + pool->cached),
+		   BYTES(facts->requested));
+	if (facts->free != UNKNOWN)
+		buf_printf(out, ". The device has %s free", BYTES(facts->free));
+}
+
+static void put_huge_request(struct buf *out, const struct facts *facts)
+{
+	buf_printf(out, "this one block of %s%s is ", at_least(facts), BYTES(facts->requested));
+	if (facts->requested / 2 >= facts->capacity)
+		buf_printf(out, "%s times", format_count(facts->requested / facts->capacity).text);
+	else
+		buf_printf(out, "%.0f%% of", percent(facts, facts->requested));
+	buf_printf(out, " the %s's %s", place_title(facts), BYTES(facts->capacity));
+}
+
+static void put_growth(struct buf *out, const struct facts *facts)
+{
+	const struct leak *leak = &facts->growth.all.items[0];
+
+	holder_put_line(out, facts->model, &leak->holder);
+	buf_printf(out, " has grown steadily by %s ", BYTES(leak->gained));
+	if (leak->steps)
+		buf_printf(out, "over %s steps", format_count(leak->steps).text);
+	else
+		buf_printf(out, "in %s", format_duration(leak->until_ns - leak->since_ns).text);
+	buf_printf(out, " (%s)", leak_rate(leak).text);
+	if (facts->growth.all.count > 1)
+		buf_printf(out, ", and %zu more site%s by %s", facts->growth.all.count - 1,
+			   facts->growth.all.count > 2 ? "s" : "",
+			   BYTES(facts->grown - leak->gained));
+}
+
+static void put_fragmentation(struct buf *out, const struct facts *facts)
+{
+	const struct outline *pool = &facts->standing->outline;
+
+	buf_printf(out, "the %s pool caches %s", pool_title(facts),
+		   BYTES(pool->cached - (facts->pool_asks ? 0 : pool->idle)));
+	if (!facts->pool_asks)
+		buf_puts(out, " between live blocks, which it cannot give back to the driver");
+	else if (facts->is_small)
+		buf_puts(out, ", but a small block needs a segment of its own kind");
+	else
+		buf_printf(out, ", but its largest gap is %s%s",
+			   pool->gap_at_least < pool->gap_at_most ? "at most " : "",
+			   BYTES(pool->gap_at_most));
+}
+
+static void put_cached_unusable(struct buf *out, const struct facts *facts)
+{
+	const struct outline *pool = &facts->standing->outline;
+
+	buf_printf(out, "the %s pool caches %s and has a gap of %s%s, which it did not use",
+		   pool_title(facts), BYTES(pool->cached),
+		   pool->gap_at_least < pool->gap_at_most ? "at least " : "",
+		   BYTES(pool->gap_at_least));
+}
+
+static void put_idle_cache(struct buf *out, const struct facts *facts)
+{
+	const struct standing *standing = facts->standing;
+	int64_t own = facts->idle - standing->idle_elsewhere;
+	int64_t most = MAX(own, standing->idlest_bytes);
+
+	buf_printf(out, "the %s pool",
+		   source_info(most == own ? standing->pool : standing->idlest_source)->title);
+	if (most != own &&
+	    standing->idlest_pid !=
+		    model_process(facts->model, facts->incident->first.process)->info.pid)
+		buf_printf(out, " of pid %u", standing->idlest_pid);
+	buf_printf(out, " keeps %s unused, which it could release", BYTES(most));
+	if (facts->idle > most)
+		buf_printf(out, ", and other pools %s", BYTES(facts->idle - most));
+}
+
+static void put_outside_pool(struct buf *out, const struct facts *facts)
+{
+	int64_t left[MODULE_LIMIT];
+
+	memcpy(left, facts->outside_modules, sizeof(left));
+	buf_printf(out, "%s, or %.0f%% of the device, went to the driver outside any pool",
+		   BYTES(facts->outside), percent(facts, facts->outside));
+	for (int named = 0; named < MODULES_NAMED; named++) {
+		unsigned best = 0;
+
+		for (unsigned module = 0; module < MODULE_LIMIT; module++)
+			best = left[module] > left[best] ? module : best;
+		if (named && left[best] <= 0)
+			break;
+		buf_printf(out, "%s%s %s", named ? ", " : " (", module_name(best).text,
+			   BYTES(left[best]));
+		left[best] = 0;
+	}
+	buf_puts(out, ")");
+}
+
+static void put_other_process(struct buf *out, const struct facts *facts)
+{
+	buf_printf(out, "%s, or %.0f%% of the %s, is held by something that is not this job",
+		   BYTES(facts->foreign), percent(facts, facts->foreign), place_title(facts));
+}
+
+static void put_does_not_fit(struct buf *out, const struct facts *facts)
+{
+	int64_t room = facts->capacity - facts->foreign;
+
+	if (incident_is_kill(facts->incident)) {
+		buf_printf(out, "the job had %s of the host's %s, and was still asking",
+			   BYTES(facts->live), BYTES(facts->capacity));
+		return;
+	}
+	buf_printf(out, "the job has %s live and asked for %s%s more, but can have %s in all",
+		   BYTES(facts->live), at_least(facts), BYTES(facts->requested), BYTES(room));
+	if (facts->standing->pool != SOURCE_DRIVER)
+		buf_printf(out, ". Its pools cache %s, %s", BYTES(facts->cached),
+			   facts->cached < facts->shortfall
+				   ? "which would not be enough"
+				   : "which is no more than any pool loses");
+}
+
+static void put_unknown(struct buf *out, const struct facts *facts)
+{
+	if (incident_is_kill(facts->incident))
+		buf_puts(out, "the host ran out, and the last poll does not show who filled it");
+	else if (!facts->standing->is_known)
+		buf_puts(out, "the recording is older than the figures that would tell");
+	else if (facts->free == UNKNOWN)
+		buf_puts(out, "without the amount of free memory, no rule can be sure");
+	else if (!facts->shortfall)
+		buf_printf(out, "it was refused although %s was %s", BYTES(facts->free),
+			   facts->framework == FRAMEWORK_HOST ? "available" : "free");
+	else if (facts->unseen)
+		buf_printf(out, "a pool that sends no events holds %s, which may be live or cached",
+			   BYTES(facts->unseen));
+	else
+		buf_printf(
+			out,
+			"it was %s short, and the job's pools cache %s, but no one pool has enough "
+			"to give",
+			BYTES(facts->shortfall), BYTES(facts->cached));
+}
+
+static void (*const clauses[CAUSE_COUNT])(struct buf *out, const struct facts *facts) = {
+	[CAUSE_UNKNOWN] = put_unknown,
+	[CAUSE_LIMIT] = put_limit,
+	[CAUSE_HUGE_REQUEST] = put_huge_request,
+	[CAUSE_GROWTH] = put_growth,
+	[CAUSE_FRAGMENTATION] = put_fragmentation,
+	[CAUSE_CACHED_UNUSABLE] = put_cached_unusable,
+	[CAUSE_IDLE_CACHE] = put_idle_cache,
+	[CAUSE_OUTSIDE_POOL] = put_outside_pool,
+	[CAUSE_OTHER_PROCESS] = put_other_process,
+	[CAUSE_DOES_NOT_FIT] = put_does_not_fit,
+};
+
+void words_put_verdict(struct buf *out, const struct facts *facts, enum cause_id id)
+{
+	buf_printf(out, "%s: ", cause_title(id));
+	clauses[id](out, facts);
+	buf_puts(out, ".");
+}
+
+void words_put_second_factor(struct buf *out, const struct facts *facts, enum cause_id id)
+{
+	buf_puts(out, "Also, ");
+	clauses[id](out, facts);
+	buf_puts(out, ".");
+}
+
+static void put_strangers(struct buf *out, const struct facts *facts)
+{
+	const struct ledger *ledger = &facts->ledger;
+
+	for (size_t i = 0; i < MIN(ledger->strangers.count, STRANGERS_NAMED); i++) {
+		const struct stranger *stranger = &ledger->strangers.items[i];
+
+		buf_printf(out, "%s %u", i ? ", pid" : "Pid", stranger->pid);
+		if (stranger->command)
+			buf_printf(out, " (%.*s)", COMMAND_COLUMNS,
+				   model_string(facts->model, stranger->command));
+		buf_printf(out, " holds %s", BYTES(stranger->bytes));
+	}
+	if (ledger->strangers.count)
+		buf_puts(out, ".");
+	else if (facts->framework != FRAMEWORK_HOST)
+		buf_puts(out, ledger->others == UNKNOWN ? "The driver did not say by what."
+							: "The driver names no process for it.");
+}
+
+static void put_largest_holder(struct buf *out, const struct facts *facts, bool of_driver)
+{
+	vec_each(holder, &facts->holders.all) {
+		if (holder->key.kind != TALLY_BLOCKS || !holder->site.frame ||
+		    (of_driver && (holder->key.source != SOURCE_DRIVER ||
+				   !facts->outside_modules[holder->key.module])))
+			continue;
+		buf_puts(out, "The largest holder is ");
+		holder_put_line(out, facts->model, holder);
+		buf_printf(out, ", with %s.", BYTES(holder->amount.bytes));
+		return;
+	}
+}
+
+static void put_pins(struct buf *out, const struct facts *facts)
+{
+	const struct outline *pool = &facts->standing->outline;
+
+	if (facts->pool_asks && facts_cache_is_idle(facts))
+		buf_printf(out, "%s of it lies in empty segments%s.", BYTES(pool->idle),
+			   facts->incident->verdict == VERDICT_RECOVERED
+				   ? ", which a retry can release"
+				   : ", which it had not released");
+	else if (facts->pinners.all.count)
+		pinner_put_sentence(out, facts->model, &facts->pinners.all.items[0],
+				    pool->is_expandable);
+}
+
+void words_put_detail(struct buf *out, const struct facts *facts, enum cause_id id)
+{
+	if (id == CAUSE_FRAGMENTATION)
+		put_pins(out, facts);
+	else if (id == CAUSE_CACHED_UNUSABLE)
+		buf_puts(out,
+			 "The gap is another stream's or a graph's, or its free is still pending.");
+	else if (id == CAUSE_GROWTH && !incident_is_kill(facts->incident))
+		buf_puts(out, "Without that growth the request would fit.");
+	else if (id == CAUSE_OTHER_PROCESS)
+		put_strangers(out, facts);
+	else if (id == CAUSE_OUTSIDE_POOL || id == CAUSE_DOES_NOT_FIT || id == CAUSE_LIMIT)
+		put_largest_holder(out, facts, id == CAUSE_OUTSIDE_POOL);
+}
