@@ -65,7 +65,10 @@ void prose_request(struct buf *out, const struct incident *incident, const struc
 		buf_puts(out, "The kernel killed it for lack of host memory.");
 		return;
 	}
-	buf_printf(out, "Asked for %s%s%s", incident_is_lower_bound(incident) ? "at least " : "",
+	buf_printf(out, "Asked for %s%s%s",
+		   incident_is_lower_bound(incident) ? "at least "
+		   : incident_is_rounded(incident)   ? "about "
+						     : "",
 		   format_bytes(incident->requested).text, is_pinned ? " of pinned memory" : "");
 	if (ledger->free == UNKNOWN)
 		buf_puts(out, ". The driver did not say how much was free.");

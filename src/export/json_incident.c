@@ -133,6 +133,7 @@ json_t *json_incident(const struct model *model, struct site_cache *sites,
 	JSON_SET(object, "requested", is_kill ? json_null() : json_integer(incident->requested));
 	JSON_SET(object, "requested_is_lower_bound",
 		 json_boolean(incident_is_lower_bound(incident)));
+	JSON_SET(object, "requested_is_rounded", json_boolean(incident_is_rounded(incident)));
 	JSON_SET(object, "failures", json_integer(incident->failures));
 	JSON_SET(object, "recovered",
 		 incident->verdict == VERDICT_OPEN

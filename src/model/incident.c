@@ -9,7 +9,8 @@ static bool is_over_limit(const struct model *model)
 	size_t holdings = 0;
 
 	vec_each(incident, &model->incidents)
-		holdings += incident->moment.holdings.count + incident->moment.blocks.count;
+		holdings += incident->moment.holdings.count + incident->moment.blocks.count +
+			    incident->moment.climbs.stairs.count;
 	return model->incidents.count >= MAX_INCIDENTS || holdings > MAX_FROZEN_HOLDINGS;
 }
 
@@ -48,6 +49,7 @@ struct incident *incident_open(struct model *model, const struct event *failure)
 	incident->requested = failure->size;
 	incident->usage = model_device(model, failure->device)->usage;
 	moment_take_now(&incident->moment, model);
+	moment_keep_climbs(&incident->moment, model);
 	return incident;
 }
 

@@ -63,6 +63,12 @@ static inline bool incident_is_lower_bound(const struct incident *incident)
 	return incident_is_in_pieces(incident) && incident->refuser == REFUSER_DRIVER;
 }
 
+/* The size is the framework's, and good to a hundredth of a GiB. */
+static inline bool incident_is_rounded(const struct incident *incident)
+{
+	return incident->first.flags & ALLOC_ROUNDED;
+}
+
 static inline bool incident_is_kill(const struct incident *incident)
 {
 	return incident->refuser == REFUSER_KERNEL;

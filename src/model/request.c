@@ -8,6 +8,7 @@
 #define SAME_REQUEST_NS (60 * SECOND) /* a retry may follow a long device synchronisation */
 #define SEGMENT_ROUNDING (2 * MIB)
 #define PIECE_ROUNDING (20 * MIB)
+#define STATED_ERROR (GIB / 100) /* of a size in a framework's message */
 
 static uint32_t python_of(const struct model *model, const struct event *event)
 {
@@ -179,12 +180,6 @@ void request_driver_failure(struct model *model, struct process *process, const 
 	mark_active(model, request);
 }
 
-/* A framework states a size to three digits. */
-static int64_t stated_error(int64_t size)
-{
-	return size / 200;
-}
-
 static void record_kill(struct model *model, const struct event *event)
 {
 	struct event kill = { .process = event->process, .device = event->device };
@@ -203,8 +198,7 @@ static bool is_same_request(const struct incident *incident, const struct event 
 	    !(incident->first.flags & ALLOC_POOLABLE))
 		return false;
 	return incident_is_in_pieces(incident) ||
-	       llabs(incident->first.size - refusal->size) <=
-		       SEGMENT_ROUNDING + stated_error(refusal->size);
+	       llabs(incident->first.size - refusal->size) <= SEGMENT_ROUNDING + STATED_ERROR;
 }
 
 void request_refusal(struct model *model, struct process *process, const struct event *event)
@@ -229,7 +223,7 @@ void request_refusal(struct model *model, struct process *process, const struct 
 			finish(model, process, request);
 		request = start(model, process, event);
 		first.source = SOURCE_DRIVER;
-		first.flags = ALLOC_POOLABLE;
+		first.flags = ALLOC_POOLABLE | (event->flags & ALLOC_ROUNDED);
 		first.aux = 0;
 		incident = incident_open(model, &first);
 		request->incident = incident->number;
@@ -238,8 +232,10 @@ void request_refusal(struct model *model, struct process *process, const struct 
 	evidence_note_failure(model, incident);
 	incident->refuser = REFUSER_FRAMEWORK;
 	incident->limit = CLAMP(event->aux, 0, MAX_BLOCK_BYTES);
-	if (incident_is_in_pieces(incident))
+	if (incident_is_in_pieces(incident)) {
 		incident->requested = MAX(incident->requested, event->size);
+		incident->first.flags |= event->flags & ALLOC_ROUNDED;
+	}
 	request->obtained_bytes = 0;
 	incident_judge(model, incident, VERDICT_FAILED);
 	mark_active(model, request);
@@ -297,8 +293,7 @@ static bool answers(const struct request *request, const struct incident *incide
 	int64_t asked = incident->requested, piece = incident->first.size;
 
 	if (incident->refuser == REFUSER_FRAMEWORK)
-		return size > asked / 2 &&
-		       llabs(size - asked) <= PIECE_ROUNDING + stated_error(asked);
+		return size > asked / 2 && llabs(size - asked) <= PIECE_ROUNDING + STATED_ERROR;
 	if (!incident_is_in_pieces(incident))
 		return size <= asked && size > MAX(asked - SEGMENT_ROUNDING, asked / 2);
 	/* When the very first piece failed, any size is within a piece of the request. */
