@@ -48,6 +48,11 @@ static inline int64_t diff_change(const struct diff_site *site)
 	return site->sides[DIFF_AFTER].amount.bytes - site->sides[DIFF_BEFORE].amount.bytes;
 }
 
+static inline int64_t diff_sum_change(const struct diff_sum *sum)
+{
+	return sum->bytes[DIFF_AFTER] - sum->bytes[DIFF_BEFORE];
+}
+
 /* The side to name a site by: the later one, if it has it. */
 static inline int diff_named_side(const struct diff_site *site)
 {

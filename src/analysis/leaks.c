@@ -1,11 +1,15 @@
 #include "analysis/leaks.h"
 
 #include "analysis/leak_rule.h"
+#include "analysis/owners.h"
+#include "analysis/when.h"
 
 #define MIN_GAIN_BYTES (64 * KIB)
-/* How long a rise must last to be a leak when there are no steps to go by. */
-#define MIN_LEAK_NS SECOND
-#define MIN_REGROWN_NS (600 * SECOND)
+/* How long a rise may last and still be something else. */
+#define ONE_PASS_NS SECOND
+#define ONE_BUFFER_NS (60 * SECOND)
+#define ONE_REQUEST_NS (600 * SECOND)
+#define ONE_LOAD_NS (1800 * SECOND)
 #define MIN_DRAIN_FALLS 4
 #define MAX_RATE 0x1p60
 
@@ -21,6 +25,7 @@ struct search {
 	const struct climbs *climbs;
 	uint64_t now_ns;
 	bool takes_any_growth;
+	struct owner_cache owners;
 };
 
 static int compare_entries(const void *left, const void *right)
@@ -65,17 +70,28 @@ static bool is_moving_house(const struct search *search, const struct tally_key 
 	return is_about(total, rise->gained);
 }
 
-static bool counts(const struct search *search, const struct tally_key *key,
-		   const struct rise *rise)
+static uint64_t grace_ns(struct search *search, const struct tally_key *key,
+			 const struct rise *rise)
 {
-	uint64_t span_ns = rise->until_ns - rise->since_ns;
+	const char *owner = owner_of(&search->owners, search->model, key);
 
-	if (rise->gained < MIN_GAIN_BYTES || is_moving_house(search, key, rise))
-		return false;
+	if (!rise->steps && strcmp(owner, "weights") == 0)
+		return ONE_LOAD_NS;
 	if (search->takes_any_growth)
-		return true;
-	return !rise->is_familiar &&
-	       (rise->steps || span_ns >= (rise->is_regrown ? MIN_REGROWN_NS : MIN_LEAK_NS));
+		return 0;
+	if (rise->is_regrown &&
+	    (strcmp(owner, "kv_cache") == 0 || strcmp(owner, "activations") == 0))
+		return ONE_REQUEST_NS;
+	if (rise->steps)
+		return 0;
+	return rise->is_regrown ? ONE_BUFFER_NS : ONE_PASS_NS;
+}
+
+static bool counts(struct search *search, const struct tally_key *key, const struct rise *rise)
+{
+	return rise->gained >= MIN_GAIN_BYTES && (search->takes_any_growth || !rise->is_familiar) &&
+	       rise->until_ns - rise->since_ns >= grace_ns(search, key, rise) &&
+	       !is_moving_house(search, key, rise);
 }
 
 static struct leak describe(const struct search *search, uint64_t identity,
@@ -203,6 +219,7 @@ static void search_moment(struct search search, const struct moment *moment, str
 			process->lost_events && (!scope.pid || scope.pid == process->info.pid);
 	judge_all(&search, scope);
 	climbs_free(&latest);
+	owner_cache_free(&search.owners);
 }
 
 static int compare_rates(const void *left, const void *right)
@@ -238,6 +255,16 @@ void leaks_find(struct leaks *leaks, struct site_cache *sites, const struct mode
 	vec_each(leak, &leaks->all)
 		all_have_steps &= leak->steps != 0;
 	vec_sort(&leaks->all, all_have_steps ? compare_steps : compare_rates);
+}
+
+void leaks_find_in_run(struct leaks *leaks, struct site_cache *sites, const struct model *model,
+		       struct scope scope)
+{
+	const struct incident *last = last_failed_incident(model);
+
+	leaks_find(leaks, sites, model, NULL, scope);
+	if (!leaks->all.count && last)
+		leaks_find(leaks, sites, model, &last->moment, scope);
 }
 
 void leaks_find_growth(struct leaks *leaks, struct site_cache *sites, const struct model *model,

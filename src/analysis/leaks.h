@@ -32,9 +32,13 @@ struct leaks {
 void leaks_find(struct leaks *leaks, struct site_cache *sites, const struct model *model,
 		const struct moment *moment, struct scope scope);
 
+/* The verdict on a whole run: the latest, or if that is clean, the one at its last failed OOM. */
+void leaks_find_in_run(struct leaks *leaks, struct site_cache *sites, const struct model *model,
+		       struct scope scope);
+
 /*
- * The same, with the steady growth that is no leak but can fill a device all the same: a KV cache
- * in mid-request, or a rise of under a second. Most gained first.
+ * As leaks_find(), with the steady growth that is no leak but can fill a device all the same: a KV
+ * cache in mid-request, or a rise of under a second. Most gained first.
  */
 void leaks_find_growth(struct leaks *leaks, struct site_cache *sites, const struct model *model,
 		       const struct moment *moment, struct scope scope);

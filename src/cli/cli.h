@@ -18,6 +18,8 @@ int command_attach(int argc, char **argv);
 int command_replay(int argc, char **argv);
 int command_ls(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_diff(int argc, char **argv);
+int command_check(int argc, char **argv);
 int command_ctl(int argc, char **argv);
 int command_doctor(int argc, char **argv);
 int command_demo(int argc, char **argv);

@@ -19,6 +19,8 @@ static const struct command {
 	{ "ls", "[--json]", "list running jobs and kept recordings", command_ls },
 	{ "report", "[OPTIONS] SOURCE", "print the findings of a job or a recording",
 	  command_report },
+	{ "diff", "SOURCE[@WHEN] ...", "compare two instants, steps or runs", command_diff },
+	{ "check", "CONDITION... SOURCE", "for CI: exit 1 when a condition fails", command_check },
 	{ "ctl", "JOB ORDER", "pause, resume, snapshot [NAME] or save FILE", command_ctl },
 	{ "doctor", "[OPTIONS] [JOB]", "say what can be seen, what not, and the fix",
 	  command_doctor },
@@ -44,6 +46,10 @@ int print_help(void)
 		 "  --at WHEN           now, peak[:DEVICE], oom[:N], exit, or a time such as 90s\n"
 		 "  --top N             how many stacks; 0 for all (default 10)\n"
 		 "  --process PID       only that process\n"
+		 "\ndiff takes two sources, --json and --top N. Conditions for check:\n"
+		 "  --max-peak SIZE     on each device; host=SIZE or npu:0=SIZE for one\n"
+		 "  --no-leaks          no site's low-water mark keeps rising\n"
+		 "  --no-oom            no OOM, unless a retry cured it\n"
 		 "\nOptions for doctor. With no JOB, it opens a device for a test of 6 MiB.\n"
 		 "  --json              for programs\n"
 		 "  --device DEVICE     test on that one, and not on the emptiest\n"

@@ -94,8 +94,7 @@ int parse_steps_option(const char *value, struct coverage *coverage)
 			MAX_STEP_RANGES, value);
 }
 
-/* Every unit is a power of 1,024, however it is spelled. */
-static bool parse_size(const char *text, double *bytes)
+bool parse_size(const char *text, double *bytes)
 {
 	static const char units[] = "kmgt";
 	const char *unit;

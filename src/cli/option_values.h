@@ -10,6 +10,9 @@ int parse_devices_option(const char *value, struct coverage *coverage);
 /* "2,10-12", "5-". Adds to what coverage has. */
 int parse_steps_option(const char *value, struct coverage *coverage);
 
+/* Every unit is a power of 1,024, however it is spelled. This one does not complain. */
+bool parse_size(const char *text, double *bytes);
+
 /* "256M", "2 GiB", "1.5g". "0" and "none" give 0. */
 int parse_keep_option(const char *value, int64_t *bytes);
 

@@ -2,6 +2,7 @@
 #include "analysis/prose.h"
 #include "export/json_device.h"
 #include "export/json_incident.h"
+#include "export/json_leaks.h"
 #include "export/json_stacks.h"
 #include "export/json_timeline.h"
 
@@ -103,8 +104,8 @@ void report_put_json(struct buf *out, const struct report *report)
 	JSON_SET(root, "devices", json_devices(report));
 	JSON_SET(root, "stacks", json_stacks(report));
 	JSON_SET(root, "ooms", ooms);
-	/* Not looked for. An empty list would claim that there are none. */
-	JSON_SET(root, "leaks", json_null());
+	json_set_leaks(root, report);
+	/* Not looked for. An empty list would claim that there is none. */
 	JSON_SET(root, "waste", json_null());
 	json_set_timeline(root, report);
 	json_put(out, root, true);

@@ -1,5 +1,6 @@
 /* The report for people. It is plain ASCII but for the job's own names. */
 #include "util/text.h"
+#include "export/text_leaks.h"
 #include "export/text_parts.h"
 #include "model/names.h"
 
@@ -79,6 +80,7 @@ void report_put_text(struct buf *out, const struct report *report)
 		writer_line(&writer, "Note: %s", report->shortfall);
 	writer_caveats(&writer, "Note: ");
 	text_incidents(&writer, report);
+	text_leaks(&writer, report);
 	text_timeline(&writer, report);
 	writer_free(&writer);
 	writer = (struct writer){ out, report_then(report), .lists_small = report->lists_small };
@@ -133,6 +135,7 @@ void report_put_summary(struct buf *out, const struct model *model)
 		for (size_t i = 0; i < writer_count_listed(&writer, &holders, SUMMARY_HOLDERS); i++)
 			writer_holder(&writer, &holders.all.items[i]);
 	}
+	text_leaks_summary(&writer);
 	writer_caveats(&writer, "  Note: ");
 	vec_free(&holders.all);
 	moment_free(&moment);

@@ -1,0 +1,163 @@
+#include "export/text_check.h"
+
+#include "export/text_leaks.h"
+#include "model/names.h"
+
+#define DETAILS_LISTED 3
+
+/* Each check begins its first line with this, and returns the same. */
+static bool put_verdict(struct writer *writer, bool passes, const char *condition)
+{
+	buf_printf(&writer->line, "%-4s  %-9s  ", passes ? "ok" : "FAIL", condition);
+	return passes;
+}
+
+static void put_indent(struct writer *writer)
+{
+	buf_printf(&writer->line, "%17s", "");
+}
+
+/* What was not seen cannot be vouched for. */
+static bool check_recording(struct writer *writer, const char *shortfall)
+{
+	const struct model *model = writer->model;
+
+	if (shortfall) {
+		put_verdict(writer, false, "recording");
+		writer_line(writer, "%s", shortfall);
+	}
+	if (model->lost_events) {
+		put_verdict(writer, false, "recording");
+		writer_line(writer, "%s events were lost, so the figures are approximate.",
+			    format_count(model->lost_events).text);
+	}
+	if (!model->events) {
+		put_verdict(writer, false, "recording");
+		writer_line(writer, "No allocation was seen. 'memtop doctor' can tell why.");
+	}
+	return !shortfall && !model->lost_events && model->events;
+}
+
+static bool check_device(struct writer *writer, const struct device *device, int64_t limit)
+{
+	struct holders holders = { 0 };
+	struct moment peak = { 0 };
+
+	put_verdict(writer, device->peak <= limit, "max-peak");
+	buf_printf(&writer->line, "%s peaked at %s", device_name(device->usage.device).text,
+		   format_bytes(device->peak).text);
+	if (device->peak <= limit) {
+		writer_line(writer, ", within %s.", format_bytes(limit).text);
+		return true;
+	}
+	writer_line(writer, ", %s over %s. The largest holders then:",
+		    format_bytes(device->peak - limit).text, format_bytes(limit).text);
+	moment_take_peak(&peak, writer->model, device);
+	holders_find(&holders, &writer->sites, writer->model, &peak,
+		     (struct scope){ device->usage.device });
+	for (size_t i = 0; i < writer_count_listed(writer, &holders, DETAILS_LISTED); i++) {
+		buf_printf(&writer->line, "%13s", "");
+		writer_holder(writer, &holders.all.items[i]);
+	}
+	vec_free(&holders.all);
+	moment_free(&peak);
+	return false;
+}
+
+static bool check_peak(struct writer *writer, struct peak_limit limit)
+{
+	bool wants_host = model_main_side(writer->model) == SIDE_HOST, passes = true, found = false;
+	uint16_t ids[MAX_DEVICES];
+	size_t count = devices_in_order(writer->model, ids);
+
+	for (size_t i = 0; i < count; i++) {
+		if (limit.device == ANY_DEVICE ? (ids[i] == DEVICE_HOST) != wants_host
+					       : ids[i] != limit.device)
+			continue;
+		found = true;
+		passes &= check_device(writer, model_device(writer->model, ids[i]), limit.bytes);
+	}
+	if (!found) {
+		put_verdict(writer, false, "max-peak");
+		writer_line(writer, "Nothing is known of %s.",
+			    limit.device == ANY_DEVICE ? "any device"
+						       : device_name(limit.device).text);
+	}
+	return passes && found;
+}
+
+static bool check_leaks(struct writer *writer)
+{
+	struct leaks leaks = { 0 };
+	bool passes;
+
+	leaks_find_in_run(&leaks, &writer->sites, writer->model, (struct scope){ ANY_DEVICE });
+	passes = put_verdict(writer, !leaks.all.count && !leaks.withheld, "no-leaks");
+	if (!leaks.all.count)
+		writer_line(writer, passes ? "No site's low-water mark is rising steadily."
+					   : "A process that lost events cannot be judged.");
+	for (size_t i = 0; i < MIN(leaks.all.count, DETAILS_LISTED); i++) {
+		if (i)
+			put_indent(writer);
+		leak_put_sentence(&writer->line, writer->model, &leaks.all.items[i]);
+		writer_end_line(writer);
+	}
+	if (leaks.all.count > DETAILS_LISTED) {
+		put_indent(writer);
+		writer_line(writer, "and %zu more, which 'memtop report' lists",
+			    leaks.all.count - DETAILS_LISTED);
+	}
+	leaks_free(&leaks);
+	return passes;
+}
+
+static bool check_ooms(struct writer *writer)
+{
+	const struct model *model = writer->model;
+	const struct incident *last = last_failed_incident(model);
+	uint32_t failed = model->verdicts[VERDICT_FAILED], open = model->verdicts[VERDICT_OPEN],
+		 cured = model->verdicts[VERDICT_RECOVERED];
+	bool passes = put_verdict(writer, !failed && !open, "no-oom");
+
+	if (failed)
+		buf_printf(&writer->line, "%u OOM%s that no retry cured.", failed,
+			   failed == 1 ? "" : "s");
+	else if (open)
+		buf_puts(&writer->line, "A request has failed, and no retry has cured it yet.");
+	else if (cured)
+		buf_printf(&writer->line, "No OOM, but for %u that a retry cured.", cured);
+	else
+		buf_puts(&writer->line, "No OOM.");
+	if (last) {
+		buf_printf(&writer->line, " %s on %s after %s, at ",
+			   failed == 1 ? "It was" : "The last was",
+			   device_name(last->first.device).text,
+			   format_instant(last->first.time_ns).text);
+		site_put_line(&writer->line, &model->defs,
+			      site_of(&writer->sites, &model->defs, last->first.stack));
+		writer_end_line(writer);
+		put_indent(writer);
+		buf_puts(&writer->line, "'memtop report' gives the cause.");
+	}
+	writer_end_line(writer);
+	return passes;
+}
+
+bool check_put_text(struct buf *out, const struct conditions *conditions, const struct model *model,
+		    const char *shortfall)
+{
+	struct writer writer = { out, model };
+	bool passes = check_recording(&writer, shortfall);
+
+	vec_each(limit, &conditions->peaks)
+		passes &= check_peak(&writer, *limit);
+	if (conditions->no_leaks)
+		passes &= check_leaks(&writer);
+	if (conditions->no_oom)
+		passes &= check_ooms(&writer);
+	if (!model->ended && !shortfall)
+		writer_line(&writer, "The job is still running: this covers its first %s.",
+			    format_duration(model->time_ns).text);
+	writer_free(&writer);
+	return passes;
+}
