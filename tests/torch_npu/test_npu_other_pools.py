@@ -1,4 +1,4 @@
-"""The real workspace allocator, and the real allocators of pinned memory."""
+"""What the real torch_npu holds beside its caching allocator."""
 
 import pytest
 from books import pick
@@ -31,17 +31,21 @@ def test_workspaces_are_a_pool_of_their_own(memtop, release):
         assert figures == {"reserved": expected[step], "peak_reserved": max(expected[: step + 1])}
 
 
-def test_pinned_memory_counts_once(memtop, release):
+def test_pinned_memory_counts_once_and_hccl_lies_outside_the_pool(memtop, release):
     script = """
         kept = empty(MiB)
         batch = torch.empty(32 * MiB, dtype=torch.uint8, pin_memory=True)
         labels = torch.ones(4 * MiB, dtype=torch.uint8).pin_memory()
         on_card = batch.npu(non_blocking=True)
+        store = torch.distributed.HashStore()
+        torch.distributed.init_process_group("hccl", store=store, rank=0, world_size=1)
+        torch.distributed.all_reduce(on_card.view(torch.float32))
         checkpoint()
     """
     ((books, report),) = checkpoints(memtop, job_for(memtop, release, script), 1)
     assert books["host"]["registered"] == 0
     assert device(report, "host")["pools"]["pinned"]["used"] == 36 * MiB
+    assert device(report)["modules"]["HCCL"] == {"live": 400 * MiB, "in_pools": 0}
 
 
 def test_pinned_memory_that_is_also_registered_counts_once(memtop, release):
