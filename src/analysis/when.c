@@ -185,14 +185,16 @@ static char *refuse_mark(const struct when *when, const struct model *model)
 static char *resolve_mark(struct when *when, const struct model *model, struct moment *moment)
 {
 	const struct timeline *timeline = &model->timeline;
-	const struct mark *mark = last_mark_called(model, when->name);
+	const struct mark *mark;
 
 	/* The newest quarter is always all there. */
-	if (!mark && timeline->marks_dropped && timeline->marks.count > MAX_MARKS / 4)
+	if (timeline->marks_dropped && timeline->marks.count > MAX_MARKS / 4)
 		when->search_ns =
 			timeline->marks.items[timeline->marks.count - MAX_MARKS / 4].time_ns;
+	mark = last_mark_called(model, when->name);
 	if (!mark)
 		return refuse_mark(when, model);
+	when->search_ns = 0;
 	when->time_ns = mark->time_ns;
 	when->must_seek = !mark->has_moment;
 	if (mark->has_moment)

@@ -87,7 +87,8 @@ static void scramble(struct record *record)
 		record->id = awkward_number();
 		break;
 	case 1:
-		record->type = RECORD_FIRST_EVENT + random_below(&seed, 20);
+		record->type = RECORD_FIRST_EVENT +
+			       random_below(&seed, RECORD_TYPE_LIMIT - RECORD_FIRST_EVENT);
 		break;
 	case 2:
 		event->size = (int64_t)awkward_number();
