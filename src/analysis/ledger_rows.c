@@ -4,6 +4,7 @@
 #include "model/names.h"
 
 #define MAX_LISTED 4
+#define COMMAND_COLUMNS 16
 
 struct builder {
 	struct ledger_rows *rows;
@@ -215,6 +216,21 @@ static void add_borrowed(struct builder *builder, unsigned source, const char *l
 			source);
 }
 
+/* What fits beside a pid. Of "/usr/bin/python3 -u serve.py", the script says most. */
+static struct figure short_command(const char *command)
+{
+	const char *script = strstr(command, ".py"),
+		   *end = script ? script + 3 : strchrnul(command, ' ');
+	const char *start = end;
+	struct figure name;
+
+	while (start > command && start[-1] != ' ' && start[-1] != '/')
+		start--;
+	snprintf(name.text, sizeof(name.text), "%.*s", (int)MIN(end - start, COMMAND_COLUMNS),
+		 start);
+	return name;
+}
+
 static void add_others(struct builder *builder)
 {
 	static const char meaning[] = "What the driver says that processes outside this job hold.";
@@ -236,8 +252,8 @@ static void add_others(struct builder *builder)
 			    ledger->strangers.count - MAX_LISTED);
 			break;
 		}
-		row(builder, 1, LEDGER_OTHER, stranger->bytes, "pid %u %.60s", stranger->pid,
-		    model_string(builder->model, stranger->command))
+		row(builder, 1, LEDGER_OTHER, stranger->bytes, "pid %u %s", stranger->pid,
+		    short_command(model_string(builder->model, stranger->command)).text)
 			->meaning = meaning;
 		listed += stranger->bytes;
 	}

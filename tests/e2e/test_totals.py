@@ -92,8 +92,8 @@ def test_two_processes_share_a_card(memtop):
     assert alone["free"] == first["free"]
 
 
-def test_another_jobs_memory_is_unexplained(memtop):
-    card = {"SIMNPU_STATE": memtop.directory / "card"}
+def test_another_jobs_memory_is_unexplained_where_dcmi_lists_no_process(memtop):
+    card = {"SIMNPU_DCMI": "container", "SIMNPU_STATE": memtop.directory / "card"}
     memtop.start("hal.alloc(5 * GiB); pause()", "--name", "other", env=card).hear()
     memtop.start("hal.alloc(GiB); pause()", "--name", "ours", env=card).hear()
     figures = device(memtop.report("ours"))

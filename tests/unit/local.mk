@@ -11,6 +11,7 @@ UNIT_TESTS = \
 	tests/unit/model_random_test \
 	tests/unit/model_request_test \
 	tests/unit/model_segment_test \
+	tests/unit/model_timeline_test \
 	tests/unit/store_chunk_test \
 	tests/unit/store_codec_test \
 	tests/unit/store_format_test \
@@ -47,6 +48,7 @@ tests_unit_model_curve_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_random_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_request_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_segment_test_LDADD = $(UNIT_LIBS)
+tests_unit_model_timeline_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_chunk_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_codec_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_format_test_LDADD = $(UNIT_LIBS)
