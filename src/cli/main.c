@@ -43,7 +43,8 @@ int print_help(void)
 	buf_puts(&text,
 		 "\nOptions for report:\n"
 		 "  --json              for programs\n"
-		 "  --at WHEN           now, peak[:DEVICE], oom[:N], exit, or a time such as 90s\n"
+		 "  --at WHEN           now, peak[:DEVICE], oom[:N], step:N, mark:NAME, exit,\n"
+		 "                      or a time such as 90s\n"
 		 "  --top N             how many stacks; 0 for all (default 10)\n"
 		 "  --process PID       only that process\n"
 		 "\ndiff takes two sources, --json and --top N. Conditions for check:\n"

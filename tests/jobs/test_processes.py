@@ -115,6 +115,7 @@ def test_a_rank_that_is_set_late_goes_to_the_workers_too(memtop):
 
 
 @pytest.mark.parametrize("allocates", [False, True])
+@pytest.mark.slow
 def test_a_launcher_keeps_the_rank_it_inherited_only_if_it_works_too(memtop, allocates):
     script = f"""
         import subprocess
@@ -129,12 +130,14 @@ def test_a_launcher_keeps_the_rank_it_inherited_only_if_it_works_too(memtop, all
     wait_for(lambda: ranks(memtop.report("job.py")) == expected)
 
 
+@pytest.mark.slow
 def test_a_child_that_has_lost_its_environment_is_still_of_the_job(memtop):
     job = memtop.start(["sh", "-c", "exec 3<&0; env -i /bin/cat <&3 & echo $!; wait"])
     child = job.hear()
     wait_for(lambda: child in pids(memtop.report("sh")))
 
 
+@pytest.mark.slow
 def test_the_job_lasts_until_its_last_process_ends(memtop):
     script = memtop.script("""
         hal.alloc(GiB)
