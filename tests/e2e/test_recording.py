@@ -156,6 +156,7 @@ def used(report):
     return device(report)["pools"]["pta"]["used"]
 
 
+@pytest.mark.slow
 def test_the_flight_recorder_keeps_the_newest_and_can_be_copied_and_saved(memtop):
     job = memtop.start([NATIVE_JOB, "churn"], "--keep", "3M")
     history = [burst(memtop, job)]
@@ -229,6 +230,7 @@ def test_the_recording_opens_after_sigkill_of_a_busy_collector(memtop, options):
     assert all(job.hear() for _ in range(8)) and job.finish() == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("space_returns", [True, False])
 def test_a_full_disk_is_told_and_ends_no_recording_for_good(memtop, space_returns):
     script = "hal.alloc(GiB); pause(); hal.alloc(2 * GiB); pause(); hal.alloc(4 * GiB)"

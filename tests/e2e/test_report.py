@@ -219,7 +219,7 @@ def test_text_at_an_oom_gives_each_device_once(memtop):
     text = job.text()
     assert re.findall(r"^  (\S+), .* held +peak$", text, re.MULTILINE) == ["npu:0", "npu:1", "host"]
     line = line_of(memtop.directory / "job.py", "99 * GiB")
-    assert re.search(rf"oom:2 .* 99.0 GiB +failed +job.py:{line} ", text)
+    assert re.search(rf"oom:2 .* 99.0 GiB +failed +huge_request +job.py:{line} ", text)
     assert "1 OOM, 1 more cured by a retry" in text
     pid = job.report()["job"]["pid"]
     assert f"Process {pid} at OOM 2" in job.text("--process", pid)
