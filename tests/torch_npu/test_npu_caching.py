@@ -9,6 +9,8 @@ from real_npu import ALLOCATORS, RELEASES, checkpoints, job_for, run_alone
 
 pytestmark = [pytest.mark.slow, RELEASES]
 
+PLAIN_ERRORS = "2.6.0"  # the release that raises RuntimeError, not OutOfMemoryError
+
 # Sizes of every class, frees in any order, and a cache that is sometimes emptied.
 CHURN = """
     def churn(seed, steps, allocate, empty_cache, failure):
@@ -87,7 +89,7 @@ def test_a_retry_is_one_recovered_incident_and_an_error_one_failed(memtop, relea
     assert set(before["expandable"]) == {bool(allocator)}
     assert pick(before["pool"]["0"], "retries", "ooms") == {"retries": 1, "ooms": 0}
     assert after["pool"]["0"]["ooms"] == 1
-    error = "RuntimeError" if release == "2.6.0" else "torch.OutOfMemoryError"
+    error = "RuntimeError" if release == PLAIN_ERRORS else "torch.OutOfMemoryError"
     assert f"{error}: NPU out of memory" in job.stderr
 
     cured, failed = job.report()["ooms"]
@@ -97,8 +99,12 @@ def test_a_retry_is_one_recovered_incident_and_an_error_one_failed(memtop, relea
     assert cured["failures"] == before["driver"]["0"]["failures"]
     assert cured["failures"] + failed["failures"] == after["driver"]["0"]["failures"]
     assert failed["native"][0]["function"] == ("halMemCreate" if allocator else "halMemAlloc")
-    assert failed["requested_is_lower_bound"] == bool(allocator)
-    assert allocator or failed["requested"] == 5 * GiB + 2 * MiB
+    # The driver sees only pieces of an expandable request. Its size is then the exception's.
+    assert failed["requested_is_lower_bound"] == (bool(allocator) and release == PLAIN_ERRORS)
+    if failed["requested_is_lower_bound"]:
+        assert after["driver"]["0"]["free"] < failed["requested"] < 5 * GiB
+    else:
+        assert failed["requested"] == 5 * GiB + (0 if allocator else 2 * MiB)
     frozen = failed["figures"]["pools"]["pta"]
     assert pick(frozen, *POOL_FIELDS) == pick(before["pool"]["0"], *POOL_FIELDS)
     check_ledger(failed["figures"])
@@ -144,3 +150,21 @@ def test_on_a_full_card_figures_and_incidents_equal_torchs(memtop, release, allo
     assert torchs["retries"] > torchs["ooms"] > 0
     assert job["failed_ooms"] == torchs["ooms"]
     assert job["recovered_ooms"] == torchs["retries"] - torchs["ooms"]
+
+
+def test_a_refusal_by_the_memory_fraction_is_an_incident_if_torch_names_it(memtop, release):
+    script = """
+        kept = empty(GiB)
+        torch.npu.set_per_process_memory_fraction(0.25)
+        try:
+            scores = torch.empty(2 * GiB, dtype=torch.uint8, device="npu")
+        except RuntimeError:
+            tell(counters())
+    """
+    command = job_for(memtop, release, script, SIMNPU_CAPACITY="8G")
+    job = memtop.record(command)
+    (books,) = job.told
+    assert (books["pool"]["0"]["ooms"], books["driver"]["0"]["failures"]) == (1, 0)
+    seen = [(oom["device"], oom["recovered"], oom["site"]["line"]) for oom in job.report()["ooms"]]
+    refusal = ("npu:0", False, line_of(command[1], "scores ="))
+    assert seen == ([] if release == PLAIN_ERRORS else [refusal])
