@@ -179,5 +179,5 @@ def test_a_recording_that_can_grow_no_more(memtop):
         assert device(memtop.report("endless"))["pools"]["pta"]["allocs"] == batch * 100_000
     wait_for(lambda: memtop.report("endless")["notes"])
     assert job.finish() == 0
-    assert "stops short: File too large" in " ".join(job.stderr.split())
+    assert "job.memtop: File too large" in job.stderr
     assert not memtop.report("job.memtop")["job"]["complete"]
