@@ -77,6 +77,11 @@ static bool is_mostly_direct(const struct facts *facts)
 	return !is_mostly_hccl(facts) && !is_mostly_graphs(facts);
 }
 
+static bool grows_in_passes(const struct facts *facts)
+{
+	return facts->growth.is_of_activations;
+}
+
 static bool is_kill(const struct facts *facts)
 {
 	return incident_is_kill(facts->incident);
@@ -112,8 +117,9 @@ static const struct tip {
 	  "check that tensor's shape, and compute it in chunks or with a smaller batch" },
 	{ CAUSE_HUGE_REQUEST, ACL | HOST, NULL, "check that buffer's size, and work in chunks" },
 
-	{ CAUSE_GROWTH, TORCH, NULL,
-	  "find what keeps the tensors of @: bound a cache, and store .item() or .detach().cpu()" },
+	{ CAUSE_GROWTH, TORCH, NULL, "find what keeps the tensors of @, and evict or drop them" },
+	{ CAUSE_GROWTH, TORCH, grows_in_passes,
+	  "keep a loss or a metric as .item() or .detach().cpu(), not as it is" },
 	{ CAUSE_GROWTH, VLLM | MINDSPORE | HOST, NULL,
 	  "find what keeps the memory of @, and free or bound it" },
 	{ CAUSE_GROWTH, ACL, NULL, "call aclrtFree for the blocks of @" },
@@ -190,7 +196,7 @@ static char *spell_out(const struct tip *tip, const struct facts *facts)
 		return xstrdup(tip->text);
 	buf_add(&text, tip->text, mark - tip->text);
 	holder_put_line(&text, facts->model,
-			tip->cause == CAUSE_GROWTH ? &facts->growth.all.items[0].holder
+			tip->cause == CAUSE_GROWTH ? &facts->growth.sites.all.items[0].holder
 						   : &facts->pinners.all.items[0].holder);
 	buf_puts(&text, mark + 1);
 	return buf_text(&text);

@@ -73,7 +73,7 @@ static void weigh(const struct facts *facts, int64_t bytes[CAUSE_COUNT])
 	bool is_open_ended = facts->is_lower_bound || incident_is_kill(facts->incident);
 	int64_t trifle = share(facts, is_open_ended ? LITTLE_SHARE : TRIFLING_SHARE);
 
-	bytes[CAUSE_GROWTH] = at_least(facts->grown, is_open_ended ? trifle : 1);
+	bytes[CAUSE_GROWTH] = at_least(facts->growth.sure_bytes, is_open_ended ? trifle : 1);
 	if (has_unused_gap(facts))
 		bytes[CAUSE_CACHED_UNUSABLE] = at_least(pool->cached, trifle);
 	else
@@ -116,7 +116,9 @@ static bool does_not_fit(const struct facts *facts)
 
 static enum cause_id judge(const struct facts *facts, const int64_t bytes[CAUSE_COUNT])
 {
-	enum cause_id id;
+	/* With no word on free memory, only what covers the whole request is sure to cover. */
+	int64_t needed = facts->shortfall == UNKNOWN ? facts->requested : facts->shortfall;
+	enum cause_id id = heaviest(bytes, needed, CAUSE_UNKNOWN);
 
 	if (facts->hit_limit)
 		return CAUSE_LIMIT;
@@ -124,10 +126,11 @@ static enum cause_id judge(const struct facts *facts, const int64_t bytes[CAUSE_
 		return CAUSE_HUGE_REQUEST;
 	if (!facts->shortfall || !facts->standing->is_known)
 		return CAUSE_UNKNOWN;
-	/* With no word on free memory, only what covers the whole request is sure to cover. */
-	id = heaviest(bytes, facts->shortfall == UNKNOWN ? facts->requested : facts->shortfall,
-		      CAUSE_UNKNOWN);
-	return id == CAUSE_UNKNOWN && does_not_fit(facts) ? CAUSE_DOES_NOT_FIT : id;
+	if (id != CAUSE_UNKNOWN)
+		return id;
+	if (facts->growth.bytes >= MAX(needed, share(facts, LITTLE_SHARE)))
+		return CAUSE_GROWTH;
+	return does_not_fit(facts) ? CAUSE_DOES_NOT_FIT : CAUSE_UNKNOWN;
 }
 
 static const char *find_doubt(const struct facts *facts, enum cause_id id)
@@ -138,6 +141,12 @@ static const char *find_doubt(const struct facts *facts, enum cause_id id)
 		return NULL;
 	if (facts->model->lost_events)
 		return "Events were lost, so this rests on approximate figures.";
+	if (id == CAUSE_GROWTH && facts->growth.sure_bytes < MAX(facts->shortfall, 1))
+		return "A model that is being loaded, or one long request, looks the same. Steps "
+		       "would tell them apart: call memtop.step().";
+	if (id == CAUSE_DOES_NOT_FIT && facts->growth.pass_bytes >= MAX(facts->shortfall, 1))
+		return "Activations rose steadily, which was taken for one forward pass. If it was "
+		       "many, they leak. Steps would tell: call memtop.step().";
 	if (facts->is_lower_bound)
 		return "The request came in pieces and its full size is not known. If it was far "
 		       "larger, that is the cause.";

@@ -259,9 +259,7 @@ void facts_find(struct facts *facts, struct site_cache *sites, const struct mode
 	else if (facts->standing->is_known)
 		find_device_figures(facts);
 	find_shortfall(facts);
-	leaks_find_growth(&facts->growth, sites, model, &incident->moment, scope);
-	vec_each(leak, &facts->growth.all)
-		facts->grown += leak->gained;
+	growth_find(&facts->growth, sites, model, incident);
 	pinners_find(&facts->pinners, sites, model, &evidence->pins);
 	holders_find(&facts->holders, sites, model, &incident->moment, scope);
 }
@@ -269,7 +267,7 @@ void facts_find(struct facts *facts, struct site_cache *sites, const struct mode
 void facts_free(struct facts *facts)
 {
 	ledger_free(&facts->ledger);
-	leaks_free(&facts->growth);
+	leaks_free(&facts->growth.sites);
 	vec_free(&facts->pinners.all);
 	vec_free(&facts->holders.all);
 }

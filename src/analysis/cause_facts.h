@@ -3,8 +3,8 @@
 #define MEMTOP_ANALYSIS_CAUSE_FACTS_H
 
 #include "analysis/cause.h"
+#include "analysis/cause_growth.h"
 #include "analysis/gaps.h"
-#include "analysis/leaks.h"
 
 enum framework {
 	FRAMEWORK_ACL,
@@ -37,8 +37,7 @@ struct facts {
 	int64_t unseen; /* held by a caching allocator that does not report */
 	int64_t outside, outside_modules[MODULE_LIMIT];
 	int64_t foreign; /* held by anything that is not the job */
-	int64_t grown;
-	struct leaks growth;
+	struct growth growth;
 	struct pinners pinners;
 	struct holders holders;
 };

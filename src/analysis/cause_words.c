@@ -59,7 +59,7 @@ static void put_huge_request(struct buf *out, const struct facts *facts)
 
 static void put_growth(struct buf *out, const struct facts *facts)
 {
-	const struct leak *leak = &facts->growth.all.items[0];
+	const struct leak *leak = &facts->growth.sites.all.items[0];
 
 	holder_put_line(out, facts->model, &leak->holder);
 	buf_printf(out, " has grown steadily by %s ", BYTES(leak->gained));
@@ -68,10 +68,10 @@ static void put_growth(struct buf *out, const struct facts *facts)
 	else
 		buf_printf(out, "in %s", format_duration(leak->until_ns - leak->since_ns).text);
 	buf_printf(out, " (%s)", leak_rate(leak).text);
-	if (facts->growth.all.count > 1)
-		buf_printf(out, ", and %zu more site%s by %s", facts->growth.all.count - 1,
-			   facts->growth.all.count > 2 ? "s" : "",
-			   BYTES(facts->grown - leak->gained));
+	if (facts->growth.sites.all.count > 1)
+		buf_printf(out, ", and %zu more site%s by %s", facts->growth.sites.all.count - 1,
+			   facts->growth.sites.all.count > 2 ? "s" : "",
+			   BYTES(facts->growth.bytes - leak->gained));
 }
 
 static void put_fragmentation(struct buf *out, const struct facts *facts)

@@ -12,6 +12,22 @@ static const struct scenario {
 } scenarios[] = {
 	{ "llm-server", "examples/llm_server.py",
 	  "a KV cache that grows until the device is full" },
+	{ "loss-history", "examples/loss_history.py",
+	  "training that keeps a tensor from every step" },
+	{ "sleep-wake", "examples/sleep_wake.py", "a workspace that each waking leaves behind" },
+	{ "ragged-batches", "examples/ragged_batches.py", "small results that pin large segments" },
+	{ "big-batch", "examples/big_batch.py",
+	  "a batch that does not fit beside the optimizer's state" },
+	{ "long-prompt", "examples/long_prompt.py", "one tensor of over half the device" },
+	{ "expert-groups", "examples/expert_groups.py",
+	  "HCCL's buffers, which PyTorch's counters do not show" },
+	{ "weight-sync", "examples/weight_sync.py",
+	  "HCCL finds no room while the pool's cache lies idle" },
+	{ "shared-card", "examples/shared_card.py", "something else holds half the device" },
+	{ "healthy-training", "examples/healthy_training.py",
+	  "nothing wrong: warm-up, and batches of varying size" },
+	{ "healthy-server", "examples/healthy_server.py",
+	  "nothing wrong: caches that are freed or level off" },
 };
 
 static int list_scenarios(void)
@@ -19,7 +35,7 @@ static int list_scenarios(void)
 	struct buf text = { 0 };
 
 	for (size_t i = 0; i < ARRAY_LEN(scenarios); i++)
-		buf_printf(&text, "%-14s %s\n", scenarios[i].name, scenarios[i].help);
+		buf_printf(&text, "%-17s %s\n", scenarios[i].name, scenarios[i].help);
 	return print_output(&text);
 }
 

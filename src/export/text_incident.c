@@ -79,7 +79,8 @@ static void put_incident(struct writer *writer, const struct incident *incident,
 	writer_end_line(writer);
 	buf_puts(&writer->line, "  ");
 	prose_failure(&writer->line, incident);
-	buf_puts(&writer->line, ". ");
+	writer_line(writer, ".");
+	buf_puts(&writer->line, "  ");
 	prose_outcome(&writer->line, incident);
 	writer_end_line(writer);
 	writer_end_line(writer);

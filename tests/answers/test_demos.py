@@ -1,0 +1,74 @@
+"""Each demo gets the verdict that its story calls for, and the advice cures it."""
+
+import pytest
+from harness import ROOT, line_of
+
+# The cause, a part of the advice, and the line that the explanation must name.
+SICK = {
+    "loss-history": ("growth", "compute_loss", "288 * MiB"),
+    "sleep-wake": ("growth", "build_workspace", "acl.malloc("),
+    "ragged-batches": ("fragmentation", "expandable_segments:True", "statistics = simnpu"),
+    "big-batch": ("does_not_fit", "a smaller batch", "activations.append("),
+    "long-prompt": ("huge_request", "in chunks", None),
+    "expert-groups": ("outside_pool", "HCCL_BUFFSIZE", "hccl.Group([0])"),
+    "weight-sync": ("idle_cache", "empty_cache()", None),
+    "shared-card": ("other_process", "npu-smi", None),
+}
+HEALTHY = ("healthy-training", "healthy-server")
+# At the slower pace, loading and a forward pass are steady rises too.
+PACES = pytest.mark.parametrize("seconds", [0, pytest.param(2.5, marks=pytest.mark.slow)])
+
+
+def demo(memtop, name, *args, **options):
+    result = memtop.run("demo", "-o", "demo.memtop", name, "--", "--seconds", *args, **options)
+    return result, memtop.report("demo.memtop")
+
+
+def failures(report):
+    return [oom for oom in report["ooms"] if not oom["recovered"]]
+
+
+def test_every_demo_is_tested(memtop):
+    names = [line.split()[0] for line in memtop.output("demo", "--list").splitlines()]
+    assert sorted(names) == sorted(["llm-server", *SICK, *HEALTHY])
+
+
+@PACES
+@pytest.mark.parametrize("name", SICK)
+def test_the_verdict_is_the_same_in_every_output(memtop, name, seconds):
+    cause, advice, code = SICK[name]
+    result, report = demo(memtop, name, seconds)
+    (oom,) = failures(report)
+    assert (result.returncode, oom["cause"]) == (1, cause), oom["explanation"]
+    assert advice in oom["advice"]
+    assert ("expandable" in oom["advice"]) == ("fragmentation" in (cause, oom["second_factor"]))
+    if code:
+        script = ROOT / "examples" / (name.replace("-", "_") + ".py")
+        assert f"{script.name}:{line_of(script, code)} " in oom["explanation"]
+    verdict = oom["explanation"].partition("GiB. ")[2]
+    assert len(verdict) > 40
+    for text in (result.stderr, memtop.output("report", "demo.memtop")):
+        flowing = " ".join(text.split())
+        assert verdict in flowing
+        assert all(f"Try: {tip}" in flowing for tip in oom["advice"].splitlines())
+        assert "The largest live blocks:" in text and "The newest:" in text
+
+
+@pytest.mark.parametrize("name", SICK)
+def test_doing_as_advised_cures_it(memtop, name):
+    result, report = demo(memtop, name, 0, "--fix")
+    assert (result.returncode, failures(report)) == (0, []), result.stderr
+
+
+def test_the_setting_can_be_copied_from_the_advice(memtop):
+    (oom,) = failures(demo(memtop, "ragged-batches", 0)[1])
+    variable, value = oom["advice"].splitlines()[0].split("=")
+    assert demo(memtop, "ragged-batches", 0, env={variable: value})[0].returncode == 0
+
+
+@PACES
+@pytest.mark.parametrize("name", HEALTHY)
+def test_a_healthy_job_raises_no_alarm(memtop, name, seconds):
+    result, report = demo(memtop, name, seconds)
+    assert (result.returncode, failures(report), report["leaks"]) == (0, [], [])
+    assert "OUT OF MEMORY" not in result.stderr
