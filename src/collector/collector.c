@@ -9,6 +9,7 @@
 #include "collector/door.h"
 #include "collector/drain.h"
 #include "collector/mapper.h"
+#include "collector/oom_killer.h"
 #include "collector/parting.h"
 #include "collector/poller.h"
 #include "collector/prober.h"
@@ -158,6 +159,7 @@ static void step(struct collector *collector, uint64_t now_ns)
 	door_admit(collector->door);
 	if (wanted_signal)
 		members_signal(&collector->members, wanted_signal);
+	oom_killer_step(collector->members.oom_killer, now_ns);
 	drained = take_events(collector, now_ns, is_tick);
 	poller_hurry(collector->poller, is_awaited || collector->empty_ns);
 	poller_step(collector->poller, now_ns);
@@ -266,6 +268,7 @@ static void set_up(struct collector *collector, const struct collector_config *c
 	introduce_job(journal, config);
 	collector->members =
 		(struct members){ journal, namer_new(journal), &config->terms.coverage };
+	collector->members.oom_killer = oom_killer_new(&collector->members);
 	collector->launchers = (struct launchers){ collector->base, &collector->members,
 						   config->command, before_exit, collector };
 	launchers_add(&collector->launchers, config->link, config->launcher);
@@ -297,6 +300,7 @@ void collector_run(const struct collector_config *config)
 	poller_free(collector.poller);
 	prober_free(collector.prober);
 	namer_free(collector.members.namer);
+	oom_killer_free(collector.members.oom_killer);
 	members_free(&collector.members);
 	journal_free(&collector.journal);
 	event_free(collector.timer);

@@ -4,6 +4,8 @@
 #include <event2/bufferevent.h>
 #include <sys/wait.h>
 
+#include "collector/oom_killer.h"
+
 static bool is_failure(struct job_exit exit)
 {
 	return exit.signal || exit.code > 0;
@@ -27,7 +29,7 @@ static void add_command(struct launcher *launcher)
 		buf_add(&words, *word, strlen(*word) + 1);
 	arrival.command = launcher->number == FIRST_LAUNCH
 				  ? command_from_arguments(buf_text(&words), words.len)
-				  : procfs_command(arrival.pid);
+				  : procfs_command_or_name(arrival.pid);
 	members_add(all->members, &arrival);
 	free(arrival.command);
 	buf_free(&words);
@@ -66,6 +68,8 @@ static void note_exit(struct launcher *launcher, int status)
 		member_mark_gone(member, launcher->exited_ns);
 	launcher->exit = WIFSIGNALED(status) ? (struct job_exit){ -1, WTERMSIG(status) }
 					     : (struct job_exit){ WEXITSTATUS(status), 0 };
+	oom_killer_note_status(all->members->oom_killer, launcher->command_pid,
+			       launcher->exit.signal);
 	if (!is_failure(all->outcome))
 		all->outcome = launcher->exit;
 	launchers_record_exit(all);

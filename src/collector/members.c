@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "collector/oom_killer.h"
+
 struct member *members_by_pid(const struct members *members, pid_t pid)
 {
 	vec_each(member, &members->all)
@@ -123,8 +125,8 @@ void members_add(struct members *members, const struct arrival *arrival)
 
 	if (!member)
 		return;
-	member->launch = arrival->variables.launch || !parent ? arrival->variables.launch
-							      : parent->launch;
+	member->launch =
+		arrival->variables.launch || !parent ? arrival->variables.launch : parent->launch;
 	member->claimed_rank = arrival->variables.rank;
 	describe(members, member, arrival->command, -1);
 }
@@ -228,7 +230,8 @@ void members_greet(struct members *members, pid_t pid, const struct hello *hello
 	tell_of_pause(members, member);
 	if (replaced) {
 		replaced->end_ns = MIN(replaced->end_ns, ring_made_ns(member));
-		member->is_command = replaced->is_command && replaced->start_time == member->start_time;
+		member->is_command =
+			replaced->is_command && replaced->start_time == member->start_time;
 	}
 }
 
@@ -272,6 +275,7 @@ void members_end(struct members *members, struct member *member)
 {
 	size_t index = 0;
 
+	oom_killer_see_off(members->oom_killer, member);
 	journal_event(members->journal, RECORD_PROCESS_END,
 		      (struct event){ member->end_ns, .process = member->id });
 	while (members->all.items[index] != member)

@@ -20,7 +20,7 @@ struct member {
 	int claimed_rank;    /* what its environment says, or -1 */
 	bool is_command, is_fork, was_polled;
 	bool hands_out_ranks, is_a_rank_too;
-	bool is_gone;	     /* it ends at end_ns, or once its ring is empty if that is later */
+	bool is_gone; /* it ends at end_ns, or once its ring is empty if that is later */
 	uint64_t end_ns;
 	uint64_t alive_ns; /* when it was last seen alive during its exit */
 
@@ -37,6 +37,7 @@ struct members {
 	struct journal *journal;
 	struct namer *namer;
 	const struct coverage *coverage;
+	struct oom_killer *oom_killer;
 	VEC(struct member *) all;
 	VEC(uint32_t) launches; /* by id, for those that have ended */
 	bool is_paused;

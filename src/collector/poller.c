@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <unistd.h>
 
+#include "collector/oom_killer.h"
 #include "collector/procfs.h"
 #include "util/worker.h"
 
@@ -126,7 +127,8 @@ static void look(struct task *task)
 		uint64_t start_time = process->identity.start_time;
 
 		if (sighting->wants_details)
-			process->command = procfs_command(process->pid);
+			process->command = sighting->id ? procfs_command(process->pid)
+							: procfs_command_or_name(process->pid);
 		if (sighting->wants_details && sighting->id)
 			process->variables = procfs_variables(process->pid);
 		procfs_rss(process->pid, &sighting->rss, &sighting->anonymous);
@@ -185,6 +187,9 @@ static void apply_round(struct task *task)
 	struct round *round = (struct round *)task;
 	struct poller *poller = round->poller;
 
+	if (poller->members && round->host_total > 0)
+		oom_killer_narrow_host(poller->members->oom_killer, &round->host_total,
+				       &round->host_available);
 	if (poller->members && round->host_total > 0 &&
 	    coverage_has_device(poller->members->coverage, DEVICE_HOST))
 		journal_event(

@@ -206,6 +206,19 @@ char *procfs_command(pid_t pid)
 	return line;
 }
 
+char *procfs_command_or_name(pid_t pid)
+{
+	struct buf text = { 0 };
+	char *line = procfs_command(pid);
+
+	if (!*line && read_entry(&text, pid, "comm")) {
+		free(line);
+		line = xstrndup(text.data, text.len - 1);
+	}
+	buf_free(&text);
+	return line;
+}
+
 static bool is_data_path(const char *path)
 {
 	return path[0] == '/' && !text_starts_with(path, "/memfd:") &&

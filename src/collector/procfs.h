@@ -43,6 +43,9 @@ struct variables procfs_variables(pid_t pid);
 char *procfs_command(pid_t pid);
 char *command_from_arguments(const char *arguments, size_t len);
 
+/* The same, but in mid-exec, when it has no arguments, its program's name. */
+char *procfs_command_or_name(pid_t pid);
+
 struct data_file {
 	char *path;
 	int64_t mapped, resident; /* the second is UNKNOWN unless smaps was read */
