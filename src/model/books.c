@@ -51,6 +51,8 @@ void books_add(struct model *model, struct tally *tally, struct tally_value chan
 	climb_follow(&tally->climb, &model->processes.items[key->process].progress.pace,
 		     tally_level(tally->value), tally_level(value), model->time_ns);
 	tallies_set(&model->tallies, books_tally_id(model, tally), value, model->time_ns);
+	if (change.bytes)
+		device->moved_ns = model->time_ns;
 	if (key->source != SOURCE_DRIVER)
 		add_to_curve(device, series_name(SERIES_SOURCE_USED, key->source, 0), change.bytes);
 	if (source_is_physical(key->source) && key->space != SPACE_REGISTERED) {
@@ -239,9 +241,9 @@ void books_close(struct model *model, const struct tally *changed)
 		follow_process(model, changed, true);
 	draw_curves(device, model->time_ns);
 	if (demand > device->peak || completes_peak) {
+		device->peak_ns = demand > device->peak ? device->moved_ns : model->time_ns;
 		device->peak = demand;
 		device->peak_rss = device->rss;
-		device->peak_ns = model->time_ns;
 		tallies_copy(&model->tallies, &device->at_peak);
 	}
 }

@@ -33,6 +33,7 @@ struct device {
 	/* The peak of pools' used bytes plus driver bytes outside pools, and the job as it was. */
 	int64_t peak, peak_rss;
 	uint64_t peak_ns;
+	uint64_t moved_ns; /* when bytes last came or went. A peak may be known only later */
 	struct tally_copy at_peak;
 	VEC(struct named_curve) curves; /* the main series first */
 };

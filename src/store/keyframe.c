@@ -85,6 +85,7 @@ static void codec_devices(struct codec *codec, struct model *model)
 		codec_peak(codec, device);
 		codec_curves(codec, device);
 		CODEC_SIGNED(codec, device->usage.asleep);
+		CODEC_UNSIGNED(codec, device->moved_ns);
 		codec_end(codec, group);
 	}
 }
