@@ -261,7 +261,7 @@ static void set_up(struct collector *collector, const struct collector_config *c
 
 	*collector = (struct collector){ .config = config, .base = xcheck(event_base_new()) };
 	raise_file_limit();
-	journal_init(journal, collector->base, -1, config->started_ns);
+	journal_init(journal, collector->base, config->started_ns);
 	if (config->recording_fd >= 0)
 		journal->recorder = recorder_new_rolling(config->recording_fd, journal->model,
 							 config->terms.keep_bytes);

@@ -4,13 +4,10 @@
 
 #define MAX_NOTICES 16
 
-void journal_init(struct journal *journal, struct event_base *base, int recording_fd,
-		  uint64_t started_ns)
+void journal_init(struct journal *journal, struct event_base *base, uint64_t started_ns)
 {
 	*journal = (struct journal){ .model = model_new(), .started_ns = started_ns };
 	journal->viewers = viewers_new(base, journal->model);
-	if (recording_fd >= 0)
-		journal->recorder = recorder_new(recording_fd, journal->model);
 }
 
 void journal_free(struct journal *journal)

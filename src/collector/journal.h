@@ -27,9 +27,7 @@ struct journal {
 	struct tidiness tidiness;
 };
 
-/* recording_fd may be -1. */
-void journal_init(struct journal *journal, struct event_base *base, int recording_fd,
-		  uint64_t started_ns);
+void journal_init(struct journal *journal, struct event_base *base, uint64_t started_ns);
 void journal_free(struct journal *journal);
 
 void journal_put(struct journal *journal, const struct record *record);

@@ -89,7 +89,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	if (!base)
 		base = xcheck(event_base_new());
-	journal_init(&rig.journal, base, -1, START_NS);
+	journal_init(&rig.journal, base, START_NS);
 	rig.members = (struct members){ .journal = &rig.journal, .coverage = &everything };
 	rig.members.namer = namer_new(&rig.journal);
 	for (unsigned writer = 0; writer < WRITERS; writer++)
