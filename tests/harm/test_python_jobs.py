@@ -16,7 +16,7 @@ from compare import (
     slow,
     unharmed,
 )
-from harness import SIM, MiB, device, needed, stacks
+from harness import SIM, MiB, device, needed, stacks, wait_for
 
 # take() keeps a tensor that is smaller than the last, and tells traceback's view of its stack.
 TAKE = """
@@ -238,8 +238,9 @@ def test_a_worker_that_renames_itself_and_names_its_rank_late(memtop):
         hal.alloc(MiB)
         ctypes.CDLL(None).prctl(15, b"ray::Worker")  # PR_SET_NAME
         os.environ["RANK"] = "5"
-        hal.alloc(2 * MiB), write_books()
+        hal.alloc(2 * MiB), pause()
     """
-    _, report = unharmed(memtop, python_job(memtop, source))
-    assert [stack["site"]["function"] for stack in stacks(report, "driver")] == ["<module>"] * 2
-    assert report["processes"][0]["rank"] == 5
+    memtop.start(source).hear()
+    wait_for(lambda: memtop.report("job.py")["processes"][0]["rank"] == 5, "the rank")
+    sites = [stack["site"]["function"] for stack in stacks(memtop.report("job.py"), "driver")]
+    assert sites == ["<module>"] * 2
