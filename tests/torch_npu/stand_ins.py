@@ -44,7 +44,16 @@ def definition(name: str) -> str:
 def build(library: Path, names: Iterable[str] = (), *arguments: str | Path) -> None:
     """The functions are weak, so that a C file among the compiler's arguments can replace some."""
     source = PREAMBLE + "".join(map(definition, sorted(names)))
-    command = ["cc", "-shared", "-fPIC", "-g", "-O", f"-Wl,-soname,{library.name}", "-o", str(library)]
+    command = [
+        "cc",
+        "-shared",
+        "-fPIC",
+        "-g",
+        "-O",
+        f"-Wl,-soname,{library.name}",
+        "-o",
+        str(library),
+    ]
     subprocess.run([*command, *arguments, "-xc", "-"], input=source, text=True, check=True)
 
 
