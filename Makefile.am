@@ -31,6 +31,7 @@ include src/local.mk
 include python/local.mk
 include sim/local.mk
 include tests/unit/local.mk
+include tests/unit/store_tests.mk
 include tests/e2e/local.mk
 include tests/tui/local.mk
 include tests/harm/local.mk

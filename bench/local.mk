@@ -13,3 +13,6 @@ EXTRA_DIST += bench/bounded.py bench/new_stacks.py
 .PHONY: bench-bounded
 bench-bounded: all bench/churn
 	python3 $(top_srcdir)/bench/bounded.py .
+
+EXTRA_PROGRAMS += bench/recording
+bench_recording_LDADD = $(MEMTOP_LIBS)

@@ -3,6 +3,7 @@
 #include "collector/by_address.h"
 #include "collector/janitor.h"
 #include "collector/procfs.h"
+#include "collector/ranks.h"
 
 #define MAX_EVENTS_A_PASS 32768
 #define MAX_DEFINITIONS_A_PEEK 4096
@@ -234,6 +235,7 @@ struct drained drain(struct members *members, uint64_t now_ns)
 	while (drained.is_caught_up && (member = earliest(members, now_ns, &until_ns))) {
 		if (!member->has_next) {
 			release(members, member, now_ns);
+			ranks_settle(members); /* it may have named its rank as it left */
 			members_end(members, member);
 			continue;
 		}

@@ -193,3 +193,22 @@ def test_a_job_that_closes_its_descriptors_and_clears_its_environment(memtop):
         pause(counters())
     """
     check_at_each_pause(memtop, script, 1)
+
+
+def test_a_rank_that_is_named_just_before_the_end_is_kept(memtop):
+    job = memtop.record("""
+        for rank in range(20):
+            if os.fork() == 0:
+                hal.alloc(MiB)
+                os.environ["RANK"] = str(rank)
+                hal.alloc(2 * MiB)
+                os._exit(0)
+            os.wait()
+    """)
+    assert [process["rank"] for process in job.report()["processes"][1:]] == list(range(20))
+
+
+def test_the_peaks_time_is_that_of_its_allocation(memtop):
+    job = memtop.record("hal.alloc(GiB); time.sleep(0.3); os._exit(0)")
+    again = job.at(f"{job.at('peak')['at_s'] + 0.001:.6f}s")
+    assert device(again)["driver"]["live"] == GiB

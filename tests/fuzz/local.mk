@@ -1,5 +1,3 @@
-include tests/unit/store_tests.mk
-
 # Fuzzers for what reads bytes that it cannot trust. Only clang links them: see scripts/fuzz.
 FUZZERS = tests/fuzz/keyframe tests/fuzz/recording tests/fuzz/records tests/fuzz/ring
 FUZZ_SOURCES = tests/fuzz/exercise.c tests/fuzz/exercise.h tests/fuzz/script.h
@@ -29,6 +27,3 @@ tests_fuzz_seeds_LDADD = $(FUZZ_LIBS) $(CMOCKA_LIBS)
 
 fuzzers: $(FUZZERS) tests/fuzz/seeds
 .PHONY: fuzzers
-
-EXTRA_PROGRAMS += bench/recording
-bench_recording_LDADD = $(MEMTOP_LIBS)
