@@ -38,18 +38,26 @@ static bool is_in_a_loop(const struct moment *moment, const struct leak *leak)
 	return false;
 }
 
-static enum rise_kind kind_of(const struct model *model, const struct moment *moment,
+/* On a real card, the pieces of one large request take long enough to be a steady rise. */
+static bool is_the_request(const struct incident *incident, const struct leak *leak)
+{
+	return incident_is_in_pieces(incident) && leak->holder.key.source == SOURCE_DRIVER &&
+	       leak->holder.key.stack == incident->first.stack &&
+	       leak->gained <= incident->evidence.first.pieces;
+}
+
+static enum rise_kind kind_of(const struct model *model, const struct incident *incident,
 			      const struct leak *leak, const char *owner, bool is_leak)
 {
 	uint64_t span_ns = leak->until_ns - leak->since_ns;
 
 	if (leak->steps || span_ns >= ONE_LOAD_NS)
 		return RISE_SURE;
-	if (is_in_a_loader(model, leak->holder.key.stack))
+	if (is_the_request(incident, leak) || is_in_a_loader(model, leak->holder.key.stack))
 		return RISE_LOAD;
 	if (span_ns < ONE_PASS_NS && strcmp(owner, "activations") == 0)
 		return RISE_PASS;
-	return is_leak && is_in_a_loop(moment, leak) ? RISE_SURE : RISE_LIKELY;
+	return is_leak && is_in_a_loop(&incident->moment, leak) ? RISE_SURE : RISE_LIKELY;
 }
 
 void growth_find(struct growth *growth, struct site_cache *sites, const struct model *model,
@@ -65,7 +73,7 @@ void growth_find(struct growth *growth, struct site_cache *sites, const struct m
 		leaks_find(&leaks, sites, model, &incident->moment, scope);
 	vec_each(rise, &rises.all) {
 		const char *owner = owner_of(&owners, model, &rise->holder.key);
-		enum rise_kind kind = kind_of(model, &incident->moment, rise, owner ? owner : "",
+		enum rise_kind kind = kind_of(model, incident, rise, owner ? owner : "",
 					      leaks_at_site(&leaks, rise->holder.identity));
 		size_t at = kind == RISE_SURE ? sure_count++ : growth->sites.all.count;
 

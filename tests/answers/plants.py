@@ -30,7 +30,9 @@ def free():
 
 
 def churn():
-    return [simnpu.empty(draw.choice((KiB, MiB)) * draw.randint(1, 24)) for _ in range(8)]
+    blocks = []  # a local, so that the traceback keeps them until the counters are read
+    while len(blocks) < 8:
+        blocks.append(simnpu.empty(draw.choice((KiB, MiB)) * draw.randint(1, 24)))
 
 
 def load_weights(leaving):

@@ -14,3 +14,10 @@ dist_examples_DATA += examples/big_batch.py examples/expert_groups.py examples/h
 
 EXTRA_DIST += tests/answers/plants.py tests/answers/test_causes.py tests/answers/test_demos.py \
 	tests/answers/test_npu_causes.py tests/answers/test_oom_killer.py
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/answers/cause_test tests/answers/gaps_test
+TESTS += tests/answers/cause_test tests/answers/gaps_test
+tests_answers_cause_test_LDADD = $(UNIT_LIBS)
+tests_answers_gaps_test_LDADD = $(UNIT_LIBS)
+endif
