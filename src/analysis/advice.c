@@ -82,6 +82,34 @@ static bool grows_in_passes(const struct facts *facts)
 	return facts->growth.is_of_activations;
 }
 
+static bool owns(const struct facts *facts, const char *name, int tenths)
+{
+	vec_each(owner, &facts->owners.all)
+		if (strcmp(owner->name, name) == 0)
+			return owner->amount.bytes >= facts->live / 10 * tenths;
+	return false;
+}
+
+static bool is_full_of_weights(const struct facts *facts)
+{
+	return owns(facts, "weights", 9);
+}
+
+static bool has_large_optimizer(const struct facts *facts)
+{
+	return owns(facts, "optimizer", 4);
+}
+
+static bool has_large_kv_cache(const struct facts *facts)
+{
+	return owns(facts, "kv_cache", 3);
+}
+
+static bool is_more_than_weights(const struct facts *facts)
+{
+	return !is_full_of_weights(facts);
+}
+
 static bool is_kill(const struct facts *facts)
 {
 	return incident_is_kill(facts->incident);
@@ -167,13 +195,19 @@ static const struct tip {
 	{ CAUSE_OTHER_PROCESS, VLLM, NULL, "lower --gpu-memory-utilization to share the device" },
 	{ CAUSE_OTHER_PROCESS, HOST, NULL, "see what it is with ps aux --sort=-rss" },
 
-	{ CAUSE_DOES_NOT_FIT, VLLM, NULL,
+	{ CAUSE_DOES_NOT_FIT, TORCH | MINDSPORE, is_full_of_weights,
+	  "check that each rank loads only its own shard: the weights alone fill the device" },
+	{ CAUSE_DOES_NOT_FIT, TORCH | MINDSPORE, has_large_optimizer,
+	  "shard or offload the optimizer's state, or train fewer parameters (LoRA)" },
+	{ CAUSE_DOES_NOT_FIT, TORCH | MINDSPORE, has_large_kv_cache,
+	  "fewer or shorter sequences at once, for a smaller KV cache" },
+	{ CAUSE_DOES_NOT_FIT, VLLM, is_more_than_weights,
 	  "lower --gpu-memory-utilization, --max-num-seqs or --max-model-len" },
 	{ CAUSE_DOES_NOT_FIT, VLLM, NULL, "raise --tensor-parallel-size, or quantise the model" },
-	{ CAUSE_DOES_NOT_FIT, TORCH, NULL,
+	{ CAUSE_DOES_NOT_FIT, TORCH, is_more_than_weights,
 	  "a smaller batch or sequence, activation checkpointing, or bf16" },
 	{ CAUSE_DOES_NOT_FIT, TORCH, NULL, "shard the model over more devices (FSDP, ZeRO-3)" },
-	{ CAUSE_DOES_NOT_FIT, MINDSPORE, NULL,
+	{ CAUSE_DOES_NOT_FIT, MINDSPORE, is_more_than_weights,
 	  "a smaller batch or sequence, Cell.recompute(), or more devices" },
 	{ CAUSE_DOES_NOT_FIT, ACL, NULL, "smaller buffers, or free them sooner with aclrtFree" },
 	{ CAUSE_DOES_NOT_FIT, HOST, NULL,

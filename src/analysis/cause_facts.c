@@ -245,6 +245,7 @@ void facts_find(struct facts *facts, struct site_cache *sites, const struct mode
 {
 	const struct evidence *evidence = &incident->evidence;
 	struct scope scope = { incident->first.device };
+	struct owner_cache owners = { 0 };
 
 	*facts = (struct facts){ model, incident, &evidence->last, .free = UNKNOWN,
 				 .shortfall = UNKNOWN };
@@ -262,6 +263,8 @@ void facts_find(struct facts *facts, struct site_cache *sites, const struct mode
 	growth_find(&facts->growth, sites, model, incident);
 	pinners_find(&facts->pinners, sites, model, &evidence->pins);
 	holders_find(&facts->holders, sites, model, &incident->moment, scope);
+	owners_find(&facts->owners, &owners, model, &incident->moment, scope);
+	owner_cache_free(&owners);
 }
 
 void facts_free(struct facts *facts)
@@ -270,6 +273,7 @@ void facts_free(struct facts *facts)
 	leaks_free(&facts->growth.sites);
 	vec_free(&facts->pinners.all);
 	vec_free(&facts->holders.all);
+	owners_free(&facts->owners);
 }
 
 unsigned facts_main_module(const struct facts *facts)

@@ -5,6 +5,7 @@
 #include "analysis/cause.h"
 #include "analysis/cause_growth.h"
 #include "analysis/gaps.h"
+#include "analysis/owners.h"
 
 enum framework {
 	FRAMEWORK_ACL,
@@ -40,6 +41,7 @@ struct facts {
 	struct growth growth;
 	struct pinners pinners;
 	struct holders holders;
+	struct owners owners;
 };
 
 void facts_find(struct facts *facts, struct site_cache *sites, const struct model *model,

@@ -155,11 +155,13 @@ static void put_does_not_fit(struct buf *out, const struct facts *facts)
 	}
 	buf_printf(out, "the job has %s live and asked for %s%s more, but can have %s in all",
 		   BYTES(facts->live), at_least(facts), BYTES(facts->requested), BYTES(room));
-	if (facts->standing->pool != SOURCE_DRIVER)
+	if (facts->standing->pool != SOURCE_DRIVER && facts->cached)
 		buf_printf(out, ". Its pools cache %s, %s", BYTES(facts->cached),
-			   facts->cached < facts->shortfall
+			   facts->shortfall == UNKNOWN || facts->cached < facts->shortfall
 				   ? "which would not be enough"
-				   : "which is no more than any pool loses");
+				   : "which is too little to blame");
+	if (facts->incident->verdict == VERDICT_RECOVERED)
+		buf_puts(out, ". This time there was just enough room for a retry");
 }
 
 static void put_unknown(struct buf *out, const struct facts *facts)

@@ -310,6 +310,20 @@ TEST(what_would_not_cover_the_shortfall_is_only_a_second_factor)
 	assert_int_equal(cause.shortfall, 300 * PIECE);
 }
 
+TEST(a_stranger_that_the_driver_lists_is_named)
+{
+	set_up_plainly();
+	card.free -= 512;
+	job_event(RECORD_OTHERS, (struct event){ .size = 10 * GIB, .aux = 1 });
+	job_event(RECORD_STRANGER,
+		  (struct event){ .addr = 77, .size = 10 * GIB, .stack = job_string("serve.py") });
+	take_tensor(card.free);
+	run_out(10);
+	judge(job.model);
+	assert_int_equal(cause.id, CAUSE_OTHER_PROCESS);
+	assert_string_equal(cause.detail, "Pid 77 (serve.py) holds 10.0 GiB.");
+}
+
 TEST(a_little_cache_is_not_fragmentation_though_it_would_cover)
 {
 	set_up_plainly();
@@ -474,6 +488,7 @@ int main(void)
 		job_test(every_cause_is_found_over_seeds_and_outlives_folds_and_keyframes),
 		job_test(the_most_bytes_win_and_the_next_is_the_second_factor),
 		job_test(what_would_not_cover_the_shortfall_is_only_a_second_factor),
+		job_test(a_stranger_that_the_driver_lists_is_named),
 		job_test(a_little_cache_is_not_fragmentation_though_it_would_cover),
 		job_test(a_limit_that_was_not_reached_is_not_blamed),
 		job_test(a_retry_that_follows_a_long_silence_still_corrects_the_figures),

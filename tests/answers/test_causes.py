@@ -130,6 +130,17 @@ def test_the_advice_is_in_the_terms_of_the_framework(memtop, take, framework, ad
     assert advice in oom["advice"]
 
 
+@pytest.mark.parametrize(
+    ("owner", "advice"),
+    [("weights", "its own shard"), ("optimizer", "offload"), ("kv_cache", "KV cache")],
+)
+def test_the_advice_is_about_what_fills_the_device(memtop, owner, advice):
+    script = f"import memtop\nwith memtop.label({owner!r}): _ = [empty(GiB) for _ in range(9)]"
+    tips = last_oom(memtop.record(script, status=1, env=CARD))["advice"]
+    assert advice in tips.splitlines()[0]
+    assert ("smaller batch" in tips) == (owner != "weights")
+
+
 @pytest.mark.parametrize("stacks", ["both", "none"])
 def test_a_pool_that_sends_no_events_is_not_guessed_at(memtop, stacks):
     script = FILL.format("take = empty")
