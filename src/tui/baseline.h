@@ -9,6 +9,7 @@
 struct baseline {
 	struct model *model;
 	struct moment moment; /* by that model's ids */
+	uint32_t step;	      /* whose end it is, or 0 */
 	struct prints prints;
 	struct moment shown; /* by the ids of the model that is shown... */
 	size_t tally_count;  /* ...when it had this many tallies; 0 if it is another by now */

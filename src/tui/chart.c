@@ -318,6 +318,8 @@ static void draw_legend(struct pen *pen, const struct chart *chart)
 
 	pen_printf(pen, (chart->is_selected ? INK_ACCENT : INK_TEXT) | BOLD, " %s ",
 		   chart->title ? chart->title : device_name(chart->device).text);
+	if (*chart->warning.text)
+		pen_printf(pen, INK_WARNING | BOLD, "%s ", chart->warning.text);
 	if (chart->is_of_all)
 		pen_put(pen, INK_WARNING | BOLD, "all processes ");
 	for (int i = 0; i < chart->plot_count; i++)

@@ -3,6 +3,7 @@
 #define MEMTOP_TUI_CHART_H
 
 #include "tui/landmarks.h"
+#include "util/format.h"
 
 /* They differ in shape as well as in colour. */
 enum stroke {
@@ -40,7 +41,8 @@ struct chart {
 	/* Old stretches of a curve are coarse, but the device as it was then has them finely. */
 	const struct device *earlier; /* or NULL */
 	uint64_t earlier_ns;
-	bool is_of_all; /* though the views keep to one process */
+	struct figure warning; /* beside the title */
+	bool is_of_all;	       /* though the views keep to one process */
 	bool wants_all_lanes;
 	bool is_selected;
 	bool reaches_capacity; /* however little is used, so that charts can be compared */

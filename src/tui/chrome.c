@@ -69,6 +69,8 @@ static void draw_header(const struct ui *ui, struct canvas *canvas, struct rect 
 
 	canvas_paper(canvas, rect, PAPER_BAR);
 	pen_put(&pen, INK_ACCENT | BOLD, " memtop");
+	if (ui->paused)
+		put_badge_right(&pen, PAPER_WARNING, ' ', " FROZEN ");
 	snprintf(text, sizeof(text), " %u OOM ", model->verdicts[VERDICT_FAILED]);
 	if (model->verdicts[VERDICT_FAILED])
 		put_badge_right(&pen, PAPER_ALERT, tab_infos[TAB_OOM].key, text);
@@ -101,28 +103,23 @@ static void draw_tabs(const struct ui *ui, struct canvas *canvas, struct rect re
 {
 	struct pen pen = pen_at(canvas, rect, 0);
 	int needed = 0;
-	char text[80];
 
-	if (ui->paused)
-		put_badge_right(&pen, PAPER_WARNING, ' ', " FROZEN ");
 	for (int tab = 0; tab < TAB_COUNT; tab++)
-		needed += (int)strlen(tab_infos[tab].name) + 4;
+		needed += (int)strlen(tab_infos[tab].name) + 3;
 	for (int tab = 0; tab < TAB_COUNT; tab++) {
 		struct rect place = { pen.x, pen.y, 0, rect.height };
+		bool is_it = tab == (int)ui->tab;
 
-		pen_printf(&pen, INK_ACCENT, " %c ", tab_infos[tab].key);
-		if (pen.end - rect.x >= needed || tab == (int)ui->tab)
-			pen_printf(&pen, tab == (int)ui->tab ? INK_TEXT | BOLD : INK_DIM, "%s ",
+		pen_printf(&pen, INK_ACCENT, " %c", tab_infos[tab].key);
+		if (rect.width >= needed || is_it)
+			pen_printf(&pen, is_it ? INK_TEXT | BOLD : INK_DIM, "%s%s ",
+				   rect.width >= needed + TAB_COUNT ? " " : "",
 				   tab_infos[tab].name);
 		place.width = pen.x - place.x;
 		canvas_hotspot(canvas, place, tab_infos[tab].key, 0);
-		if (tab == (int)ui->tab)
+		if (is_it)
 			canvas_paper(canvas, place, PAPER_ACTIVE);
 	}
-	snprintf(text, sizeof(text), "baseline at %s ",
-		 format_instant(ui->baseline.moment.time_ns).text);
-	if (ui->baseline.model && !pen_put_right(&pen, INK_WARNING, text))
-		pen_put_right(&pen, INK_WARNING, "baseline ");
 }
 
 static void draw_notice(const struct ui *ui, struct canvas *canvas, struct rect rect)
@@ -159,7 +156,7 @@ static bool is_taken(const struct ui *ui, const struct binding *const *tables, s
 		     int key)
 {
 	for (size_t i = 0; i < count; i++)
-		if (binding_for_key(ui, tables[i], key))
+		if (binding_for_key(ui, tables[i], key) && view_takes_key(ui, key))
 			return true;
 	return false;
 }
@@ -175,14 +172,15 @@ static void draw_hints(const struct ui *ui, struct pen *pen)
 	size_t kept = ui->dialog ? 0 : 2;
 	struct pen right = *pen;
 
-	if (ui->dialog || !ui_is_blind(ui))
-		memcpy(tables, view->bindings, sizeof(view->bindings));
+	memcpy(tables, view->bindings, sizeof(view->bindings));
 	if (!ui->dialog)
 		memcpy(tables + ARRAY_LEN(view->bindings), common_bindings,
 		       sizeof(common_bindings));
 	for (size_t i = 0; i < ARRAY_LEN(tables); i++)
 		for (const struct binding *binding = tables[i]; binding && binding->act; binding++)
 			if (binding->hint && binding_applies(ui, binding) &&
+			    (i >= ARRAY_LEN(view->bindings) ||
+			     view_takes_key(ui, binding->keys[0])) &&
 			    !is_taken(ui, tables, i, binding->keys[0]))
 				*vec_add(&hints) = binding;
 	/* The way back matters more than the view's lesser keys, so it comes second. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "model/names.h"
+#include "tui/views.h"
 #include "tui/widgets.h"
 
 static int64_t live_value(const struct cell_of *of)
@@ -192,6 +193,9 @@ static void where_text(const struct cell_of *of, struct buf *out)
 
 static void draw_where(const struct cell_of *of, struct pen *pen)
 {
+	if (of->page->view != &leaks_view &&
+	    leaks_at_site(&of->ui->suspects.leaks, of->row->holder.identity))
+		pen_put(pen, INK_WARNING | BOLD, "LEAK? ");
 	put_holder(of->ui, pen, &of->row->holder);
 }
 

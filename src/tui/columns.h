@@ -29,6 +29,9 @@ extern const struct column live_column, total_column, share_column, change_colum
 	blocks_column, allocs_column, trend_column, device_column, pool_column, wide_pool_column,
 	where_column;
 
+/* For rows that are landmarks. */
+extern const struct column lasted_column, peak_column, left_column;
+
 void draw_change(const struct cell_of *of, struct pen *pen);
 void put_difference(struct pen *pen, int64_t bytes, const char *suffix);
 bool has_baseline(const struct cell_of *of);

@@ -1,4 +1,5 @@
 /* Which instant the views show, and getting hold of it. */
+#include "model/names.h"
 #include "store/frame_names.h"
 #include "tui/views.h"
 
@@ -118,6 +119,48 @@ static void replace_finding(struct ui *ui, struct finding finding)
 	ui_forget_ids(ui, &ui->past_prints);
 }
 
+static void go_to_step(struct ui *ui, uint32_t number, uint32_t then_step)
+{
+	char *why = ui_go_to(ui, (struct when){ WHEN_STEP, .number = number });
+
+	ui->cursor.then_step = why ? 0 : then_step;
+	if (why)
+		ui_say(ui, "%s", why);
+	free(why);
+}
+
+/* The first step's end becomes the baseline, and the cursor goes on to the second's. */
+void ui_compare_steps(struct ui *ui, uint32_t first, uint32_t second)
+{
+	go_to_step(ui, first, second);
+	if (!ui->cursor.then_step)
+		return;
+	ui->cursor.has_asked = false;
+	ui_switch(ui, TAB_STACKS);
+	ui->all_devices = true;
+	ui->tabs[TAB_STACKS].scope.by = 0;
+	ui->tabs[TAB_STACKS].sorted_by = NULL;
+	ui->tabs[TAB_STACKS].selected = ui->tabs[TAB_STACKS].list.cursor = 0;
+	ui->came_from = TAB_STEPS;
+}
+
+static void compare_on(struct ui *ui)
+{
+	struct cursor *cursor = &ui->cursor;
+	uint32_t first = cursor->goal.number, second = cursor->then_step;
+	struct moment moment = { 0 };
+
+	cursor->then_step = 0;
+	if (!cursor->found.model || cursor->goal.kind != WHEN_STEP || ui->when.kind != WHEN_TIME ||
+	    cursor->goal.time_ns != ui->when.time_ns)
+		return;
+	moment_take_now(&moment, cursor->found.model);
+	baseline_set(&ui->baseline, cursor->found.model, &moment);
+	ui->baseline.step = first;
+	moment_free(&moment);
+	go_to_step(ui, second, 0);
+}
+
 void ui_arrive(struct ui *ui, struct finding finding)
 {
 	if (!ui->cursor.is_waiting) {
@@ -135,6 +178,8 @@ void ui_arrive(struct ui *ui, struct finding finding)
 	replace_finding(ui, finding);
 	if (ui->cursor.searches_left && !ui->cursor.is_waiting)
 		search_on(ui);
+	else if (ui->cursor.then_step && !ui->cursor.is_waiting)
+		compare_on(ui);
 }
 
 static const struct mark *snapshot_at(const struct model *model, uint64_t time_ns)
@@ -175,12 +220,6 @@ void cursor_resolve(struct ui *ui)
 	cursor->is_adrift = !is_kept;
 	if (is_kept) {
 		cursor->kept = ui->when;
-		/* What was sought stays only if it has this moment's blocks. */
-		if (cursor->has_asked &&
-		    (ui->when.kind == WHEN_NOW || ui->moment.time_ns - cursor->asked_ns > 1)) {
-			cursor->has_asked = cursor->is_waiting = false;
-			replace_finding(ui, (struct finding){ 0 });
-		}
 		return;
 	}
 	cursor_seek(ui, ui->when.time_ns);
@@ -203,14 +242,63 @@ bool ui_is_in_the_past(const struct ui *ui)
 	return ui->when.kind != WHEN_NOW && !ui->is_resting;
 }
 
+bool ui_needs_seek(const struct ui *ui)
+{
+	const struct view *view = ui_page(ui)->view;
+
+	return view->blocks_at ? ui->when.kind != WHEN_NOW
+			       : ui->cursor.is_adrift && !view->spans_run;
+}
+
+/* A peak may be known only from the event that ends it, and is then the microsecond before. */
+static bool has_overshot(const struct ui *ui, uint64_t time_ns)
+{
+	const struct model *found = ui->cursor.found.model;
+	const struct device *device = found ? model_device(found, ui->device) : NULL;
+	int64_t used = 0;
+
+	if (ui->when.kind != WHEN_PEAK || ui->pid || !device || ui_device_index(ui) < 0 ||
+	    !time_ns || time_ns != ui->moment.time_ns)
+		return false;
+	for (int source = 0; source < SOURCE_COUNT; source++)
+		used += source_is_pool(source) ? device->usage.sources[source].used : 0;
+	return ui->cursor.found.time_ns == time_ns &&
+	       used < ui->ledgers[ui_device_index(ui)].pools.used;
+}
+
+void cursor_seek_blocks(struct ui *ui)
+{
+	const struct view *view = ui_page(ui)->view;
+	struct cursor *cursor = &ui->cursor;
+	uint64_t time_ns;
+
+	if (ui->when.kind == WHEN_NOW && cursor->has_asked) {
+		cursor->has_asked = cursor->is_waiting = false;
+		finding_free(&cursor->found);
+		prints_free(&ui->past_prints);
+	}
+	if (!view->blocks_at || ui->when.kind == WHEN_NOW || cursor->is_adrift)
+		return;
+	time_ns = view->blocks_at(ui);
+	if (!cursor->has_asked || cursor->asked_ns + 1 != time_ns)
+		cursor_seek(ui, time_ns - has_overshot(ui, time_ns));
+}
+
 bool ui_is_blind(const struct ui *ui)
 {
-	return ui->cursor.is_adrift && ui->cursor.found.why && !ui_page(ui)->view->spans_run;
+	const struct cursor *cursor = &ui->cursor;
+
+	if (!ui_needs_seek(ui))
+		return false;
+	/* Lists can show the last moment while they wait, but it has no blocks to show. */
+	if (ui_page(ui)->view->blocks_at && !cursor->is_adrift)
+		return !cursor->found.model || cursor->is_waiting;
+	return cursor->found.why || (ui_page(ui)->view->blocks_at && !cursor->found.model);
 }
 
 bool ui_is_long_in_seeking(const struct ui *ui)
 {
-	return ui->cursor.is_adrift && ui->cursor.is_waiting && !ui_page(ui)->view->spans_run &&
+	return ui_needs_seek(ui) && ui->cursor.is_waiting &&
 	       ui->now_ns >= ui->cursor.waiting_since_ns + BRIEF_NS;
 }
 
@@ -258,6 +346,7 @@ struct chart ui_chart(const struct ui *ui, unsigned device)
 
 	chart.has_cursor = ui->when.kind != WHEN_NOW;
 	chart.cursor_ns = ui_cursor_ns(ui);
+	chart.warning = ui_forecast(ui, device);
 	chart.landmarks = &ui->landmarks;
 	chart.is_of_all = ui_shares_device(ui, device);
 	if (ui->cursor.found.model && !ui->cursor.found.is_approximate) {

@@ -27,7 +27,8 @@ struct cursor {
 	struct when goal;     /* the step or mark that its time stands for, if any */
 	struct when searched; /* one that only an earlier model may know */
 	int searches_left;
-	bool is_adrift; /* the instant is one that the present model does not keep */
+	uint32_t then_step; /* to go on to, once the goal has become the baseline; or 0 */
+	bool is_adrift;	    /* the instant is one that the present model does not keep */
 	bool has_asked, is_waiting;
 	uint64_t asked_ns;
 	uint64_t earliest_ns;	   /* of the recording */

@@ -72,6 +72,8 @@ static void put_words(struct sheet *sheet)
 		{ "unexplained", INK_UNEXPLAINED,
 		  "in use on the device, but by no call of this job" },
 		{ "growth", INK_WARNING, "how fast the low-water mark is rising, over 6 s" },
+		{ "LEAK?", INK_WARNING, "a site whose low-water mark keeps rising; see 5" },
+		{ "pinned", INK_WARNING, "in the Map: free, but in a segment that a block keeps" },
 		{ "▼", INK_ALERT, "an OOM that no retry cured" },
 		{ "○", INK_WARNING, "an OOM that a retry cured" },
 		{ "◇ ◆", INK_ACCENT, "a mark; a snapshot, whose figures are always kept" },
@@ -93,11 +95,12 @@ static void put_words(struct sheet *sheet)
 /* The keys of the present view come first, and those of every other after. */
 static void put_help(const struct ui *ui, struct sheet *sheet)
 {
-	static const struct view *const views[] = { &overview_view, &sites_view,     &tree_view,
-						    &flame_view,    &stacks_view,    &frames_view,
-						    &blocks_view,   &pools_view,     &ooms_view,
-						    &oom_panel,	    &processes_view, &matrix_view,
-						    &log_view,	    &timeline_view };
+	static const struct view *const views[] = {
+		&overview_view,	 &sites_view,  &tree_view,  &flame_view,   &stacks_view,
+		&frames_view,	 &blocks_view, &pools_view, &map_view,	   &segment_view,
+		&steps_view,	 &spans_view,  &leaks_view, &ooms_view,	   &oom_panel,
+		&processes_view, &matrix_view, &log_view,   &timeline_view
+	};
 
 	if (ui_shortfall(ui))
 		put_paragraph(sheet, INK_WARNING, ui_shortfall(ui));

@@ -32,6 +32,7 @@ enum key {
 	CLICK_COLUMN,
 	CLICK_DEVICE,
 	CLICK_TIME,
+	CLICK_FORM,
 };
 
 struct input {

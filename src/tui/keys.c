@@ -163,8 +163,8 @@ static void go_back(struct ui *ui, int key)
 		typed_line(ui)->len = 0;
 		ui->is_stale = true;
 	} else if (ui_is_in_the_past(ui)) {
-		if (ui->came_from_timeline || ui->when.kind == WHEN_OOM)
-			ui_switch(ui, ui->came_from_timeline ? TAB_TIMELINE : TAB_OOM);
+		if (ui->came_from || ui->when.kind == WHEN_OOM)
+			ui_switch(ui, ui->came_from ? ui->came_from : TAB_OOM);
 		ui_look_at(ui, (struct when){ WHEN_NOW });
 	} else if (ui->pid) {
 		ui_focus(ui, 0);
@@ -176,14 +176,16 @@ static void go_back(struct ui *ui, int key)
 
 static bool shows_figures(const struct ui *ui)
 {
-	return !ui_page(ui)->view->spans_run && !ui_is_blind(ui);
+	return ui->baseline.model || (!ui_page(ui)->view->spans_run && !ui_is_blind(ui));
 }
 
 static void toggle_baseline(struct ui *ui, int key)
 {
+	if (key == 'b' && ui_is_blind(ui))
+		return;
 	ui->is_stale = true;
 	if (key == 'b')
-		baseline_set(&ui->baseline, ui->model, &ui->moment);
+		baseline_set(&ui->baseline, ui_model_of_moment(ui), &ui->moment);
 	else
 		baseline_clear(&ui->baseline);
 	ui_say(ui, ui->baseline.model ? "Lists now show the change since this moment. B clears it."
@@ -264,6 +266,12 @@ const struct binding *binding_for_key(const struct ui *ui, const struct binding 
 	return NULL;
 }
 
+bool view_takes_key(const struct ui *ui, int key)
+{
+	return ui->dialog || !ui_is_blind(ui) || key == 'v' || key == 'V' || key == PRESS_TAB ||
+	       key == PRESS_BACK_TAB;
+}
+
 static bool dispatch(struct ui *ui, const struct binding *table, int key)
 {
 	const struct binding *binding = binding_for_key(ui, table, key);
@@ -307,7 +315,7 @@ void ui_handle(struct ui *ui, struct input input, const struct canvas *canvas)
 	if (!input.key || (ui->typing && type(ui, input.key)))
 		return;
 	view = ui->dialog ? ui->dialog : ui_page(ui)->view;
-	for (size_t i = 0; i < ARRAY_LEN(view->bindings) && (ui->dialog || !ui_is_blind(ui)); i++)
+	for (size_t i = 0; i < ARRAY_LEN(view->bindings) && view_takes_key(ui, input.key); i++)
 		if (dispatch(ui, view->bindings[i], input.key))
 			return;
 	for (size_t i = 0; !ui->dialog && common_bindings[i]; i++)

@@ -135,7 +135,7 @@ static void toggle_peak(struct ui *ui, int key)
 static void come_back(struct ui *ui, int key)
 {
 	(void)key;
-	ui->came_from_timeline = false;
+	ui->came_from = TAB_OVERVIEW;
 	go(ui, (struct when){ WHEN_NOW });
 }
 

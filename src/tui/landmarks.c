@@ -16,18 +16,16 @@ static struct landmark *add(struct landmarks *landmarks, enum landmark_group gro
 {
 	struct landmark *added = vec_add(&landmarks->all);
 
-	*added =
-		(struct landmark){ group, 0, start_ns, end_ns, .peak = UNKNOWN, .growth = UNKNOWN };
+	*added = (struct landmark){
+		group, 0, start_ns, end_ns, .held = UNKNOWN, .peak = UNKNOWN, .growth = UNKNOWN
+	};
 	landmarks->counts[group]++;
 	return added;
 }
 
-/* The accelerators', unless it was all on the host. */
-static void set_swing(struct landmark *landmark, const struct swing sides[SIDE_COUNT])
+static void set_swing(struct landmark *landmark, const struct swing *swing)
 {
-	const struct swing *swing =
-		&sides[sides[SIDE_ACCELERATORS].peak ? SIDE_ACCELERATORS : SIDE_HOST];
-
+	landmark->held = swing->end;
 	landmark->peak = swing->peak;
 	landmark->growth = swing->end - swing->start;
 }
@@ -45,7 +43,7 @@ static void add_range(struct landmarks *landmarks, const struct phase *phase, ui
 	added->tid = phase->tid;
 	added->depth = phase->depth;
 	added->is_open = is_open;
-	set_swing(added, phase->sides);
+	set_swing(added, &phase->sides[landmarks->side]);
 }
 
 static void add_stretches(struct landmarks *landmarks, const struct model *model, uint32_t pid)
@@ -66,8 +64,10 @@ static void add_stretches(struct landmarks *landmarks, const struct model *model
 		added->number = step->first;
 		added->last = step->last;
 		added->is_open = step->open;
-		if (step->closed && !pid)
-			set_swing(added, step->sides);
+		if (step->closed)
+			set_swing(added, &step->sides[landmarks->side]);
+		landmarks->steps_are_shared |=
+			step->open + step->closed > step->last - step->first + 1;
 	}
 }
 
@@ -152,6 +152,8 @@ void landmarks_find(struct landmarks *landmarks, const struct model *model, uint
 {
 	landmarks->all.count = 0;
 	memset(landmarks->counts, 0, sizeof(landmarks->counts));
+	landmarks->side = model_main_side(model);
+	landmarks->steps_are_shared = pid && model->processes.count > 2;
 	add_stretches(landmarks, model, pid);
 	vec_each(mark, &model->timeline.marks) {
 		struct landmark *added;

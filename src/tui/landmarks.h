@@ -28,6 +28,7 @@ struct landmark {
 	bool is_open;	      /* it has not ended yet */
 	bool is_at_least;     /* an OOM asked for that much or more */
 	bool is_kept;	      /* its figures outlive the recording */
+	int64_t held;	      /* at its end, or UNKNOWN */
 	int64_t peak, growth; /* either may be UNKNOWN; for an OOM the first is what was asked */
 };
 
@@ -35,9 +36,11 @@ struct landmark {
 struct landmarks {
 	VEC(struct landmark) all; /* by group; marks and steps by time */
 	size_t counts[GROUP_COUNT];
+	enum side side;	       /* that their figures are of */
+	bool steps_are_shared; /* a step's figures are the highest of several processes */
 };
 
-/* Replaces the list. A pid leaves out what is of other processes, and the job's own figures. */
+/* Replaces the list. A pid leaves out what is of other processes. */
 void landmarks_find(struct landmarks *landmarks, const struct model *model, uint32_t pid);
 
 /* Whether the cursor names it by more than its time. */

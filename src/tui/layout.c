@@ -144,25 +144,33 @@ struct grid layout_charts(struct rect body, int devices)
 	return best;
 }
 
-struct panel_layout layout_oom_panel(struct rect within, int frame_rows, int ledger_rows)
+/* Words come first, up to half. Blocks come last, unless they are all there is besides. */
+struct panel_layout layout_oom_panel(struct rect within, struct panel_wishes wanted)
 {
-	enum {
-		WORD_ROWS = 3,
-		BORDERS = 2,
-		GAPS = 2
-	};
+	bool has_tables = wanted.frame_rows || wanted.ledger_rows;
+	int height = 2 + wanted.word_rows + wanted.frame_rows + !!wanted.frame_rows +
+		     wanted.ledger_rows + !!wanted.ledger_rows;
+	int block_rows =
+		wanted.block_rows && (!has_tables || height + wanted.block_rows < within.height)
+			? wanted.block_rows + 1
+			: 0;
 	struct panel_layout layout;
 	struct rect inside, upper, lower;
 
-	layout.frame = rect_centre(within, MAX_PANEL_WIDTH,
-				   BORDERS + WORD_ROWS + GAPS + frame_rows + ledger_rows);
+	layout.frame = rect_centre(within, MAX_PANEL_WIDTH, height + block_rows);
 	inside = rect_inset(layout.frame, 2, 1);
-	layout.words = rect_take_top(&inside, WORD_ROWS);
-	rect_take_top(&inside, inside.height > 17);
-	lower = rect_take_bottom(
+	layout.words = rect_take_top(
 		&inside,
-		MIN(ledger_rows, inside.height - MIN(frame_rows + 1, inside.height * 2 / 5)));
-	rect_take_bottom(&inside, inside.height > 5);
+		!has_tables || height <= within.height
+			? wanted.word_rows
+			: MIN(wanted.word_rows, MAX(inside.height * 9 / 20, inside.height - 16)));
+	layout.blocks = rect_take_bottom(&inside, block_rows);
+	rect_take_top(&layout.blocks, layout.blocks.height > wanted.block_rows);
+	rect_take_top(&inside, inside.height > 14 || height <= within.height);
+	lower = rect_take_bottom(
+		&inside, MIN(wanted.ledger_rows,
+			     inside.height - MIN(wanted.frame_rows, inside.height * 2 / 5)));
+	rect_take_bottom(&inside, inside.height > MIN(wanted.frame_rows, 5));
 	upper = inside;
 	layout.python = rect_take_left(&upper, upper.width * 11 / 20);
 	rect_take_left(&upper, 2);

@@ -52,9 +52,13 @@ struct overview_layout layout_overview(struct rect body, int devices, int ledger
 struct grid layout_charts(struct rect body, int devices);
 
 struct panel_layout {
-	struct rect frame, words, python, native, ledger, holders;
+	struct rect frame, words, python, native, ledger, holders, blocks;
 };
 
-struct panel_layout layout_oom_panel(struct rect within, int frame_rows, int ledger_rows);
+struct panel_wishes {
+	int word_rows, frame_rows, ledger_rows, block_rows;
+};
+
+struct panel_layout layout_oom_panel(struct rect within, struct panel_wishes wanted);
 
 #endif

@@ -13,11 +13,15 @@ TUI_FILES = \
 	src/tui/columns.h \
 	src/tui/cursor.c \
 	src/tui/cursor.h \
+	src/tui/diagnosis.c \
+	src/tui/diagnosis.h \
 	src/tui/dialogs.c \
 	src/tui/field.h \
 	src/tui/filter.c \
 	src/tui/filter.h \
+	src/tui/findings.c \
 	src/tui/focus.c \
+	src/tui/incident.c \
 	src/tui/input.h \
 	src/tui/keys.c \
 	src/tui/keys_time.c \
@@ -31,6 +35,7 @@ TUI_FILES = \
 	src/tui/log.h \
 	src/tui/loop.c \
 	src/tui/loop.h \
+	src/tui/map.h \
 	src/tui/member_columns.c \
 	src/tui/member_details.c \
 	src/tui/members.h \
@@ -46,7 +51,9 @@ TUI_FILES = \
 	src/tui/scout.h \
 	src/tui/screen.c \
 	src/tui/screen.h \
+	src/tui/steps.h \
 	src/tui/strip.c \
+	src/tui/suspects.c \
 	src/tui/table.c \
 	src/tui/terminal.c \
 	src/tui/terminal.h \
@@ -55,13 +62,18 @@ TUI_FILES = \
 	src/tui/view_blocks.c \
 	src/tui/view_flame.c \
 	src/tui/view_frames.c \
+	src/tui/view_leaks.c \
 	src/tui/view_log.c \
+	src/tui/view_map.c \
 	src/tui/view_matrix.c \
 	src/tui/view_ooms.c \
 	src/tui/view_overview.c \
 	src/tui/view_pools.c \
 	src/tui/view_processes.c \
+	src/tui/view_segment.c \
 	src/tui/view_sites.c \
+	src/tui/view_spans.c \
+	src/tui/view_steps.c \
 	src/tui/view_timeline.c \
 	src/tui/view_tree.c \
 	src/tui/views.h \

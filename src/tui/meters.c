@@ -2,9 +2,11 @@
 #include <stdio.h>
 
 #include "model/names.h"
+#include "tui/views.h"
 #include "tui/widgets.h"
 
 #define NAME_WIDTH 8
+#define FORECAST_WIDTH 18
 #define PART_COUNT 5
 
 struct reading {
@@ -103,6 +105,22 @@ static void put_figures(struct pen *pen, const struct reading *reading, int64_t 
 	}
 }
 
+/* Every meter gives way if one has a forecast, so that their bars can still be compared. */
+static void put_forecast(const struct ui *ui, struct pen *pen, unsigned device)
+{
+	struct figure forecast = ui_forecast(ui, device);
+	int width = pen_room(pen) >= 88 ? FORECAST_WIDTH : 1;
+	struct pen place = *pen;
+	bool has_any = false;
+
+	for (int i = 0; i < ui->device_count; i++)
+		has_any |= *ui_forecast(ui, ui->devices[i]).text != '\0';
+	if (!has_any || pen_room(pen) < width)
+		return;
+	place.x = pen->end -= width;
+	pen_put(&place, INK_WARNING | BOLD, width > 1 || !*forecast.text ? forecast.text : "↑");
+}
+
 static void draw_meter(const struct ui *ui, struct canvas *canvas, struct rect rect, int index)
 {
 	const struct ledger *ledger = &ui->ledgers[index];
@@ -113,6 +131,7 @@ static void draw_meter(const struct ui *ui, struct canvas *canvas, struct rect r
 	canvas_hotspot(canvas, rect, CLICK_DEVICE, index);
 	pen_printf(&name, is_selected ? INK_ACCENT | BOLD : INK_TEXT, "%s%s",
 		   is_selected ? "▸" : " ", device_name(ledger->device).text);
+	put_forecast(ui, &pen, ledger->device);
 	put_figures(&pen, &reading, ledger->capacity);
 	put_parts(&pen, &reading, ledger);
 }

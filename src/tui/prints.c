@@ -6,6 +6,7 @@ void prints_free(struct prints *prints)
 	vec_free(&prints->stacks);
 	vec_free(&prints->sites);
 	site_cache_free(&prints->site_cache);
+	owner_cache_free(&prints->owners);
 }
 
 static uint64_t mix(uint64_t print, uint64_t more)
@@ -60,7 +61,7 @@ uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_
 	struct stack stack = defs_stack(defs, id);
 
 	/* A vacant id may yet be defined, so nothing is noted of it. */
-	if (!stack.python && !stack.native && !stack.origin)
+	if (!stack.python && !stack.native && !stack.origin && !stack.labels)
 		return id == STACK_OTHER ? PRINT_OF_OTHER : PRINT_OF_NO_FRAMES;
 	check_names(prints, defs);
 	vec_resize(&prints->stacks, defs->stacks.count);
@@ -69,6 +70,7 @@ uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_
 		const uint32_t traces[] = { stack.python, stack.native, origin.python,
 					    origin.native };
 
+		prints->stacks.items[id] = mix_text(0, defs_string(defs, stack.labels));
 		for (size_t i = 0; i < ARRAY_LEN(traces); i++)
 			prints->stacks.items[id] =
 				mix_trace(prints, defs, prints->stacks.items[id], traces[i]);

@@ -5,7 +5,7 @@
 #ifndef MEMTOP_TUI_PRINTS_H
 #define MEMTOP_TUI_PRINTS_H
 
-#include "analysis/site.h"
+#include "analysis/owners.h"
 
 #define PRINT_OF_NO_FRAMES 1
 #define PRINT_OF_OTHER 3 /* the stacks that a long run folded */
@@ -15,6 +15,7 @@ struct prints {
 	VEC(uint64_t) frames, stacks, sites;
 	uint64_t renamings;
 	struct site_cache site_cache;
+	struct owner_cache owners;
 };
 
 void prints_free(struct prints *prints);

@@ -8,7 +8,7 @@
 
 bool strip_is_shown(const struct ui *ui)
 {
-	return ui->pid || ui->when.kind != WHEN_NOW;
+	return ui->pid || ui->baseline.model || ui->when.kind != WHEN_NOW;
 }
 
 struct figure ui_format_time(const struct ui *ui, uint64_t time_ns)
@@ -65,7 +65,7 @@ static void put_instant(const struct ui *ui, struct pen *pen)
 		buf_puts(&text, landmark->group == GROUP_MARKS ? ", " : ", the end of ");
 		landmark_put_name(&text, ui->present, landmark);
 	}
-	put_badge(pen, PAPER_WARNING, buf_text(&text), MAX(pen_room(pen) - 20, 16),
+	put_badge(pen, PAPER_WARNING, buf_text(&text), MAX(pen_room(pen) - 8, 16),
 		  ui->is_resting ? 0 : 'n', ui->present->ended ? "back" : "now");
 	buf_free(&text);
 }
@@ -118,6 +118,14 @@ void strip_draw(struct ui *ui, struct canvas *canvas, struct rect rect)
 		ui_put_focus(&text, ui);
 		put_badge(&pen, PAPER_FOCUS, buf_text(&text), rect.width, 'a', "all");
 	}
+	text.len = 0;
+	if (ui->baseline.step)
+		buf_printf(&text, "since step %u", ui->baseline.step);
+	else if (ui->baseline.model)
+		buf_printf(&text, "baseline at %s",
+			   format_instant(ui->baseline.moment.time_ns).text);
+	if (ui->baseline.model)
+		put_badge(&pen, PAPER_ACTIVE, buf_text(&text), rect.width, 'B', "clear");
 	buf_free(&text);
 	if (ui->when.kind == WHEN_NOW)
 		return;
@@ -125,7 +133,7 @@ void strip_draw(struct ui *ui, struct canvas *canvas, struct rect rect)
 	/* The track keeps its place whatever the badge says, or the cursor would seem to jump. */
 	pen.x = MAX(pen.x, rect.x + rect.width / 2 + (ui->pid ? 16 : 4));
 	pen.end = MAX(pen.end, pen.x);
-	if (ui->cursor.is_adrift && ui->cursor.is_waiting && ui_is_long_in_seeking(ui))
+	if (ui_is_long_in_seeking(ui))
 		pen_put(&pen, INK_WARNING | BOLD, "seeking…");
 	else if (pen_room(&pen) >= MIN_TRACK_WIDTH)
 		put_track(ui, &pen);
@@ -133,11 +141,17 @@ void strip_draw(struct ui *ui, struct canvas *canvas, struct rect rect)
 
 void draw_refusal(struct ui *ui, struct canvas *canvas, struct rect rect)
 {
-	char *text = xasprintf("No figures here: %s Peaks, OOMs and snapshots are always kept, and "
-			       "p, [ and ] go to them.",
-			       ui->cursor.found.why);
+	bool is_waiting = !ui->cursor.found.why || (ui->cursor.is_waiting && !ui->cursor.is_adrift);
+	char *text = is_waiting ? xstrdup("Reading the blocks from the recording…")
+		     : ui->cursor.is_adrift
+			     ? xasprintf("No figures here: %s Peaks, OOMs and snapshots are always "
+					 "kept, and p, [ and ] go to them.",
+					 ui->cursor.found.why)
+			     : xasprintf("This view needs every block, and only totals are kept of "
+					 "this moment: %s",
+					 ui->cursor.found.why);
 
-	if (ui_device_index(ui) >= 0 && rect.height >= 14) {
+	if (!is_waiting && ui_device_index(ui) >= 0 && rect.height >= 14) {
 		struct chart chart = ui_chart(ui, ui->device);
 
 		chart_draw(canvas, rect_take_top(&rect, rect.height * 3 / 5), &chart);

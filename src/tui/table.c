@@ -189,6 +189,19 @@ static bool can_filter(const struct ui *ui)
 	return ui_has_row(ui) || ui->filter.text.len;
 }
 
+#define SORT_BINDINGS                                              \
+	{ { 's', CLICK_COLUMN },                                   \
+	  "s",                                                     \
+	  "sort",                                                  \
+	  "sort by the next column; or click a heading",           \
+	  sort,                                                    \
+	  ui_has_row },                                            \
+	{                                                          \
+		{ 'r', 'S' }, "r", NULL, "reverse the order", sort \
+	}
+
+const struct binding sort_bindings[] = { SORT_BINDINGS, { { 0 } } };
+
 const struct binding table_bindings[] = {
 	{ { MOVE_KEYS, CLICK_ROW },
 	  "↑↓",
@@ -201,12 +214,6 @@ const struct binding table_bindings[] = {
 	  "keep the rows with some text in a function, file or name",
 	  act_filter,
 	  can_filter },
-	{ { 's', CLICK_COLUMN },
-	  "s",
-	  "sort",
-	  "sort by the next column; or click a heading",
-	  sort,
-	  ui_has_row },
-	{ { 'r', 'S' }, "r", NULL, "reverse the order", sort },
+	SORT_BINDINGS,
 	{ { 0 } },
 };

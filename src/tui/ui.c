@@ -9,6 +9,8 @@ const struct tab_info tab_infos[TAB_COUNT] = {
 	[TAB_OVERVIEW] = { '1', "Overview", &overview_view },
 	[TAB_STACKS] = { '2', "Stacks", &sites_view },
 	[TAB_POOLS] = { '3', "Pools", &pools_view },
+	[TAB_MAP] = { '4', "Map", &map_view },
+	[TAB_STEPS] = { '5', "Steps", &steps_view },
 	[TAB_OOM] = { '6', "OOM", &ooms_view },
 	[TAB_PROCESSES] = { '7', "Processes", &processes_view },
 	[TAB_LOG] = { '8', "Log", &log_view },
@@ -18,15 +20,16 @@ const struct tab_info tab_infos[TAB_COUNT] = {
 static void page_free(struct page *page)
 {
 	free(page->crumb);
+	free(page->owner);
 	table_clear(&page->stacks);
 	vec_free(&page->rows);
 }
 
-/* Makes the model that a view reads, and its caches, the ones at hand. NULL stands for the moment.
- */
-static void turn_to(struct ui *ui, const struct view *view)
+void ui_turn_to(struct ui *ui, const struct view *view)
 {
 	ui->model = view && view->spans_run ? ui->present : ui_model_of_moment(ui);
+	if (view && view->blocks_at && ui_needs_seek(ui) && ui->cursor.found.model)
+		ui->model = ui->cursor.found.model;
 	ui->prints = ui->model == ui->present ? &ui->present_prints : &ui->past_prints;
 	ui->sites = &ui->prints->site_cache;
 	if (ui->filter.model != ui->model)
@@ -40,8 +43,9 @@ void ui_forget_ids(struct ui *ui, struct prints *prints)
 	call_tree_free(&ui->tree);
 	filter_forget(&ui->filter);
 	ui->baseline.tally_count = 0;
+	ui->suspects.key = 0;
 	ui->has_moved = true;
-	turn_to(ui, NULL);
+	ui_turn_to(ui, NULL);
 }
 
 struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovered)
@@ -77,6 +81,11 @@ void ui_free(struct ui *ui)
 	moment_free(&ui->moment);
 	baseline_clear(&ui->baseline);
 	census_free(&ui->census);
+	leaks_free(&ui->suspects.leaks);
+	vec_free(&ui->suspects.forecasts);
+	vec_free(&ui->map.pools.all);
+	gaps_free(&ui->map.gaps);
+	diagnoses_free(&ui->diagnoses);
 	vec_free(&ui->landmarks.all);
 	vec_free(&ui->trail);
 	vec_free(&ui->announced);
@@ -198,11 +207,12 @@ static void choose_device(struct ui *ui)
 static void take_moment(struct ui *ui)
 {
 	cursor_resolve(ui);
-	turn_to(ui, NULL);
+	ui_turn_to(ui, NULL);
 	ui_find_ledgers(ui);
 	choose_device(ui);
 	caveats_find(&ui->caveats, ui->present);
 	landmarks_find(&ui->landmarks, ui->present, ui->pid);
+	suspects_review(ui);
 	ui->has_moved = false;
 	ui->is_stale = true;
 }
@@ -214,7 +224,8 @@ void ui_update(struct ui *ui)
 	notice_folds(ui);
 	if (ui->has_moved)
 		take_moment(ui);
-	turn_to(ui, page->view);
+	cursor_seek_blocks(ui);
+	ui_turn_to(ui, page->view);
 	if (!ui->is_stale)
 		return;
 	page->scope.pid = ui->pid;
@@ -254,7 +265,7 @@ void ui_draw(struct ui *ui, struct canvas *canvas)
 	layout.body.height += layout.body.y - layout.tabs.y;
 	layout.body.y = layout.tabs.y;
 	canvas_fade(canvas, layout.body);
-	turn_to(ui, ui->dialog);
+	ui_turn_to(ui, ui->dialog);
 	ui->dialog->draw(ui, page, canvas, layout.body);
 }
 
@@ -287,11 +298,24 @@ struct page *ui_open(struct ui *ui, const struct view *view, const char *crumb)
 
 	for (const uint64_t *print = NULL; (print = table_next(&from->stacks, print));)
 		table_add(&page.stacks, *print, NULL);
+	page.owner = from->owner ? xstrdup(from->owner) : NULL;
 	if (ui_row(ui))
 		ui_page(ui)->selected = ui_row(ui)->holder.identity;
 	*vec_add(&ui->trail) = page;
 	ui->is_stale = true;
 	return ui_page(ui);
+}
+
+void ui_reform(struct ui *ui, const struct view *view)
+{
+	struct page *page = ui_page(ui);
+
+	page->view = view;
+	page->list = (struct list){ 0 };
+	page->selected = page->most_rows = 0;
+	page->sorted_by = NULL;
+	page->is_reversed = false;
+	ui->is_stale = true;
 }
 
 void ui_close(struct ui *ui)
@@ -314,7 +338,8 @@ void ui_switch(struct ui *ui, enum tab tab)
 	while (ui->trail.count)
 		ui_close(ui);
 	ui->tab = tab;
-	ui->came_from_timeline &= tab != TAB_TIMELINE;
+	ui->came_from = tab == ui->came_from ? TAB_OVERVIEW : ui->came_from;
+	ui->picked_step = 0;
 	ui->typing = TYPING_NOTHING;
 	ui->is_stale = true;
 }

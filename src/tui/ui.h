@@ -6,12 +6,15 @@
 #define MEMTOP_TUI_UI_H
 
 #include "analysis/call_tree.h"
+#include "analysis/gaps.h"
+#include "analysis/leaks.h"
 #include "analysis/prose.h"
 #include "analysis/when.h"
 #include "tui/baseline.h"
 #include "tui/census.h"
 #include "tui/chart.h"
 #include "tui/cursor.h"
+#include "tui/diagnosis.h"
 #include "tui/filter.h"
 #include "tui/input.h"
 #include "tui/landmarks.h"
@@ -38,8 +41,10 @@ struct view {
 	void (*update)(struct ui *ui, struct page *page);
 	void (*draw)(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect);
 	const struct column *const *columns; /* up to a NULL; or NULL */
-	const struct binding *bindings[4];
+	const struct binding *bindings[5];
 	bool spans_run; /* it is of the whole run, wherever the time cursor stands */
+	/* For a view that needs every block, and so a whole model: of which instant. Else NULL. */
+	uint64_t (*blocks_at)(const struct ui *ui);
 };
 
 /* One line of any list. Each view uses the fields that its columns show. */
@@ -62,6 +67,9 @@ struct page {
 	struct scope scope;
 	uint64_t site, stack; /* prints to keep to, or 0 */
 	struct table stacks;  /* the prints of the frames of stacks to keep to, if there are any */
+	char *owner;	      /* to keep to, or NULL */
+	uint32_t step;	      /* whose leftovers are listed, or 0 for any */
+	struct block slice;   /* of a pool, whose blocks and gaps are listed */
 
 	VEC(struct row) rows;
 	struct amount total;
@@ -88,10 +96,33 @@ struct quiet_stack {
 	uint64_t until_ns;
 };
 
+struct forecast {
+	uint16_t device;
+	int64_t full_in_ns; /* or UNKNOWN */
+};
+
+/* Of the moment that is shown. Their identities are prints. */
+struct suspects {
+	struct leaks leaks;
+	VEC(struct forecast) forecasts;
+	uint64_t key, reviewed_ns; /* what was judged, and when; a key of 0 asks for a review */
+};
+
+struct map {
+	uint32_t pid; /* of the pool that the user has picked */
+	uint8_t source;
+	struct pool_names pools; /* the device's... */
+	size_t index;		 /* ...and the one that is shown */
+	struct gaps gaps;
+	int64_t slice_bytes; /* of a row of an expandable segment */
+};
+
 enum tab {
 	TAB_OVERVIEW,
 	TAB_STACKS,
 	TAB_POOLS,
+	TAB_MAP,
+	TAB_STEPS,
 	TAB_OOM,
 	TAB_PROCESSES,
 	TAB_LOG,
@@ -143,8 +174,9 @@ struct ui {
 
 	/* What is looked at. */
 	struct when when;
-	bool came_from_timeline;
-	bool is_resting; /* on the end of a job, and not by the user's choice */
+	enum tab came_from;   /* whose row led to the instant, for Escape; else the Overview */
+	uint32_t picked_step; /* the first of two to compare, or 0 */
+	bool is_resting;      /* on the end of a job, and not by the user's choice */
 	struct cursor cursor;
 	struct moment moment;
 	struct baseline baseline;
@@ -180,6 +212,7 @@ struct ui {
 	/* The OOM panel. */
 	bool shows_recovered;
 	uint32_t incident;
+	bool shows_findings; /* all its words and its notable blocks, in place of the stacks */
 	VEC(uint32_t) announced;
 	struct table quiet_stacks; /* that have had the panel, and until when they need not again */
 	uint64_t flash_until_ns;
@@ -188,6 +221,9 @@ struct ui {
 	struct prints *prints;	  /* the model's... */
 	struct site_cache *sites; /* ...and their part */
 	struct census census;
+	struct suspects suspects;
+	struct map map;
+	struct diagnoses diagnoses;
 	struct landmarks landmarks;
 	struct shares shares;
 	struct holders holders;
@@ -238,6 +274,10 @@ const char *ui_shortfall(const struct ui *ui); /* of the instant that is shown; 
 
 /* The new page starts with the present one's narrowing. Earlier page pointers may go stale. */
 struct page *ui_open(struct ui *ui, const struct view *view, const char *crumb);
+void ui_reform(struct ui *ui, const struct view *view); /* the page shows something else */
+
+/* Makes the model that a view reads, and its caches, the ones at hand. NULL is for the moment. */
+void ui_turn_to(struct ui *ui, const struct view *view);
 void ui_close(struct ui *ui);
 void ui_switch(struct ui *ui, enum tab tab);
 void ui_look_at(struct ui *ui, struct when when);

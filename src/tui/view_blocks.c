@@ -152,11 +152,7 @@ static void explain_absence(struct ui *ui, struct canvas *canvas, struct rect re
 
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
-	struct pen note =
-		pen_at(canvas, rect_inset(rect_take_bottom(&rect, page->left_out > 0), 1, 0), 0);
-
-	pen_printf(&note, INK_DIM, "%s more are left out. Sort another way to see them.",
-		   format_count((int64_t)page->left_out).text);
+	draw_left_out(page, canvas, &rect, "Sort another way to see them.");
 	if (page->rows.count || !page->total.blocks) {
 		draw_table_page(ui, page, canvas, rect);
 		return;

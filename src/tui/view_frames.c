@@ -51,11 +51,8 @@ static const char *why_empty(const struct ui *ui, const struct page *page)
 	if (page->stack_id)
 		return "This stack has no frame of that kind. c shows the other kinds, and f what "
 		       "is folded.";
-	if (page->frames == PRINT_OF_NO_FRAMES)
-		return why_no_frames(ui);
-	if (page->frames == PRINT_OF_OTHER)
-		return "This stands for stacks that had long held nothing. Their counts are kept, "
-		       "but not their frames.";
+	if (page->frames == PRINT_OF_NO_FRAMES || page->frames == PRINT_OF_OTHER)
+		return why_no_frames(ui, page->frames == PRINT_OF_OTHER);
 	return "This stack holds nothing at this moment, and its frames are not kept.";
 }
 
@@ -78,9 +75,15 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 								: 0),
 		    ui_row(ui)->frame);
 	heading = pen_at(canvas, rect_inset(rect_take_top(&rect, rect.height > 2), 1, 0), 0);
+	if (page->stack && ui->shares.all.count &&
+	    owner_of(&ui->prints->owners, ui->model, &ui->shares.all.items[0].key))
+		buf_printf(&text, "owner: %.40s%s",
+			   owner_of(&ui->prints->owners, ui->model, &ui->shares.all.items[0].key),
+			   page->folded ? "; " : "");
 	if (page->folded)
 		buf_printf(&text, "%zu folded", page->folded);
 	pen_put_right(&heading, INK_DIM, buf_text(&text));
+	put_labels(ui, &heading, page->stack_id);
 	pen_put(&heading, INK_DIM | BOLD,
 		page->is_apart
 			? "OUTERMOST FIRST; PYTHON AND C DID NOT LINE UP, SO THEY STAND APART"

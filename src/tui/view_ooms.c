@@ -83,6 +83,8 @@ static void draw_asked(const struct cell_of *of, struct pen *pen)
 		  incident_is_kill(incident_of(of)) ? UNKNOWN : asked_value(of));
 	if (incident_is_lower_bound(incident_of(of)))
 		pen_put_right(pen, INK_DIM, pen->canvas->is_ascii ? ">" : "≥");
+	else if (incident_is_rounded(incident_of(of)))
+		pen_put_right(pen, INK_DIM, "~");
 }
 
 static int64_t outcome_value(const struct cell_of *of)
@@ -96,6 +98,16 @@ static void draw_outcome(const struct cell_of *of, struct pen *pen)
 
 	pen_put(pen, outcome_value(of) == VERDICT_FAILED ? INK_ALERT | BOLD : INK_WARNING,
 		incident_is_kill(incident_of(of)) ? "KILLED" : words[outcome_value(of)]);
+}
+
+static void draw_cause(const struct cell_of *of, struct pen *pen)
+{
+	const struct cause *cause =
+		diagnoses_find(&of->ui->diagnoses, of->ui->sites, of->ui->model, incident_of(of));
+
+	pen_printf(pen, cause->id == CAUSE_UNKNOWN ? INK_DIM : INK_TEXT, "%s%s",
+		   cause_title(cause->id),
+		   cause->is_certain || cause->id == CAUSE_UNKNOWN ? "" : "?");
 }
 
 static int64_t refusals_value(const struct cell_of *of)
@@ -132,23 +144,30 @@ static void show_panel(struct ui *ui, int key)
 static const struct binding bindings[] = {
 	{ { PRESS_ENTER },
 	  "enter",
-	  "explore this moment",
+	  "explore",
 	  "see Stacks and Pools as they were then",
 	  explore,
 	  ui_has_row },
 	{ { 'i' }, "i", "panel", "show the incident's panel", show_panel, ui_has_row },
+	{ { 'd' },
+	  "d",
+	  "details",
+	  "all the findings, and the largest and newest blocks",
+	  act_toggle_findings,
+	  ui_has_row },
 	{ { 'w' }, "w", "save", NULL, act_save_report, ui_has_row },
 	{ { 0 } },
 };
 
 static const struct column *const columns[] = {
 	&(const struct column){ "OOM", 5, 0, false, draw_number, number_value },
-	&(const struct column){ "TIME", 11, 72, false, draw_time },
+	&(const struct column){ "TIME", 11, 96, false, draw_time },
 	&device_column,
 	&(const struct column){ "ASKED", BYTES_WIDTH + 1, 0, false, draw_asked, asked_value },
 	&(const struct column){ "OUTCOME", 9, 0, true, draw_outcome, outcome_value },
-	&(const struct column){ "REFUSALS", 9, 90, false, draw_refusals, refusals_value },
-	&(const struct column){ "PROCESS", 21, 120, true, draw_process },
+	&(const struct column){ "CAUSE", 16, 60, true, draw_cause },
+	&(const struct column){ "REFUSALS", 9, 140, false, draw_refusals, refusals_value },
+	&(const struct column){ "PROCESS", 21, 130, true, draw_process },
 	&where_column,
 	NULL,
 };

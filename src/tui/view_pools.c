@@ -1,4 +1,6 @@
 /* The driver by module and page type, against each framework's pool. */
+#include <stdio.h>
+
 #include "model/names.h"
 #include "tui/columns.h"
 #include "tui/views.h"
@@ -12,10 +14,43 @@ static const struct ledger_row *entry_of(const struct ui *ui, const struct row *
 	return &ui->ledger_rows.all.items[row->index];
 }
 
+static const char owner_meaning[] =
+	"What it is for: the job's own label, or else what its stack suggests.";
+
+static bool is_owner(const struct ledger_row *entry)
+{
+	return entry->meaning == owner_meaning && *entry->branches;
+}
+
 /* "huge pages" stands under several modules, and the curve's name tells those apart. */
 static uint64_t identify(const struct ledger_row *entry)
 {
-	return (hash_bytes(entry->label, strlen(entry->label)) + 2 * (uint64_t)entry->series) | 1;
+	return (hash_bytes(entry->label, strlen(entry->label)) + 2 * (uint64_t)entry->series +
+		4 * is_owner(entry)) |
+	       1;
+}
+
+static void add_owners(struct ledger_rows *rows, struct prints *prints, const struct model *model,
+		       const struct moment *moment, struct scope scope)
+{
+	struct ledger_row row = { "in use, by owner", .part = LEDGER_OTHER,
+				  .peak = UNKNOWN,    .series = NO_SERIES,
+				  .scope = scope,     .meaning = owner_meaning };
+	struct owners owners = { 0 };
+
+	owners_find(&owners, &prints->owners, model, moment, scope);
+	vec_each(owner, &owners.all)
+		row.bytes += owner->amount.bytes;
+	if (owners.all.count)
+		*vec_add(&rows->all) = row;
+	vec_each(owner, &owners.all) {
+		snprintf(row.label, sizeof(row.label), "%s", owner->name);
+		row.branches[0] = owner + 1 < owners.all.items + owners.all.count ? '+' : '`';
+		row.bytes = owner->amount.bytes;
+		row.part = LEDGER_USED;
+		*vec_add(&rows->all) = row;
+	}
+	owners_free(&owners);
 }
 
 static void subtract_baseline(struct ui *ui, struct page *page)
@@ -25,6 +60,8 @@ static void subtract_baseline(struct ui *ui, struct page *page)
 
 	ledger_compute(&ledger, ui->baseline.model, &ui->baseline.moment, page->scope);
 	ui_find_ledger_rows(ui, &before, ui->baseline.model, &ledger, true);
+	add_owners(&before, &ui->baseline.prints, ui->baseline.model, &ui->baseline.moment,
+		   page->scope);
 	vec_each(row, &page->rows) {
 		int64_t now = entry_of(ui, row)->bytes, then = 0;
 
@@ -46,6 +83,7 @@ static void update(struct ui *ui, struct page *page)
 	if (index < 0)
 		return;
 	ui_find_ledger_rows(ui, &ui->ledger_rows, ui->model, &ui->ledgers[index], true);
+	add_owners(&ui->ledger_rows, ui->prints, ui->model, &ui->moment, page->scope);
 	vec_each(entry, &ui->ledger_rows.all) {
 		struct row *row = vec_add(&page->rows);
 
@@ -54,8 +92,7 @@ static void update(struct ui *ui, struct page *page)
 		row->index = entry - ui->ledger_rows.all.items;
 		/* The host is mostly not the job's, and bars against its capacity would all be
 		 * empty. */
-		if (ui->device != DEVICE_HOST ||
-		    entry + 1 < ui->ledger_rows.all.items + ui->ledger_rows.all.count)
+		if (ui->device != DEVICE_HOST || strcmp(entry->label, "available") != 0)
 			page->total.bytes = MAX(page->total.bytes, entry->bytes);
 	}
 	if (ui->device != DEVICE_HOST)
@@ -150,7 +187,9 @@ static void open_row(struct ui *ui, int key)
 	if (entry.scope.by & SCOPE_ONLY_SEGMENTS)
 		ui_open(ui, &pool_sites_view, "all of the pool's segments, by who made it grow")
 			->scope = entry.scope;
-	else if (entry.scope.by)
+	else if (is_owner(&entry))
+		ui_open(ui, &pool_sites_view, entry.label)->owner = xstrdup(entry.label);
+	else if (entry.scope.by || entry.meaning == owner_meaning)
 		ui_open(ui, &pool_sites_view, entry.label)->scope = entry.scope;
 	else
 		ui_say(ui, "No stack is behind \"%s\": no call that memtop saw asked for it.",

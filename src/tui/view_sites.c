@@ -7,6 +7,15 @@
 
 #define STACKS_COMPARED 200
 
+/* The page has the name as its row had it, which may be cut short. */
+static bool is_owners(struct ui *ui, const struct page *page, const struct tally_key *key)
+{
+	const char *owner = owner_of(&ui->prints->owners, ui->model, key);
+
+	return owner &&
+	       strncmp(owner, page->owner, sizeof(((struct ledger_row *)NULL)->label) - 1) == 0;
+}
+
 static bool page_keeps(struct ui *ui, const struct page *page, const struct tally_key *key)
 {
 	const struct defs *defs = &ui->model->defs;
@@ -14,6 +23,8 @@ static bool page_keeps(struct ui *ui, const struct page *page, const struct tall
 	if (page->stacks.count &&
 	    (key->kind != TALLY_BLOCKS ||
 	     !table_find(&page->stacks, print_of_frames(ui->prints, defs, key->stack))))
+		return false;
+	if (page->owner && !is_owners(ui, page, key))
 		return false;
 	if (page->stack && print_of_stack(ui->prints, defs, key) != page->stack)
 		return false;
@@ -54,6 +65,17 @@ static void list_holders(struct ui *ui, struct page *page, bool by_site)
 	sort_rows(ui, page, 0);
 }
 
+void add_site_row(struct ui *ui, struct page *page, const struct holder *holder, size_t index)
+{
+	struct row row = { *holder, .index = index };
+
+	if (!filter_keeps(&ui->filter, ui->model, &holder->key))
+		return;
+	row.holder.identity = print_of_site(ui->prints, &ui->model->defs, &holder->key);
+	amount_add(&page->total, &holder->amount);
+	*vec_add(&page->rows) = row;
+}
+
 void sites_update(struct ui *ui, struct page *page)
 {
 	list_holders(ui, page, true);
@@ -64,9 +86,10 @@ static void draw_with_source(struct ui *ui, struct page *page, struct canvas *ca
 {
 	const struct row *row = ui_row(ui);
 
-	if (row && row->holder.key.kind == TALLY_BLOCKS && !row->holder.key.stack &&
+	if (row && row->holder.key.kind == TALLY_BLOCKS && !row->holder.site.frame &&
 	    rect.height > 8)
-		draw_explanation(canvas, rect_take_bottom(&rect, 3), why_no_frames(ui));
+		draw_explanation(canvas, rect_take_bottom(&rect, 3),
+				 why_no_frames(ui, row->holder.site.is_other));
 	else if (row)
 		draw_source_below(ui, canvas, &rect, page->most_rows + 2, row->holder.site.frame);
 	draw_table_page(ui, page, canvas, rect);
@@ -147,7 +170,7 @@ const struct binding stacks_tab_bindings[] = {
 	{ { 0 } },
 };
 
-static const struct binding site_bindings[] = {
+const struct binding site_bindings[] = {
 	{ { PRESS_ENTER }, "enter", "stacks", "open the site's stacks", act_open_site, ui_has_row },
 	{ { 0 } },
 };
@@ -202,7 +225,8 @@ static void draw_path(const struct cell_of *of, struct pen *pen)
 		path.frames.items[first] != of->row->holder.site.frame))
 		first++;
 	if (!path.frames.count)
-		put_frame(of->ui, pen, NO_FRAMES);
+		put_holder(of->ui, pen, &of->row->holder);
+	put_labels(of->ui, pen, of->row->holder.key.stack);
 	for (size_t i = first; i < path.frames.count && pen_room(pen) > 0; i++) {
 		pen_put(pen, INK_FAINT, i > first ? " › " : first ? "… " : "");
 		put_frame(of->ui, pen, path.frames.items[i]);
@@ -240,20 +264,24 @@ static void draw_stacks(struct ui *ui, struct page *page, struct canvas *canvas,
 	draw_table_page(ui, page, canvas, rect);
 }
 
+struct page *open_frames(struct ui *ui, uint32_t stack, const char *crumb)
+{
+	struct page *page = ui_open(ui, &frames_view, crumb);
+
+	page->frames = print_of_frames(ui->prints, &ui->model->defs, stack);
+	page->stack_id = stack;
+	return page;
+}
+
+void open_stack_of(struct ui *ui, struct tally_key key)
+{
+	open_frames(ui, key.stack, "")->stack = print_of_stack(ui->prints, &ui->model->defs, &key);
+}
+
 static void open_stack(struct ui *ui, int key)
 {
-	const struct row *row = ui_row(ui);
-	struct holder holder;
-	struct page *page;
-
 	(void)key;
-	if (!row)
-		return;
-	holder = row->holder;
-	page = ui_open(ui, &frames_view, "");
-	page->stack = holder.identity;
-	page->frames = print_of_frames(ui->prints, &ui->model->defs, holder.key.stack);
-	page->stack_id = holder.key.stack;
+	open_stack_of(ui, ui_row(ui)->holder.key);
 }
 
 static void change_style(struct ui *ui, int key)

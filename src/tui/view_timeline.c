@@ -135,17 +135,24 @@ static int64_t length_value(const struct cell_of *of)
 
 static void draw_length(const struct cell_of *of, struct pen *pen)
 {
-	if (shown(of)->group <= GROUP_STEPS)
-		pen_put_right(pen, shown(of)->is_open ? INK_GOOD : INK_DIM,
-			      shown(of)->is_open ? "open"
-			      : length_value(of) < (int64_t)MILLISECOND
-				      ? "<1 ms"
-				      : format_duration(length_value(of)).text);
+	if (shown(of)->is_open)
+		pen_put_right(pen, INK_GOOD, "open");
+	else if (shown(of)->group <= GROUP_STEPS)
+		put_length(pen, length_value(of));
+}
+
+const struct column lasted_column = { "LASTED", 8, 50, false, draw_length, length_value };
+
+/* The list has no room to say that a step's figures are not the process's own. */
+static bool is_of_others(const struct cell_of *of)
+{
+	return shown(of)->group == GROUP_STEPS && of->ui->pid &&
+	       of->ui->landmarks.steps_are_shared && of->page->view == &timeline_view;
 }
 
 static int64_t peak_value(const struct cell_of *of)
 {
-	return shown(of)->group == GROUP_OOMS ? UNKNOWN : shown(of)->peak;
+	return shown(of)->group == GROUP_OOMS || is_of_others(of) ? UNKNOWN : shown(of)->peak;
 }
 
 static void draw_peak(const struct cell_of *of, struct pen *pen)
@@ -156,7 +163,7 @@ static void draw_peak(const struct cell_of *of, struct pen *pen)
 
 static int64_t left_value(const struct cell_of *of)
 {
-	return shown(of)->growth;
+	return is_of_others(of) ? UNKNOWN : shown(of)->growth;
 }
 
 static void draw_left(const struct cell_of *of, struct pen *pen)
@@ -165,11 +172,14 @@ static void draw_left(const struct cell_of *of, struct pen *pen)
 		put_difference(pen, left_value(of), "");
 }
 
+const struct column peak_column = { "PEAK", BYTES_WIDTH, 40, false, draw_peak, peak_value };
+const struct column left_column = { "LEFT", 10, 66, false, draw_left, left_value };
+
 static void draw_whose(const struct cell_of *of, struct pen *pen)
 {
 	const struct process *process = newest_with_pid(of->ui->present, shown(of)->pid);
 
-	if (shown(of)->group == GROUP_STEPS && shown(of)->peak != UNKNOWN)
+	if (shown(of)->group == GROUP_STEPS && of->ui->landmarks.steps_are_shared)
 		pen_put(pen, INK_DIM, "highest");
 	else if (process && process->info.rank >= 0)
 		pen_printf(pen, INK_DIM, "rank %d", process->info.rank);
@@ -225,7 +235,7 @@ static void go(struct ui *ui, int key)
 		free(ui_go_to(ui, (struct when){ WHEN_TIME, .time_ns = landmark->start_ns }));
 	ui_page(ui)->selected = ui_row(ui)->holder.identity;
 	ui_switch(ui, TAB_OVERVIEW);
-	ui->came_from_timeline = true;
+	ui->came_from = TAB_TIMELINE;
 }
 
 static void next_group(struct ui *ui, int key)
@@ -252,9 +262,9 @@ static const struct binding bindings[] = {
 
 static const struct column *const columns[] = {
 	&(const struct column){ "TIME", 11, 0, false, draw_start, start_value, .rises = true },
-	&(const struct column){ "LASTED", 8, 50, false, draw_length, length_value },
-	&(const struct column){ "PEAK", BYTES_WIDTH, 60, false, draw_peak, peak_value },
-	&(const struct column){ "LEFT", 10, 76, false, draw_left, left_value },
+	&lasted_column,
+	&peak_column,
+	&left_column,
 	&(const struct column){ "PROCESS", 8, 70, true, draw_whose, .applies = has_several },
 	&(const struct column){ "WHAT", 0, 0, true, draw_what, .text = what_text },
 	NULL,

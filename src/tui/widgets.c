@@ -270,6 +270,36 @@ void draw_total(struct ui *ui, const struct page *page, struct canvas *canvas, s
 	free(summary);
 }
 
+void put_labels(const struct ui *ui, struct pen *pen, uint32_t stack)
+{
+	const char *labels = model_string(ui->model, defs_stack(&ui->model->defs, stack).labels);
+	struct buf text = { 0 };
+
+	for (const char *at = labels; *at; at++)
+		if (*at == LABEL_SEPARATOR)
+			buf_puts(&text, SEPARATOR);
+		else
+			buf_add(&text, at, 1);
+	if (text.len)
+		pen_printf(pen, INK_UNEXPLAINED | BOLD, "[%s] ", buf_text(&text));
+	buf_free(&text);
+}
+
+void put_length(struct pen *pen, int64_t ns)
+{
+	pen_put_right(pen, INK_DIM, ns < (int64_t)MILLISECOND ? "<1 ms" : format_duration(ns).text);
+}
+
+void draw_left_out(const struct page *page, struct canvas *canvas, struct rect *rect,
+		   const char *advice)
+{
+	struct pen note =
+		pen_at(canvas, rect_inset(rect_take_bottom(rect, page->left_out > 0), 1, 0), 0);
+
+	pen_printf(&note, INK_DIM, "%s more are left out. %s",
+		   format_count((int64_t)page->left_out).text, advice);
+}
+
 void draw_explanation(struct canvas *canvas, struct rect rect, const char *text)
 {
 	struct rect place =
@@ -298,8 +328,11 @@ const char *why_no_stacks(const struct ui *ui)
 	       "PyTorch CPU tensor.";
 }
 
-const char *why_no_frames(const struct ui *ui)
+const char *why_no_frames(const struct ui *ui, bool is_other)
 {
+	if (is_other)
+		return "This stands for stacks that had long held nothing. Their counts are kept, "
+		       "but not their frames.";
 	if (was_ever_paused(ui))
 		return "These blocks were allocated while capture was paused, so they are counted "
 		       "but have no stack. 'memtop ctl JOB resume' ends a pause.";

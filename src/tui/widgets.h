@@ -58,7 +58,17 @@ void draw_explanation(struct canvas *canvas, struct rect rect, const char *text)
 const char *why_no_stacks(const struct ui *ui);
 
 /* Why some blocks have no stack. */
-const char *why_no_frames(const struct ui *ui);
+const char *why_no_frames(const struct ui *ui, bool is_other);
+
+/* "[kv › layer 3] ", if the job has labelled the stack's blocks. */
+void put_labels(const struct ui *ui, struct pen *pen, uint32_t stack);
+
+/* Right-aligned. */
+void put_length(struct pen *pen, int64_t ns);
+
+/* Off the bottom of *rect, if the page has left rows out. */
+void draw_left_out(const struct page *page, struct canvas *canvas, struct rect *rect,
+		   const char *advice);
 
 /* The text of a frame's own line, and as many around it as fit. */
 void draw_source(struct ui *ui, struct canvas *canvas, struct rect rect, uint32_t id);

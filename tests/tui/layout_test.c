@@ -85,14 +85,15 @@ TEST(the_parts_of_the_oom_panel_stay_inside_it_at_every_size)
 	for (int width = 1; width <= MAX_WIDTH; width++) {
 		for (int height = 1; height <= MAX_HEIGHT; height++) {
 			struct rect within = { 0, 1, width, height };
-			struct panel_layout panel =
-				layout_oom_panel(within, 2 + width % 15, 7 + height % 20);
+			struct panel_layout panel = layout_oom_panel(
+				within, (struct panel_wishes){ 2 + height % 13, width % 15,
+							       height % 20, width % 7 });
 
 			assert_apart(within, &panel.frame, 1);
 			assert_apart(rect_inset(panel.frame, 1, 1),
 				     (struct rect[]){ panel.words, panel.python, panel.native,
-						      panel.ledger, panel.holders },
-				     5);
+						      panel.ledger, panel.holders, panel.blocks },
+				     6);
 		}
 	}
 }
@@ -101,14 +102,14 @@ TEST(eighty_by_twenty_four_holds_sixteen_devices_and_every_part)
 {
 	struct rect body = layout_screen(80, 24, false).body;
 	struct overview_layout view = layout_overview(body, MAX_METERS, 10, 20);
-	struct panel_layout panel = layout_oom_panel(body, 16, 11);
+	struct panel_layout panel = layout_oom_panel(body, (struct panel_wishes){ 12, 16, 11, 6 });
 	struct grid charts = layout_charts(body, 16);
 
 	assert_true(view.meters.columns * view.meters.rows >= MAX_METERS);
 	assert_true(view.chart.height >= 8 && view.ledger.width >= 30 && view.sites.height >= 5);
 	assert_true(charts.columns * charts.rows >= 16);
-	assert_true(panel.python.height >= 4 && panel.ledger.height >= 8 &&
-		    panel.holders.width >= 30);
+	assert_true(panel.words.height >= 8 && panel.python.height >= 4 &&
+		    panel.ledger.height >= 7 && panel.holders.width >= 30);
 }
 
 int main(void)

@@ -1,9 +1,10 @@
 EXTRA_DIST += tests/tui/conftest.py tests/tui/stage.h tests/tui/terminal.py \
-	tests/tui/test_life.py tests/tui/test_processes.py tests/tui/test_time.py \
+	tests/tui/test_answers.py tests/tui/test_life.py tests/tui/test_processes.py tests/tui/test_time.py \
 	tests/tui/test_views.py
 
 if HAVE_CMOCKA
 TUI_TESTS = \
+	tests/tui/answers_test \
 	tests/tui/call_tree_test \
 	tests/tui/canvas_test \
 	tests/tui/chart_test \
@@ -15,6 +16,7 @@ TUI_TESTS = \
 check_PROGRAMS += $(TUI_TESTS)
 TESTS += $(TUI_TESTS)
 
+tests_tui_answers_test_LDADD = $(UNIT_LIBS)
 tests_tui_call_tree_test_LDADD = $(UNIT_LIBS)
 tests_tui_canvas_test_LDADD = $(UNIT_LIBS)
 tests_tui_chart_test_LDADD = $(UNIT_LIBS)

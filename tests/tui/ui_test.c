@@ -42,8 +42,8 @@ static void act_awkward_job(int devices)
 }
 
 /* From the OOM panel through every view and dialog. */
-static const char tour[] =
-	"s\033\0331g\ng\n\n\n\033\033\033vj\n\033vv\n\033v3j\n6i\0337v9p\n)87\n8?\033q";
+static const char tour[] = "s\033\0331g\ng\n\n\n\033\033\033vj\n\033vv\n\033v3j\n4\n\n4v5\n5vvvvv6d"
+			   "i\0337v9p\n)87\n8?\033q";
 
 TEST(every_view_draws_at_any_size_with_any_number_of_devices)
 {
@@ -63,10 +63,10 @@ TEST(every_view_draws_at_any_size_with_any_number_of_devices)
 			draw(1 + random_below(&seed, 400), 1 + random_below(&seed, 120));
 			if (devices % 8 == 0)
 				draw(400, 120);
-			ui_handle(
-				ui,
-				(struct input){ *key == 'v' && ui->tab != TAB_STACKS ? '2' : *key },
-				&canvas);
+			ui_handle(ui,
+				  (struct input){ *key == 'v' && ui->tab == TAB_OVERVIEW ? '2'
+											 : *key },
+				  &canvas);
 		}
 		assert_ptr_equal(ui->dialog, &quit_dialog);
 		if (devices < 16)
@@ -81,14 +81,15 @@ TEST(no_run_of_keys_and_clicks_breaks_it_while_the_job_changes)
 		MOVE_KEYS,   PRESS_LEFT,  PRESS_RIGHT, PRESS_TAB,    PRESS_BACK_TAB,
 		PRESS_ENTER, PRESS_ENTER, PRESS_ENTER, PRESS_ESCAPE, PRESS_BACKSPACE,
 		CLICK,	     CLICK,	  CLICK,       '1',	     '2',
-		'2',	     '3',	  '6',	       '7',	     '7',
-		'8',	     '9',	  '[',	       ']',	     '{',
-		'}',	     '(',	  ')',	       'a',	     't',
-		'<',	     '>',	  'g',	       '+',	     '-',
-		'0',	     '/',	  's',	       'r',	     'b',
-		'B',	     ' ',	  'p',	       'v',	     'v',
-		'o',	     'c',	  'f',	       'e',	     'i',
-		'n',	     '?',	  U'加'
+		'2',	     '3',	  '4',	       '4',	     '5',
+		'5',	     'd',	  'm',	       '6',	     '7',
+		'7',	     '8',	  '9',	       '[',	     ']',
+		'{',	     '}',	  '(',	       ')',	     'a',
+		't',	     '<',	  '>',	       'g',	     '+',
+		'-',	     '0',	  '/',	       's',	     'r',
+		'b',	     'B',	  ' ',	       'p',	     'v',
+		'v',	     'o',	  'c',	       'f',	     'e',
+		'i',	     'n',	  '?',	       U'加'
 	};
 
 	for (uint64_t round = 0; round < 24; round++) {
