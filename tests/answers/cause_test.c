@@ -367,6 +367,7 @@ TEST(pieces_that_come_slowly_are_not_growth)
 {
 	set_up_plainly();
 	take_tensor(700);
+	job_sample(card.capacity * PIECE, card.free * PIECE);
 	job.stack = job_line(2);
 	for (int i = 0; i < card.free; i++) {
 		job_create_pieces(card.next + i * PIECE, 1);

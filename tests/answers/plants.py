@@ -47,6 +47,7 @@ def settle_in():
 
 
 def ask_for_more_than_is_free(low, high):
+    simnpu.empty_cache()
     simnpu.empty(free() + share(low, high))
 
 
@@ -96,6 +97,7 @@ def fragmentation():
 def cached_unusable():
     """The simulator's allocator has one stream, so this pool is acted: its frees are pending."""
     load_weights(leaving=share(0.3, 0.6))
+    simnpu.empty_cache()
     pool, size = simnpu.mstx.Domain("ptaCaching"), share(0.02, 0.08)
     while True:
         try:

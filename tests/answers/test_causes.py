@@ -31,7 +31,7 @@ def judge(memtop, cause, seed, allocator):
     command = [sys.executable, PLANTS, cause, seed]
     job = memtop.record(command, env={**allocator, "SIMNPU_STATE": state})
     oom, (counters,) = last_oom(job), job.told
-    assert oom["recovered"] is False
+    assert oom["recovered"] is False, (cause, seed)
     # The figures are those that the allocator was left with after its retry.
     pool = counters["pool"]["0"]
     if cause != "cached_unusable" and not allocator:
