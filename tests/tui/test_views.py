@@ -138,7 +138,6 @@ def test_every_row_of_the_pools_leads_to_its_stacks_or_says_why_not(screen):
     screen.sees(place(screen, "atb.execute"))
     screen.press("Escape")
     screen.sees("OVER TIME")
-    screen.press("Escape")
     screen.mouse("unexplained")
     screen.press("Enter")
     screen.sees('No stack is behind "unexplained"')
