@@ -120,7 +120,7 @@ def test_a_driver_that_will_not_say_gives_null(memtop):
 def test_a_function_that_no_driver_has_is_not_supported(memtop):
     names = re.findall(r"hal\w+", (ROOT / "src/hook/exports.map").read_text())
     script = f"import ctypes\nfor n in {names}: print(getattr(ctypes.CDLL(None), n)(0, 0, 0, 0, 0))"
-    assert memtop.record([sys.executable, "-c", script]).told == [0xFFFE] * 7
+    assert memtop.record([sys.executable, "-c", script]).told == [0xFFFE] * 14
 
 
 @pytest.mark.parametrize("collector", ["listening", "gone"])
