@@ -63,6 +63,13 @@ memtop_call_(enum memtop_call call, const char *text, uint64_t what, uint64_t si
 	return entry.address == (void *)&known ? 0 : entry.function(call, text, what, size);
 }
 
+/* Only the address is used. Unless told so, gcc warns of memory that was never written. */
+#if defined(__GNUC__) && __GNUC__ >= 11 && !defined(__clang__)
+#define MEMTOP_UNREAD_(argument) __attribute__((access(none, argument)))
+#else
+#define MEMTOP_UNREAD_(argument)
+#endif
+
 /* Whether memtop started this process. */
 static __inline__ int memtop_is_watching(void)
 {
@@ -92,7 +99,7 @@ static __inline__ void memtop_mark(const char *name)
 	memtop_call_(MEMTOP_CALL_MARK, name, 0, 0);
 }
 
-/* The same, with the devices' own figures asked for afresh, and kept however long the run is. */
+/* The same, with the devices' own figures asked for afresh, and kept if among the last 64. */
 static __inline__ void memtop_snapshot(const char *name)
 {
 	memtop_call_(MEMTOP_CALL_SNAPSHOT, name, 0, 0);
@@ -121,7 +128,7 @@ static __inline__ void memtop_label_end(void)
 }
 
 /* Names the owner of the live block that starts at addr. */
-static __inline__ void memtop_label_block(const char *name, const void *addr)
+MEMTOP_UNREAD_(2) static __inline__ void memtop_label_block(const char *name, const void *addr)
 {
 	memtop_call_(MEMTOP_CALL_LABEL_BLOCK, name, (uintptr_t)addr, 0);
 }
@@ -131,24 +138,26 @@ static __inline__ void memtop_label_block(const char *name, const void *addr)
  * device a block is on, and whether it lies inside another pool's, where it adds to no total.
  * Report a block after it is handed out, and its free before it can be handed out again.
  */
-__attribute__((always_inline)) static __inline__ void
-memtop_pool_alloc(const char *pool, const void *addr, size_t size)
+MEMTOP_UNREAD_(2)
+__attribute__((always_inline)) static __inline__ void memtop_pool_alloc(const char *pool,
+									const void *addr,
+									size_t size)
 {
 	memtop_call_(MEMTOP_CALL_POOL_ALLOC, pool, (uintptr_t)addr, size);
 }
 
-static __inline__ void memtop_pool_free(const void *addr)
+MEMTOP_UNREAD_(1) static __inline__ void memtop_pool_free(const void *addr)
 {
 	memtop_call_(MEMTOP_CALL_POOL_FREE, NULL, (uintptr_t)addr, 0);
 }
 
 /* The memory that it carves them from. Releasing a region frees the blocks that are left in it. */
-static __inline__ void memtop_pool_reserve(const void *addr, size_t size)
+MEMTOP_UNREAD_(1) static __inline__ void memtop_pool_reserve(const void *addr, size_t size)
 {
 	memtop_call_(MEMTOP_CALL_POOL_RESERVE, NULL, (uintptr_t)addr, size);
 }
 
-static __inline__ void memtop_pool_release(const void *addr)
+MEMTOP_UNREAD_(1) static __inline__ void memtop_pool_release(const void *addr)
 {
 	memtop_call_(MEMTOP_CALL_POOL_RELEASE, NULL, (uintptr_t)addr, 0);
 }

@@ -6,11 +6,14 @@ in production code.
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
 import os
+import sys
 import threading
-from typing import Any, Callable, TypeVar, cast
+import types
+from typing import Any, AsyncGenerator, Callable, Generator, TypeVar, cast
 
 __all__ = ["Pool", "is_watching", "label", "mark", "pause", "resume", "snapshot", "span", "step"]
 
@@ -19,7 +22,10 @@ _STEP, _SPAN_BEGIN, _SPAN_END, _MARK, _SNAPSHOT, _PAUSE, _RESUME = range(1, 8)
 _LABEL_BEGIN, _LABEL_END, _LABEL_BLOCK = range(8, 11)
 _POOL_ALLOC, _POOL_FREE, _POOL_RESERVE, _POOL_RELEASE, _IS_WATCHING = range(11, 16)
 
-_COROUTINE, _GENERATOR = 0x80, 0x20  # flags of a code object
+_GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x200  # flags of a code object
+
+_NOT_GIVEN: Any = object()  # a tensor that is None must come back as None
+_NO_SCOPE = contextlib.nullcontext()
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -44,15 +50,26 @@ def _text(name: object) -> bytes:
     return str(name).encode("utf-8", "backslashreplace").replace(b"\0", b"\\0")
 
 
+def _is_traced() -> bool:
+    """Whether torch.compile is reading this code. A call would break its graph, so none is made."""
+    compiler = sys.modules.get("torch.compiler")
+    return hasattr(compiler, "is_dynamo_compiling") and cast(Any, compiler).is_dynamo_compiling()
+
+
 def _untraced(function: _Function) -> _Function:
-    """Keeps torch.compile from tracing into ctypes, which it would warn of."""
+    """Keeps a PyTorch that is too old to be asked from tracing into ctypes, and warning of it."""
     function._torchdynamo_disable = True  # type: ignore[attr-defined]
     return function
 
 
 @_untraced
-def _call(call: int, text: bytes | None = None, what: int = 0, size: int = 0) -> int:
-    return _entry(call, text, what, size)
+def _send(call: int, name: object, what: int, size: int) -> int:
+    text = None if name is None else _text(name)
+    return _entry(call, text, operator.index(what), operator.index(size))
+
+
+def _call(call: int, name: object = None, what: int = 0, size: int = 0) -> int:
+    return 0 if _is_traced() else _send(call, name, what, size)
 
 
 def is_watching() -> bool:
@@ -67,12 +84,12 @@ def step() -> None:
 
 def mark(name: str) -> None:
     """An instant to come back to, as `--at mark:NAME`."""
-    _call(_MARK, _text(name))
+    _call(_MARK, name)
 
 
 def snapshot(name: str = "") -> None:
-    """A mark with the devices' own figures asked for afresh, and kept however long the run is."""
-    _call(_SNAPSHOT, _text(name))
+    """A mark with the devices' own figures asked for afresh, and kept if among the last 64."""
+    _call(_SNAPSHOT, name)
 
 
 def pause() -> None:
@@ -85,96 +102,151 @@ def resume() -> None:
     _call(_RESUME)
 
 
+def _start_unwatched(items: AsyncGenerator[Any, Any]) -> Any:
+    """Its first step. Its wrapper closes it, so the event loop must not do so at the same time."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(None, lambda items: None)
+    try:
+        return items.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+
+
 class _Scope:
     """A context manager and a decorator, which may be in use on several threads at once."""
 
     def __init__(self, name: object, begin: int, end: int) -> None:
-        self._name, self._begin, self._end = _text(name), begin, end
+        self._name, self._begin, self._end = name, begin, end
         self._open: dict[int, list[int]] = {}
 
     def __enter__(self) -> None:
-        self._open.setdefault(threading.get_ident(), []).append(_call(self._begin, self._name))
+        if not _is_traced():
+            self._open.setdefault(threading.get_ident(), []).append(_call(self._begin, self._name))
 
     def __exit__(self, *exception: object) -> None:
-        thread = threading.get_ident()
-        if thread not in self._open:  # a generator that another thread has taken over
-            thread = next(iter(self._open))
-        _call(self._end, None, self._open[thread].pop())
-        if not self._open[thread]:
-            del self._open[thread]
+        if _is_traced():
+            return
+        # Another thread's, for a generator that this one has taken over.
+        for thread in [threading.get_ident(), *self._open]:
+            if self._open.get(thread):
+                _call(self._end, None, self._open[thread].pop())
+                if not self._open[thread]:
+                    del self._open[thread]
+                return
+
+    def _around(self, begin: int) -> Any:
+        """A scope for one call if this is of that kind, and else none."""
+        return _Scope(self._name, begin, self._end) if begin == self._begin else _NO_SCOPE
+
+    @types.coroutine
+    def _drive(self, steps: Any) -> Generator[Any, Any, Any]:
+        """`yield from steps`, with a label only while they run: other code has the thread between.
+
+        Values pass through a list, so that no name here keeps them alive.
+        """
+        resume, passing = steps.send, [None]
+        while True:
+            try:
+                with self._around(_LABEL_BEGIN):
+                    passing.append(resume(passing.pop()))
+            except StopIteration as stop:
+                return stop.value
+            try:
+                passing.append((yield passing.pop()))
+                resume = steps.send
+            except BaseException as error:
+                passing.append(cast(Any, error))
+                resume = steps.throw
 
     def __call__(self, function: _Function) -> _Function:
-        flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
-
         def run(*args: Any, **options: Any) -> Any:
-            opened = _call(self._begin, self._name)
-            try:
+            if _is_traced():
                 return function(*args, **options)
-            finally:
-                _call(self._end, None, opened)
+            with self._around(self._begin):
+                return function(*args, **options)
 
         def run_generator(*args: Any, **options: Any) -> Any:
-            opened = _call(self._begin, self._name)
-            try:
-                return (yield from function(*args, **options))
-            finally:
-                _call(self._end, None, opened)
+            with self._around(_SPAN_BEGIN):
+                return (yield from self._drive(function(*args, **options)))
 
         async def run_coroutine(*args: Any, **options: Any) -> Any:
-            opened = _call(self._begin, self._name)
-            try:
-                return await function(*args, **options)
-            finally:
-                _call(self._end, None, opened)
+            with self._around(_SPAN_BEGIN):
+                return await self._drive(function(*args, **options))
 
-        wrapper = (
-            run_coroutine if flags & _COROUTINE else run_generator if flags & _GENERATOR else run
-        )
+        async def run_async_generator(*args: Any, **options: Any) -> AsyncGenerator[Any, Any]:
+            with self._around(_SPAN_BEGIN):
+                items = function(*args, **options)
+                passing = [_start_unwatched(items)]
+                while True:
+                    try:
+                        passing.append(await self._drive(passing.pop()))
+                    except StopAsyncIteration:
+                        return
+                    try:
+                        passing.append(items.asend((yield passing.pop())))
+                    except BaseException as error:
+                        passing.append(items.athrow(error))
+
+        flags = getattr(getattr(function, "__code__", None), "co_flags", 0)
+        wrapper: Any = {
+            _GENERATOR: run_generator,
+            _COROUTINE: run_coroutine,
+            _ASYNC_GENERATOR: run_async_generator,
+        }.get(flags & (_GENERATOR | _COROUTINE | _ASYNC_GENERATOR), run)
+        # torch.compile gives up on a code object that it has compiled eight times.
+        wrapper.__code__ = wrapper.__code__.replace()
         return cast(_Function, functools.wraps(function)(wrapper))
+
+
+def _scope(name: object, begin: int, end: int) -> Any:
+    # Inside any other context manager, one graph break leaves the whole function uncompiled.
+    return contextlib.nullcontext() if _is_traced() else _Scope(name, begin, end)
 
 
 def span(name: Any) -> Any:
     """A timed phase with its own peak and growth: `with span("a"):`, `@span("a")` or `@span`."""
     if callable(name):
         return span(getattr(name, "__qualname__", repr(name)))(name)
-    return _Scope(name, _SPAN_BEGIN, _SPAN_END)
+    return _scope(name, _SPAN_BEGIN, _SPAN_END)
 
 
-def _addresses(what: Any) -> list[int]:
+def _addresses(what: Any) -> list[int] | None:
+    """None for what is no kind of memory. In a list or a dict, that is passed over."""
     if hasattr(what, "untyped_storage"):  # a view starts in the middle of its block
         try:
             return [what.untyped_storage().data_ptr()]
-        except (RuntimeError, NotImplementedError):  # sparse, fake or meta: no block of its own
+        except (RuntimeError, ValueError):  # sparse, fake or lazy: no block of its own
             return []
     if hasattr(what, "parameters") and hasattr(what, "buffers"):
         what = [*what.parameters(), *what.buffers()]
     if isinstance(what, dict):
         what = list(what.values())
     if isinstance(what, (list, tuple)):
-        return [address for each in what if each is not None for address in _addresses(each)]
+        return [address for each in what for address in _addresses(each) or ()]
     for name in "data_ptr", "address":
         if hasattr(what, name):
             value = getattr(what, name)
-            return [value() if callable(value) else value]
-    if isinstance(what, int):
-        return [what]
-    raise TypeError(
-        "memtop.label() takes a tensor, a module, an address, or a list or dict of those, "
-        f"not {type(what).__name__}"
-    )
+            return _addresses(value() if callable(value) else value)
+    return [what] if isinstance(what, int) else None
 
 
-def label(name: str, tensor: Any = None) -> Any:
+def label(name: str, tensor: Any = _NOT_GIVEN) -> Any:
     """Names an owner. Labels nest, and the innermost is the owner.
 
     `with label("kv"):` and `@label("kv")` name what this thread allocates inside.
     `label("kv", tensor)` names a block that is already there, and returns the tensor. It also takes
-    a module, an address, or a list or dict of those.
+    a module, an address, None, or a list or dict of those.
     """
-    if tensor is None:
-        return _Scope(name, _LABEL_BEGIN, _LABEL_END)
-    for address in _addresses(tensor):
-        _call(_LABEL_BLOCK, _text(name), address)
+    if tensor is _NOT_GIVEN:
+        return _scope(name, _LABEL_BEGIN, _LABEL_END)
+    addresses = [] if _is_traced() or tensor is None else _addresses(tensor)
+    if addresses is None:
+        raise TypeError(
+            "memtop.label() takes a tensor, a module, an address, or a list or dict of those, "
+            f"not {type(tensor).__name__}"
+        )
+    for address in addresses:
+        _call(_LABEL_BLOCK, name, address)
     return tensor
 
 
@@ -186,18 +258,18 @@ class Pool:
     """
 
     def __init__(self, name: str) -> None:
-        self._name = _text(name)
+        self._name = name
 
     def reserve(self, address: int, size: int) -> None:
         """Memory that it carves blocks from."""
-        _call(_POOL_RESERVE, None, operator.index(address), operator.index(size))
+        _call(_POOL_RESERVE, None, address, size)
 
     def release(self, address: int) -> None:
         """The end of such a region, and of the blocks that are left in it."""
-        _call(_POOL_RELEASE, None, operator.index(address))
+        _call(_POOL_RELEASE, None, address)
 
     def alloc(self, address: int, size: int) -> None:
-        _call(_POOL_ALLOC, self._name, operator.index(address), operator.index(size))
+        _call(_POOL_ALLOC, self._name, address, size)
 
     def free(self, address: int) -> None:
-        _call(_POOL_FREE, None, operator.index(address))
+        _call(_POOL_FREE, None, address)

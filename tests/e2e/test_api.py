@@ -6,7 +6,7 @@ import sys
 
 import pytest
 from books import check_ledger, check_stacks
-from harness import ROOT, GiB, MiB, device, line_of, stacks
+from harness import ROOT, GiB, MiB, device, line_of, needed, stacks
 
 SOURCE = ROOT / "tests/e2e/api_job.c"
 STRICT = ["-g", "-Wall", "-Wextra", "-Werror", "-pedantic", f"-I{ROOT}/include"]
@@ -205,3 +205,144 @@ def test_spans_are_saved_when_the_job_is_killed(memtop):
     )
     spans = [(s["name"], s["finished"], s["accelerators"]["peak"]) for s in job.report()["spans"]]
     assert spans == [("load", True, GiB), ("run", False, 3 * GiB)]
+
+
+def test_a_label_on_a_function_that_is_suspended_names_only_what_it_allocates(memtop, python):
+    script = memtop.script("""
+        import asyncio, inspect, memtop
+        kept = []
+        def keep(size): kept.append(empty(size * MiB - 512))
+
+        @memtop.label("generator")
+        def generator():
+            try:
+                keep(10); yield
+            finally:
+                keep(20)
+        @memtop.label("coroutine")
+        async def coroutine():
+            keep(40); await asyncio.sleep(0); keep(80)
+        @memtop.span("stream")
+        @memtop.label("stream")
+        async def stream():
+            try:
+                keep(160); await asyncio.sleep(0)
+                tell((yield 1))
+                yield 2
+            finally:
+                await asyncio.sleep(0); keep(320)
+        @memtop.label("endless")
+        async def endless():
+            try:
+                yield
+            finally:
+                await asyncio.sleep(0)
+        async def bystander(): keep(12)
+        async def main():
+            await asyncio.gather(coroutine(), bystander())
+            running = stream()
+            tell(await running.__anext__()), keep(14), tell(await running.asend("sent"))
+            await running.aclose()
+            kept.append(endless())
+            await kept[-1].__anext__()
+
+        running = generator()
+        next(running), keep(16), running.close()
+        asyncio.run(main())
+        tell(inspect.isasyncgenfunction(stream))
+        os._exit(0)
+    """)
+    job = memtop.record([python, script])
+    assert job.told == [1, "sent", 2, True] and "Traceback" not in job.stderr
+    report = job.at("exit")
+    owners = {"generator": 30, "coroutine": 120, "stream": 480, "other": 42}
+    assert device(report)["owners"] == {name: size * MiB for name, size in owners.items()}
+    assert [span["accelerators"]["growth"] for span in report["spans"]] == [494 * MiB]
+
+
+def test_the_module_changes_nothing_that_the_job_can_see(memtop):
+    job = memtop.record("""
+        import memtop, pickle, weakref
+        class Thing: pass
+        @memtop.label("x")
+        def things():
+            yield Thing()
+        @memtop.span
+        def plain(): pass
+
+        running = things()
+        state = {"lr": 0.1, "name": "adam", "state": [empty(GiB - 512)]}
+        tell([
+            weakref.ref(next(running))() is None,
+            memtop.label("absent", None) is None,
+            memtop.label("state", state) is state,
+            pickle.loads(pickle.dumps(plain)) is plain,
+        ])
+        os._exit(0)
+    """)
+    assert job.told == [[True] * 4]
+    assert device(job.at("exit"))["owners"] == {"state": GiB}
+
+
+COMPILED = """
+import json, torch, memtop
+
+def bare(x): return x.sin() + 1
+def inside(x):
+    with memtop.label("kv"), memtop.span("s"):
+        y = x.sin()
+    return y + 1
+def after(x): return memtop.label("kv", x.sin()) + 1
+def marked(x):
+    y = x.sin()
+    memtop.mark("m"), memtop.step()
+    return y + 1
+ready = memtop.label("kv")
+def prepared(x):
+    with ready:
+        return x.sin() + 1
+def broken(x):
+    with memtop.span("s"):
+        y = x.sin() + 1
+        torch._dynamo.graph_break()
+        return y.sin() + 1
+
+def graphs_of(function, **options):
+    graphs = []
+    def backend(graph, inputs):
+        graphs.append(len(graph.graph.nodes))
+        return graph.forward
+    with memtop.span("around"):
+        torch.compile(function, backend=backend, **options)(torch.ones(2))
+    return graphs
+
+made = [eval(f"lambda x: x.sin() + {i}") for i in range(10)]  # more than one code may recompile
+whole = [bare, inside, after, marked, prepared, *map(memtop.span("s"), made)]
+print(json.dumps([[graphs_of(each, fullgraph=True) for each in whole], graphs_of(broken)]))
+"""
+
+
+@pytest.mark.slow
+def test_torch_compile_makes_the_same_graphs_with_the_calls_as_without(memtop):
+    script = memtop.directory / "compiled.py"
+    script.write_text(COMPILED)
+    job = memtop.record([needed("MEMTOP_TEST_TORCH_PYTHON"), script], timeout=300)
+    whole, broken = json.loads(job.stdout)
+    (bare,) = whole[0]
+    assert (whole, broken) == ([[bare]] * 15, [bare, bare]) and "Dynamo" not in job.stderr
+    assert [span["name"] for span in job.report()["spans"]] == ["around"] * 16
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_header_takes_memory_that_was_never_written_with_no_warning(memtop, level):
+    source = memtop.directory / "fresh.c"
+    source.write_text("""
+        #include <stdlib.h>
+        #include <memtop.h>
+        void reserve(void) { memtop_pool_reserve(malloc(8), 8); }
+        void release(void) { memtop_pool_release(malloc(8)); }
+        void hand_out(void) { memtop_pool_alloc("pool", malloc(8), 8); }
+        void take_back(void) { memtop_pool_free(malloc(8)); }
+        void name(void) { memtop_label_block("name", malloc(8)); }
+    """)
+    subprocess.run(["cc", level, *STRICT, "-c", source, "-o", source.with_suffix(".o")], check=True)
