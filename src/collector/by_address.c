@@ -26,11 +26,22 @@ static bool is_nested_on_host(const struct model *model, const struct process *p
 			     block_around(&process->segments, addr));
 }
 
+/* Imported memory counts for its owner, so what is cut from it must not count again. */
+static bool is_nested_in_range(const struct model *model, const struct process *process,
+			       const struct range *range)
+{
+	const struct segment *segment = range_segment(process, range);
+
+	if (segment && model->tallies.all.items[segment->block.tally].key.source == SOURCE_IMPORTED)
+		return true;
+	return range->owner && range->owner != SOURCE_CUSTOM;
+}
+
 static void locate(const struct model *model, struct event *event, bool is_region)
 {
 	const struct process *process = model_process(model, event->process);
 	const struct range *range = range_at(process, event->addr);
-	bool is_nested = range ? range->owner && range->owner != SOURCE_CUSTOM
+	bool is_nested = range ? is_nested_in_range(model, process, range)
 			       : is_nested_on_host(model, process, event->addr, is_region);
 
 	event->device = range ? range->device : DEVICE_HOST;
@@ -65,6 +76,8 @@ static void label_block(struct journal *journal, struct event event, uint32_t na
 	for (int source = 0; source < SOURCE_COUNT && !block; source++)
 		if (source_is_pool(source))
 			block = table_find(&process->blocks[source], event.addr);
+	if (!block)
+		block = table_find(&process->blocks[SOURCE_CUSTOM_NESTED], event.addr);
 	if (!block && !(block = table_find(&process->segments, event.addr)))
 		return;
 	key = journal->model->tallies.all.items[block->tally].key;

@@ -73,6 +73,8 @@ static void drop_stale_frames(struct defs *defs)
 	vec_resize(&frames, defs->trace_frames.count - defs->stale_frames);
 	frames.count = 0;
 	vec_each(place, &defs->traces) {
+		if (!place->depth)
+			continue;
 		memcpy(frames.items + frames.count, defs->trace_frames.items + place->start,
 		       place->depth * sizeof(uint32_t));
 		place->start = frames.count;

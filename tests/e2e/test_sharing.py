@@ -211,3 +211,22 @@ def test_whatever_the_driver_lacks_or_refuses_the_job_sees_the_same(memtop, driv
     figures, books = device(job.at("exit")), job.told[1]["driver"]["0"]
     assert figures["driver"]["live"] == books["live"] >= 6 * MiB
     assert figures["modules"]["UNKNOWN"]["live"] == 4 * MiB
+
+
+def test_a_custom_pool_on_imported_memory_adds_to_no_total(memtop):
+    job = memtop.record(f"""
+        import memtop
+        imported = hal.import_handle(hal.export_handle(hal.create({SIZE})))
+        address = hal.address_reserve({SIZE})
+        hal.map(address, {SIZE}, imported)
+        with memtop.span("carve"):
+            pool = memtop.Pool("shared")
+            pool.alloc(address, MiB), pool.alloc(address + MiB, 2 * MiB)
+            memtop.label("second", address + MiB)
+        os._exit(0)
+    """)
+    report = job.at("exit")
+    assert report["spans"][0]["accelerators"]["peak"] == SIZE
+    assert device(report)["unbacked"] == 0
+    held = [(stack["labels"], stack["live"]) for stack in stacks(report, "custom_nested")]
+    assert held == [(["shared", "second"], 2 * MiB), (["shared"], MiB)]

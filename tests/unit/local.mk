@@ -8,9 +8,11 @@ UNIT_TESTS = \
 	tests/unit/ipc_socket_test \
 	tests/unit/model_books_test \
 	tests/unit/model_curve_test \
+	tests/unit/model_fold_test \
 	tests/unit/model_random_test \
 	tests/unit/model_request_test \
 	tests/unit/model_segment_test \
+	tests/unit/model_share_test \
 	tests/unit/model_timeline_test \
 	tests/unit/store_chunk_test \
 	tests/unit/store_codec_test \
@@ -45,9 +47,11 @@ tests_unit_ipc_ring_test_LDADD = $(UNIT_LIBS)
 tests_unit_ipc_socket_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_books_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_curve_test_LDADD = $(UNIT_LIBS)
+tests_unit_model_fold_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_random_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_request_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_segment_test_LDADD = $(UNIT_LIBS)
+tests_unit_model_share_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_timeline_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_chunk_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_codec_test_LDADD = $(UNIT_LIBS)
