@@ -155,7 +155,7 @@ void carving_free(struct carving *carving)
 	vec_free(&carving->segments);
 	vec_free(&carving->blocks);
 	vec_free(&carving->pins.all);
-	*carving = (struct carving){ 0 };
+	memset(carving, 0, sizeof(*carving));
 }
 
 void outlines_find(struct outline outlines[SOURCE_COUNT], const struct process *process,
