@@ -138,10 +138,11 @@ static bool found_job(struct claim *claim, const char *chosen, const char *direc
 				"--socket.",
 				SOCKET_PATH_BYTES - 1, claim->socket_path);
 	if (claim->listener < 0)
-		return complain(false, "cannot listen on %s: %s. Choose another path with --socket.",
-				claim->socket_path,
-				claim->listener == -EADDRINUSE ? "a file or a running job has that name"
-							       : strerror(-claim->listener));
+		return complain(
+			false, "cannot listen on %s: %s. Choose another path with --socket.",
+			claim->socket_path,
+			claim->listener == -EADDRINUSE ? "a file or a running job has that name"
+						       : strerror(-claim->listener));
 	if (chosen)
 		link_socket(claim, directory, named);
 	claim->is_joinable = named;

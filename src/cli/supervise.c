@@ -309,10 +309,11 @@ int supervise_wait(struct supervised *job)
 	}
 	send_news(job, (struct launch_news){ LAUNCH_EXITED, status });
 	if (waits[TEXT].fd < 0)
-		return complain(exit_status(status),
-				"the collector ended before the job did, so there is no summary%s%s",
-				job->recording_path ? ", and this recording stops short: " : ".",
-				job->recording_path ? job->recording_path : "");
+		return complain(
+			exit_status(status),
+			"the collector ended before the job did, so there is no summary%s%s",
+			job->recording_path ? ", and this recording stops short: " : ".",
+			job->recording_path ? job->recording_path : "");
 	if (!relay_last_text(job->link, waits[SIGNALS].fd))
 		complain(0, "the collector does not answer, so there is no summary.");
 	return exit_status(status);
@@ -332,8 +333,9 @@ int supervise_outstay(pid_t keeper, bool was_terminated)
 		int caught = sigtimedwait(&handled, NULL, &moment);
 
 		if (caught < 0 && !has_said && !was_terminated)
-			has_said = complain(true, "the container would end with this process, so it "
-						  "stays until the job ends. Ctrl-C ends the job.");
+			has_said =
+				complain(true, "the container would end with this process, so it "
+					       "stays until the job ends. Ctrl-C ends the job.");
 		if (caught > 0 && caught != SIGCHLD && caught != SIGPIPE && caught != SIGHUP)
 			kill(keeper, caught);
 	}

@@ -91,7 +91,8 @@ static void obey_snapshot(struct control *control, struct order *order)
 {
 	char *name = *order->argument ? xstrdup(order->argument)
 				      : xasprintf("snapshot-%u", ++control->snapshots);
-	const char *quote = name[strspn(name, NEEDS_NO_QUOTES)] ? strchr(name, '\'') ? "\"" : "'" : "";
+	const char *quote =
+		name[strspn(name, NEEDS_NO_QUOTES)] ? strchr(name, '\'') ? "\"" : "'" : "";
 
 	put_mark(control, MARK_SNAPSHOT, name, order->given_ns);
 	answer(control, order->fd, true,

@@ -10,7 +10,7 @@ struct door;
 
 /* Takes over config's listener. */
 struct door *door_new(const struct collector_config *config, struct launchers *launchers,
- struct control *control);
+		      struct control *control);
 
 /* Lets in all who are waiting. The event loop does so too, but a drain must not come first. */
 void door_admit(struct door *door);

@@ -18,7 +18,7 @@ static bool contains(const uint32_t *items, size_t count, uint32_t wanted)
 }
 
 void herald_oom(struct herald *herald, struct buf *out, const struct model *model,
-		 const struct incident *incident)
+		const struct incident *incident)
 {
 	herald->told++;
 	if (herald->told_stacks.count < MAX_IN_FULL &&
@@ -34,9 +34,7 @@ void herald_oom(struct herald *herald, struct buf *out, const struct model *mode
 		   device_name(incident->first.device).text, incident->number,
 		   model_process(model, incident->first.process)->info.pid,
 		   format_bytes(incident->requested).text,
-		   herald->told == MAX_IN_BRIEF
-			   ? " 'memtop report' has any later ones."
-			   : "");
+		   herald->told == MAX_IN_BRIEF ? " 'memtop report' has any later ones." : "");
 }
 
 bool herald_is_due(const struct herald *herald, const struct model *model,

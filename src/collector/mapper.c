@@ -94,7 +94,8 @@ static void apply_survey(struct task *task)
 {
 	struct survey *survey = (struct survey *)task;
 	struct mapper *mapper = survey->mapper;
-	struct member *member = mapper->members ? members_by_id(mapper->members, survey->id, survey->pid) : NULL;
+	struct member *member =
+		mapper->members ? members_by_id(mapper->members, survey->id, survey->pid) : NULL;
 	uint64_t now_ns = clock_now_ns();
 
 	/* Only an exec takes the ring away. The search finds the new program by itself. */

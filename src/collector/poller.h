@@ -6,7 +6,8 @@
 
 struct poller;
 
-/* A process belongs to the job if its environment names socket_path, or none and its parent's does. */
+/* A process belongs to the job if its environment names socket_path, or none and its parent's does.
+ */
 struct poller *poller_new(struct members *members, const char *socket_path);
 void poller_free(struct poller *poller);
 
