@@ -6,6 +6,7 @@
 #include "model/names.h"
 
 #define MAX_LISTED_MARKS 5
+#define JUST_BEFORE_NS UINT64_C(1000)
 
 /* What follows "word:", "" after the bare word, or NULL. */
 static const char *after_word(const char *text, const char *word)
@@ -127,6 +128,15 @@ static char *resolve_oom(struct when *when, const struct model *model, struct mo
 	return NULL;
 }
 
+/* A step that ends with its process is looked at just before, or nothing would be left. */
+static uint64_t last_instant_of(const struct step *step, const struct model *model)
+{
+	vec_each(process, &model->processes)
+		if (process->ended && process->ended_ns == step->end_ns)
+			return step->end_ns - MIN(step->end_ns - step->start_ns, JUST_BEFORE_NS);
+	return step->end_ns;
+}
+
 static char *resolve_step(struct when *when, const struct model *model)
 {
 	const struct timeline *timeline = &model->timeline;
@@ -134,7 +144,7 @@ static char *resolve_step(struct when *when, const struct model *model)
 
 	if (!timeline->steps.count)
 		return xstrdup(
-			"the job has marked no step. Call memtop.step() at the end of each.");
+			"the job has marked no step. Call memtop.step() at the start of each.");
 	if (!step)
 		return xasprintf("there is no step %u: they run from step:%u to step:%u.",
 				 when->number, timeline->steps.items[0].first,
@@ -148,7 +158,7 @@ static char *resolve_step(struct when *when, const struct model *model)
 	if (step->open && step->first == step->last)
 		return xasprintf("step %u has not ended. Try 'now', or the step before.",
 				 when->number);
-	when->time_ns = step->end_ns;
+	when->time_ns = last_instant_of(step, model);
 	when->must_seek = true;
 	return NULL;
 }
