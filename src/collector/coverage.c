@@ -40,6 +40,14 @@ bool coverage_add_steps(struct coverage *coverage, struct step_range range)
 	return true;
 }
 
+bool coverage_has_step_up_to(const struct coverage *coverage, uint32_t last)
+{
+	for (size_t i = 0; i < coverage->range_count; i++)
+		if (coverage->steps[i].last >= 1 && coverage->steps[i].first <= last)
+			return true;
+	return false;
+}
+
 char *coverage_devices_variable(const struct coverage *coverage)
 {
 	struct buf text = { 0 };

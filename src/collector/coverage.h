@@ -23,6 +23,9 @@ bool coverage_has_device(const struct coverage *coverage, unsigned device);
 /* False if there is no room. */
 bool coverage_add_steps(struct coverage *coverage, struct step_range range);
 
+/* Whether one of the steps from 1 to last is listed. */
+bool coverage_has_step_up_to(const struct coverage *coverage, uint32_t last);
+
 /* "NAME=VALUE" for the hook, or "NAME" alone if it is to be unset. To be freed. */
 char *coverage_devices_variable(const struct coverage *coverage);
 char *coverage_steps_variable(const struct coverage *coverage);

@@ -1,5 +1,6 @@
 #include "collector/parting.h"
 
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -10,9 +11,15 @@
 #define DISK_PATIENCE_NS (5 * SECOND)
 #define DISK_MOMENT_NS (5 * MILLISECOND) /* while other processes need the drain */
 
-#define NO_STEP_NOTICE                                                                  \
-	"No step was ever marked, so --steps let no stack be captured. Mark each step " \
-	"with mstx.range_start(\"step start\"), or leave --steps out."
+#define NO_STEP_NOTICE                                                        \
+	"No step was ever marked, so --steps let no stack be captured. Call " \
+	"memtop.step() at the start of each, or leave --steps out."
+#define OTHER_STEPS_NOTICE                                                      \
+	"The job never got to any of --steps, so no stack was captured. Steps " \
+	"count from 1, and 'memtop report' lists them."
+#define OTHER_DEVICES_NOTICE                                                            \
+	"The job used no accelerator of --devices. The numbers are the driver's: with " \
+	"ASCEND_RT_VISIBLE_DEVICES=4,5, what torch calls npu:0 is npu:4."
 
 static struct journal *journal_of(const struct parting *parting)
 {
@@ -40,10 +47,44 @@ static bool recording_stays(const struct parting *parting)
 	       (!parting->config->terms.keep_bytes || parting_job_failed(parting->launchers));
 }
 
-static bool lacks_steps(const struct parting *parting)
+static const char *miss_of_steps(const struct coverage *coverage, const struct model *model)
 {
-	return parting->config->terms.coverage.range_count && parting->launchers->any_started &&
-	       !journal_of(parting)->model->timeline.steps.count;
+	size_t count = model->timeline.steps.count;
+
+	if (!coverage->range_count)
+		return NULL;
+	if (!count)
+		return NO_STEP_NOTICE;
+	return coverage_has_step_up_to(coverage, model->timeline.steps.items[count - 1].last)
+		       ? NULL
+		       : OTHER_STEPS_NOTICE;
+}
+
+static const char *miss_of_devices(const struct coverage *coverage, const struct model *model)
+{
+	if (coverage->device_count <= (unsigned)coverage_has_device(coverage, DEVICE_HOST))
+		return NULL;
+	vec_each(device, &model->devices)
+		if (device->usage.device != DEVICE_HOST)
+			return NULL;
+	return OTHER_DEVICES_NOTICE;
+}
+
+/* A sentence if the options chose a part of the job that never came, or NULL. */
+static const char *miss_of_options(const struct parting *parting)
+{
+	const struct coverage *coverage = &parting->config->terms.coverage;
+	const struct model *model = journal_of(parting)->model;
+	const char *miss = miss_of_devices(coverage, model);
+
+	if (!parting->launchers->any_started)
+		return NULL;
+	return miss ? miss : miss_of_steps(coverage, model);
+}
+
+static bool can_be_read_back(const char *path)
+{
+	return strcmp(path, "/dev/null") != 0 && !text_starts_with(path, "/dev/fd/");
 }
 
 static void put_line(struct buf *text, const char *before, const char *after)
@@ -81,7 +122,7 @@ static void put_summary(struct buf *text, const struct parting *parting,
 	else
 		put_own_ending(text, parting, launcher);
 	herald_survivors(text, members, is_last(launcher) ? 0 : launcher->number);
-	if (recording_stays(parting) &&
+	if (recording_stays(parting) && can_be_read_back(parting->config->recording_path) &&
 	    (is_last(launcher) || launcher->exit.signal || launcher->exit.code))
 		put_line(text, "for more, run: memtop report", parting->config->recording_path);
 }
@@ -110,8 +151,8 @@ static void release(const struct parting *parting, struct launcher *launcher)
 	    (sums_up || !parting->config->terms.keep_bytes))
 		put_loss(&text, parting, sums_up);
 	/* Once the job has ended, the summary has it among its notes. */
-	if (is_last(launcher) && lacks_steps(parting) && !(sums_up && journal->model->ended))
-		put_line(&text, "warning:", NO_STEP_NOTICE);
+	if (is_last(launcher) && miss_of_options(parting) && !(sums_up && journal->model->ended))
+		put_line(&text, "warning:", miss_of_options(parting));
 	launcher_send(launcher, text.data, text.len);
 	launcher_release(launcher);
 	buf_free(&text);
@@ -185,8 +226,8 @@ void parting_finish(const struct parting *parting)
 	if (!parting->has_names)
 		journal_notice(journal, "Some C frames have no names: reading the libraries' "
 					"symbols took too long.");
-	if (lacks_steps(parting))
-		journal_notice(journal, NO_STEP_NOTICE);
+	if (miss_of_options(parting))
+		journal_notice(journal, "%s", miss_of_options(parting));
 	launchers_record_exit(parting->launchers);
 	if (journal->recorder && !recording_stays(parting))
 		drop_recording(parting);

@@ -130,6 +130,22 @@ def test_steps_that_are_never_marked_get_a_warning(memtop, options):
 
 
 @pytest.mark.parametrize(
+    ("steps", "warns"), [("0", True), ("0,4-", True), ("0-1", False), ("3", False)]
+)
+def test_steps_that_never_come_get_a_warning(memtop, steps, warns):
+    job = memtop.record("import memtop\nfor _ in range(3): memtop.step()", "--steps", steps)
+    assert ("never got to any of --steps" in job.stderr) == warns
+
+
+@pytest.mark.parametrize(
+    ("devices", "warns"), [("npu:0", True), ("0,host", True), ("0,4", False), ("host", False)]
+)
+def test_devices_that_are_never_used_get_a_warning(memtop, devices, warns):
+    job = memtop.record("hal.alloc(GiB, 4)", "--devices", devices)
+    assert ("no accelerator of --devices" in job.stderr) == warns
+
+
+@pytest.mark.parametrize(
     ("devices", "expected"),
     [("NPU:1", ["npu:1"]), ("npu:0-1 host", ["host", "npu:0", "npu:1"]), ("2", ["npu:2"])],
 )
