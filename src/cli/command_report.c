@@ -1,5 +1,9 @@
 /* `memtop report`: the findings of a running job or a recording, as text or JSON. */
+#include <string.h>
+#include <unistd.h>
+
 #include "cli/cli.h"
+#include "cli/jobs.h"
 #include "cli/subject.h"
 #include "export/report.h"
 
@@ -39,6 +43,19 @@ static int take_option(struct request_for_report *wanted, int id, char **argv)
 	}
 }
 
+/* SOURCE@WHEN, as diff takes it. */
+static void take_source(struct request_for_report *wanted, char *word)
+{
+	wanted->source = word;
+	if (wanted->has_when || !strchr(word, '@') || access(word, F_OK) == 0 || jobs_include(word))
+		return;
+	for (char *at = strchr(word + 1, '@'); at && !wanted->has_when; at = strchr(at + 1, '@')) {
+		wanted->has_when = when_parse(at + 1, &wanted->report.when);
+		if (wanted->has_when)
+			*at = '\0';
+	}
+}
+
 static int parse(struct request_for_report *wanted, int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -55,11 +72,16 @@ static int parse(struct request_for_report *wanted, int argc, char **argv)
 		status = take_option(wanted, id, argv);
 	if (status != GO_ON)
 		return status;
-	if (optind != argc - 1) {
+	if (optind < argc - 1) {
+		complain(0, "report takes one recording or running job, and cannot merge several. "
+			    "Report each alone, or compare two with 'memtop diff'.");
+		return EXIT_USAGE;
+	}
+	if (optind == argc) {
 		complain(0, "report takes one recording or running job. 'memtop ls' lists them.");
 		return EXIT_USAGE;
 	}
-	wanted->source = argv[optind];
+	take_source(wanted, argv[optind]);
 	return GO_ON;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/doctor_ascend.h"
 #include "cli/doctor_audit.h"
 
+#define ACL_ERROR_RT_INVALID_DEVICEID 107001
 #define BLOCK_BYTES (2 * MIB) /* a whole number of pages, of either size */
 #define MODULE_HCCL 3
 #define RT_MEMORY_HBM 2
@@ -94,7 +95,10 @@ void ascend_probe(void)
 	if (!runtime)
 		audit_give_up("%s", dlerror());
 	must("aclInit", CALL("aclInit", (const char *), NULL));
-	must("aclrtSetDevice", CALL("aclrtSetDevice", (int32_t), 0));
+	status = CALL("aclrtSetDevice", (int32_t), 0);
+	if (status == ACL_ERROR_RT_INVALID_DEVICEID)
+		audit_give_up("there is no such device here (aclrtSetDevice: error %d)", status);
+	must("aclrtSetDevice", status);
 	must("rtGetVisibleDeviceIdByLogicDeviceId",
 	     CALL("rtGetVisibleDeviceIdByLogicDeviceId", (int32_t, int32_t *), 0, &logical_id));
 	report("aclrtSetDevice", "", 0, false);

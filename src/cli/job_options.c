@@ -109,6 +109,9 @@ static int take(struct job_options *options, int id, char **argv)
 
 	switch (id) {
 	case 'o':
+		if (strcmp(optarg, "-") == 0)
+			return complain(EXIT_USAGE,
+					"-o takes a file: standard output is the job's.");
 		return set_text(&options->output, "output");
 	case DIR:
 		return set_text(&options->directory, "dir");

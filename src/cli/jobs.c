@@ -168,13 +168,33 @@ static char *find_by_environment(pid_t pid)
 	return NULL;
 }
 
+bool jobs_complain_of_ended(const char *name)
+{
+	char *kept = newest_kept_recording(name);
+	bool has_ended = kept;
+
+	if (has_ended)
+		complain(
+			0,
+			"no job called '%s' is running. The last that failed left the recording %s",
+			name, kept);
+	free(kept);
+	return has_ended;
+}
+
+static void complain_of_name(const char *name, bool may_be_file)
+{
+	if (!jobs_complain_of_ended(name))
+		complain(0, "there is no running job %s'%s'. 'memtop ls' lists them.",
+			 may_be_file ? "or recording " : "", name);
+}
+
 static char *find_unlisted(const char *name, bool may_be_file)
 {
 	long pid;
 
 	if (!parse_integer(name, 1, INT32_MAX, &pid) || (kill((pid_t)pid, 0) < 0 && errno != EPERM))
-		complain(0, "there is no running job %s'%s'. 'memtop ls' lists them.",
-			 may_be_file ? "or recording " : "", name);
+		complain_of_name(name, may_be_file);
 	else if (is_another_users((pid_t)pid))
 		complain(0,
 			 "process %ld belongs to another user. Attach as that user, to a job that "
@@ -196,9 +216,13 @@ char *jobs_find(const char *name, bool may_be_file)
 	for (size_t i = 0; i < json_array_size(jobs); i++)
 		if (answers_to(json_array_get(jobs, i), name) && !matches++)
 			found = xstrdup(job_text(json_array_get(jobs, i), "socket"));
+	if (jobs && !matches && text_ends_with(name, ".memtop") && access(name, F_OK) == 0)
+		complain(0, "%s is a recording, and not a running job. To see it: memtop replay %s",
+			 name, name);
 	/* For a path, connecting will say what is wrong with it. */
-	if (is_socket || (jobs && !matches &&
-			  (text_ends_with(name, ".sock") || (!may_be_file && strchr(name, '/')))))
+	else if (is_socket ||
+		 (jobs && !matches &&
+		  (text_ends_with(name, ".sock") || (!may_be_file && strchr(name, '/')))))
 		found = xstrdup(name);
 	else if (jobs && !matches)
 		found = find_unlisted(name, may_be_file);

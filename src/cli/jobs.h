@@ -16,6 +16,9 @@ void jobs_complain_of_socket(const char *socket_path, int err);
 
 bool jobs_include(const char *name);
 
+/* If a job of that name left a recording, complains with its path and returns true. */
+bool jobs_complain_of_ended(const char *name);
+
 /* A string member, or "". */
 const char *job_text(const json_t *job, const char *key);
 

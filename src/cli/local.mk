@@ -10,6 +10,8 @@ CLI_FILES = \
 	src/cli/command_ls.c \
 	src/cli/command_report.c \
 	src/cli/command_run.c \
+	src/cli/command_word.c \
+	src/cli/command_word.h \
 	src/cli/environment.c \
 	src/cli/environment.h \
 	src/cli/doctor.c \

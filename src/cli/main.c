@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/command_word.h"
 #include "cli/job_options.h"
 #include "cli/title.h"
 #include "config.h"
-#include "util/text.h"
 
 static const struct command {
 	const char *name, *arguments, *help;
@@ -79,6 +79,14 @@ static void fill_closed_stdio(void)
 		close(fd);
 }
 
+static const char *similar_command(const char *word)
+{
+	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
+		if (word_is_slip_for(word, commands[i].name))
+			return commands[i].name;
+	return NULL;
+}
+
 int main(int argc, char **argv)
 {
 	fill_closed_stdio();
@@ -88,16 +96,13 @@ int main(int argc, char **argv)
 		return command_attach(argc, argv);
 	if (strcmp(argv[1], "help") == 0)
 		return print_help();
-	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0)
+	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0 ||
+	    strcmp(argv[1], "version") == 0)
 		return print_version();
 	if (argv[1][0] == '-')
 		return command_watch(argc, argv);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)
 		if (strcmp(argv[1], commands[i].name) == 0)
 			return commands[i].run(argc - 1, argv + 1);
-	if (text_ends_with(argv[1], ".memtop"))
-		return complain(EXIT_USAGE, "to open a recording, use: memtop replay %s", argv[1]);
-	return complain(EXIT_USAGE,
-			"'%s' is no command of memtop's. To watch a program, use: memtop -- %s%s",
-			argv[1], argv[1], argc > 2 ? " ..." : "");
+	return word_complain(argv + 1, similar_command(argv[1]));
 }

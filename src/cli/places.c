@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <regex.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -18,6 +19,7 @@
 #define MAX_KEPT_FILES 200
 #define MAX_KEPT_BYTES GIB
 #define MAX_STEM_NAME_BYTES 40
+#define KEPT_RECORDING_ENDING "-????????[-]??????[-]*.kept.memtop"
 
 char *absolute_path(const char *path)
 {
@@ -63,6 +65,16 @@ char *socket_directory(void)
 	return own_directory(path, true, "Set " ENV_SOCKET_ROOT " to another place.");
 }
 
+static char *with_parents_made(char *path)
+{
+	for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+		*slash = '\0';
+		mkdir(path, 0700); /* making the last part says what is wrong */
+		*slash = '/';
+	}
+	return path;
+}
+
 char *data_directory(const char *chosen)
 {
 	static const char way_out[] = "Choose another with --dir.";
@@ -70,7 +82,7 @@ char *data_directory(const char *chosen)
 	if (!chosen)
 		chosen = variable(ENV_DIRECTORY);
 	if (chosen)
-		return own_directory(absolute_path(chosen), false, way_out);
+		return own_directory(with_parents_made(absolute_path(chosen)), false, way_out);
 	/* Containers often have no /var/tmp to write to. */
 	if (access("/var/tmp", W_OK) < 0)
 		return socket_directory();
@@ -104,15 +116,22 @@ char *installed_file(const char *relative)
 	return found;
 }
 
-char *kept_file_stem(const char *job_name)
+static char *name_for_files(const char *job_name)
 {
-	char *name = xstrndup(job_name, MAX_STEM_NAME_BYTES), *stem, date[32];
-	time_t now = time(NULL);
-	struct tm parts;
+	char *name = xstrndup(job_name, MAX_STEM_NAME_BYTES);
 
 	for (char *at = name; *at; at++)
 		if (!isalnum((unsigned char)*at) && (at == name || !strchr(".-", *at)))
 			*at = '_';
+	return name;
+}
+
+char *kept_file_stem(const char *job_name)
+{
+	char *name = name_for_files(job_name), *stem, date[32];
+	time_t now = time(NULL);
+	struct tm parts;
+
 	strftime(date, sizeof(date), "%Y%m%d-%H%M%S", localtime_r(&now, &parts));
 	stem = xasprintf("%s-%s-%d", name, date, (int)getpid());
 	free(name);
@@ -131,6 +150,32 @@ static bool is_kept_file(const char *name)
 	matches = regexec(&pattern, name, 0, NULL, 0) == 0;
 	regfree(&pattern);
 	return matches;
+}
+
+char *newest_kept_recording(const char *job_name)
+{
+	char *name = name_for_files(job_name), *path = data_directory(NULL), *newest = NULL;
+	DIR *directory = path ? opendir(path) : NULL;
+	struct dirent *entry;
+
+	while (directory && (entry = readdir(directory))) {
+		char *found;
+
+		if (!text_starts_with(entry->d_name, name) ||
+		    fnmatch(KEPT_RECORDING_ENDING, entry->d_name + strlen(name), 0) != 0)
+			continue;
+		found = xasprintf("%s/%s", path, entry->d_name);
+		if (!newest || strcmp(found, newest) > 0) { /* the date follows the name */
+			free(newest);
+			newest = xstrdup(found);
+		}
+		free(found);
+	}
+	if (directory)
+		closedir(directory);
+	free(path);
+	free(name);
+	return newest;
 }
 
 struct kept {

@@ -20,6 +20,9 @@ char *absolute_path(const char *path);
 /* "infer.py-20261225-111344-4102": the start of a name that only this launch has. */
 char *kept_file_stem(const char *job_name);
 
+/* That of the last launch with this name that left one. NULL, in silence, if none did. */
+char *newest_kept_recording(const char *job_name);
+
 /* Deletes the oldest kept files of jobs that have ended, down to 200 files and 1 GiB. */
 void prune_kept_files(const char *path);
 

@@ -50,6 +50,16 @@ static char *find(const char *name, int *err)
 	}
 }
 
+bool program_exists(const char *name)
+{
+	int err;
+	char *path = find(name, &err);
+	bool exists = path;
+
+	free(path);
+	return exists;
+}
+
 static bool has_dynamic_tag(int fd, const Elf64_Phdr *dynamic, Elf64_Sxword tag)
 {
 	Elf64_Dyn entry;
@@ -99,15 +109,31 @@ static const char *gained_privilege(const char *path)
 									      : NULL;
 }
 
+static bool is_assignment(const char *word)
+{
+	return *word != '=' && word[strcspn(word, "= /")] == '=';
+}
+
+static bool is_for_a_shell(const char *name)
+{
+	return (is_assignment(name) || name[strcspn(name, " /")] == ' ') && access(name, F_OK) < 0;
+}
+
+static const char *way_to_find(const char *name)
+{
+	if (is_assignment(name))
+		return "Set variables before 'memtop', or put 'env' before them.";
+	if (strchr(name, ' '))
+		return "Give its words without quotes.";
+	return text_ends_with(name, ".py") ? "Put 'python' before it." : "Check its name and PATH.";
+}
+
 int program_complain(const char *name, int err)
 {
 	int status = err == ENOENT || err == ENOTDIR ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 
-	if (err == ENOENT && !strchr(name, '/'))
-		return complain(status, "%s: command not found. %s", name,
-				text_ends_with(name, ".py") ? "Put 'python' before it."
-				: strchr(name, ' ')	    ? "Give its words without quotes."
-							    : "Check its name and PATH.");
+	if (err == ENOENT && (!strchr(name, '/') || is_for_a_shell(name)))
+		return complain(status, "%s: command not found. %s", name, way_to_find(name));
 	if (err == EACCES && text_ends_with(name, ".py"))
 		return complain(status, "cannot run %s: %s. Put 'python' before it.", name,
 				strerror(err));

@@ -2,11 +2,15 @@
 #ifndef MEMTOP_CLI_PROGRAM_H
 #define MEMTOP_CLI_PROGRAM_H
 
+#include <stdbool.h>
+
 /*
  * Returns GO_ON, or complains and returns 126 or 127. *warning becomes NULL, or a sentence to be
  * freed on why the hook cannot get into this program.
  */
 int program_check(const char *name, char **warning);
+
+bool program_exists(const char *name);
 
 /* Complains that exec failed with err, and returns the exit status that a shell would. */
 int program_complain(const char *name, int err);

@@ -23,6 +23,18 @@ static bool means_file(const char *source)
 	       (strchr(source, '/') || text_ends_with(source, ".memtop") || !jobs_include(source));
 }
 
+bool subject_complain_of_file(const char *path, char *why)
+{
+	bool may_be_job = !strchr(path, '/') && !text_ends_with(path, ".memtop");
+
+	if (may_be_job && jobs_include(path))
+		complain(0, "'%s' is a running job. To see it: memtop attach %s", path, path);
+	else if (!may_be_job || !jobs_complain_of_ended(path))
+		complain(0, "%s", why);
+	free(why);
+	return false;
+}
+
 bool subject_open(struct subject *subject, const char *source)
 {
 	char *socket_path = NULL, *why = NULL;
@@ -33,6 +45,8 @@ bool subject_open(struct subject *subject, const char *source)
 	if (!subject->is_live && (subject->seeker = seeker_open(source, &why)))
 		subject->stream = seeker_read_all(subject->seeker, &why);
 	free(socket_path);
+	if (!subject->is_live && !subject->seeker)
+		return subject_complain_of_file(source, why);
 	if (!subject->stream)
 		return why ? complain_with(false, why) : false;
 	subject->model = subject->stream->model;

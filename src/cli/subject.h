@@ -29,4 +29,7 @@ void subject_close(struct subject *subject); /* also after a failure */
 /* NULL is the default: now for a running job, else the last OOM that no retry cured or the peak. */
 bool subject_look_at(struct subject *subject, const struct when *when);
 
+/* For a file that did not open, whose name may be a job's. Frees why, and returns false. */
+bool subject_complain_of_file(const char *path, char *why);
+
 #endif

@@ -21,6 +21,19 @@ def check_refusal(result, status, *parts):
         ("run", 2, "no command to run"),
         ("--", 2, "no command to run"),
         ("python infer.py", 2, "memtop -- python"),
+        ("infer.py --fast", 2, "memtop -- python infer.py ..."),
+        ("4102", 2, "memtop attach 4102"),
+        ("reprot x", 2, "Did you mean 'report'?"),
+        ("atach", 2, "Did you mean 'attach'?"),
+        ("docter", 2, "Did you mean 'doctor'?"),
+        ("demos", 2, "Did you mean 'demo'?"),
+        ("ln -s a b", 2, "memtop -- ln ..."),
+        ("run -o - -- touch ran", 2, "-o takes a file"),
+        ("run -- RANK=0 touch ran", 127, "put 'env' before them"),
+        ("run -- HOME=/a/b touch ran", 127, "put 'env' before them"),
+        ("ctl empty.memtop pause", 1, "is a recording, and not a running job"),
+        ("attach ./empty.memtop", 1, "memtop replay ./empty.memtop"),
+        ("report a.memtop b.memtop", 2, "cannot merge several"),
         ("run --bogus -- true", 2, "unknown option --bogus"),
         ("run -z -- true", 2, "unknown option -z"),
         ("run -o", 2, "-o needs a value"),
@@ -87,6 +100,32 @@ def test_a_mistake_gets_one_line(memtop, line, status, reason):
     check_refusal(memtop.run(*args), status, reason)
     assert (here / "notes.txt").read_text() == "These notes are precious.\n"
     assert not (here / "ran").exists()
+
+
+@pytest.mark.parametrize("line", ["python3 infer.py", "python3 src/infer.py --fast"])
+def test_a_command_in_quotes(memtop, line):
+    check_refusal(memtop.run("run", "--", line), 127, "without quotes")
+
+
+def test_the_name_of_a_job_that_failed_leads_to_its_recording(memtop):
+    memtop.run("run", "--name", "job.py-2", "--", "false")
+    check_refusal(memtop.run("attach", "job.py"), 1, "there is no running job 'job.py'")
+    for name in ("job.py", "my server"):
+        said = memtop.run("run", "--name", name, "--", *memtop.command("sys.exit(3)")).stderr
+        path = said.split()[-1]
+        assert path.endswith(".kept.memtop")
+        for command in (["report", name], ["attach", name], ["ctl", name, "pause"]):
+            check_refusal(memtop.run(*command), 1, f"left the recording {path}")
+
+
+def test_a_recording_that_cannot_be_read_back_is_not_offered(memtop):
+    said = memtop.run("run", "-o", os.devnull, "--", "true").stderr
+    assert "exited with 0" in said and "memtop report" not in said
+
+
+def test_a_directory_is_made_with_its_parents(memtop):
+    assert memtop.run("run", "--dir", "runs/today", "--", "false").returncode == 1
+    assert len([*memtop.directory.glob("runs/today/*.kept.memtop")]) == 1
 
 
 def test_a_socket_that_nobody_listens_on(memtop):

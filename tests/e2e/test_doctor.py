@@ -103,6 +103,11 @@ def test_the_test_goes_to_the_emptiest_visible_device_and_spares_a_full_one(memt
     assert "npu:1 has only 1.0 GiB free" in totals["finding"]
 
 
+def test_a_device_that_there_is_not_is_called_so(memtop: Memtop) -> None:
+    totals = doctor(memtop, "--device", 9)["totals"]
+    assert totals["status"] == "gap" and "there is no such device" in totals["finding"]
+
+
 def test_without_dcmi_a_device_is_opened_only_when_named(memtop: Memtop) -> None:
     checks = doctor(memtop, SIMNPU_STATE="")
     assert (gaps(checks), checks["totals"]["status"]) == (["dcmi"], "note")

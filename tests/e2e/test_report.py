@@ -154,6 +154,20 @@ def test_an_instant_that_there_is_not_is_refused(memtop):
         assert reason in result.stderr
 
 
+def test_an_instant_may_follow_the_source_as_in_diff(memtop):
+    job = memtop.record(STORY)
+    assert memtop.report(f"{job.path}@oom:1") == job.report("--at", "oom:1") != job.report()
+    odd = job.path.rename(job.path.with_name("run@2"))
+    assert memtop.report(f"{odd}@peak") == memtop.report(odd, "--at", "peak")
+
+
+@pytest.mark.parametrize("ending", ["", "os._exit(0)", "os.kill(os.getpid(), 9)"])
+def test_a_step_that_ends_with_its_process_still_has_its_memory(memtop, ending):
+    script = f"import memtop\nfor _ in range(2): memtop.step(); hal.alloc(GiB)\n{ending}"
+    memtop.run("run", "-o", "job.memtop", "--", *memtop.command(script))
+    assert device(memtop.report("job.memtop", "--at", "step:2"))["driver"]["live"] == 2 * GiB
+
+
 def test_a_running_job_is_found_by_name_pid_and_socket(memtop):
     socket = memtop.tmpdir / "chosen.sock"
     script = (
