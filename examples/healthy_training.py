@@ -13,7 +13,7 @@ LAYERS, STEPS = 24, 80
 
 
 def train_step(rows: int, weights: list[Tensor], moments: list[Tensor]) -> None:
-    activations = [simnpu.empty(rows * 32 * MiB) for _ in weights]
+    activations = [simnpu.empty(rows * 20 * MiB) for _ in weights]
     gradients = []
     for weight in weights:
         gradients.append(simnpu.empty(weight.nbytes))
@@ -29,7 +29,7 @@ def main() -> None:
     moments: list[Tensor] = []
     sizes = random.Random(1)
     for step in range(1, STEPS + 1):
-        train_step(min(2 * step, sizes.choice((12, 16, 20))), weights, moments)
+        train_step(min(4 * step, sizes.choice((8, 12, 16))), weights, moments)
         memtop.step()
         pace.tick()
     print(f"{STEPS} steps done")

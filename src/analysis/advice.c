@@ -92,7 +92,7 @@ static bool owns(const struct facts *facts, const char *name, int tenths)
 
 static bool is_full_of_weights(const struct facts *facts)
 {
-	return owns(facts, "weights", 9);
+	return owns(facts, "weights", 8);
 }
 
 static bool has_large_optimizer(const struct facts *facts)
@@ -190,7 +190,8 @@ static const struct tip {
 	  "leave room for it with mindspore.runtime.set_memory(max_size=...)" },
 
 	{ CAUSE_OTHER_PROCESS, DEVICE, NULL,
-	  "see what it is with npu-smi info, and stop it, or choose a free device with "
+	  "see what it is with npu-smi info, and if it is no part of the job, stop it or choose a "
+	  "free device with "
 	  "ASCEND_RT_VISIBLE_DEVICES" },
 	{ CAUSE_OTHER_PROCESS, VLLM, NULL, "lower --gpu-memory-utilization to share the device" },
 	{ CAUSE_OTHER_PROCESS, HOST, NULL, "see what it is with ps aux --sort=-rss" },

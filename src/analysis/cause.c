@@ -8,8 +8,11 @@
 #define BYSTANDER_SHARE 200 /* of what is outside pools, or outside the job */
 #define LITTLE_SHARE 20	    /* every pool loses so much, and no setting would win it back */
 #define TRIFLING_SHARE 8
+#define SOME_SHARE 50
 #define SURE_SHARE 100 /* of a factor that must outweigh a request of unknown size */
 #define MOST_SHARE 600
+
+#define SLIVER_BYTES (2 * MIB) /* what rounding leaves at a segment's end */
 
 static const struct {
 	const char *name, *title;
@@ -48,10 +51,17 @@ static int64_t at_least(int64_t bytes, int64_t floor)
 	return bytes >= floor ? bytes : 0;
 }
 
-/* Below this, a cache is not what went wrong. */
+/* Below this, a cache is not what went wrong: the more it is mere rounding, the more it takes. */
 static int64_t little_cache(const struct facts *facts)
 {
-	return share(facts, facts->is_lower_bound ? SURE_SHARE : LITTLE_SHARE);
+	const struct outline *pool = &facts->standing->outline;
+	int64_t loose = pool->idle + facts->standing->idle_elsewhere;
+
+	vec_each(pinner, &facts->pinners.all)
+		loose += pinner->pinned;
+	if (facts->is_lower_bound || (pool->cached && pool->gap_at_most <= SLIVER_BYTES))
+		return share(facts, SURE_SHARE);
+	return share(facts, loose >= share(facts, LITTLE_SHARE) ? LITTLE_SHARE : SOME_SHARE);
 }
 
 static bool has_unused_gap(const struct facts *facts)
@@ -154,6 +164,14 @@ static const char *find_doubt(const struct facts *facts, enum cause_id id)
 		return "The kernel does not say what was asked for, and the figures are of the "
 		       "last "
 		       "poll.";
+	if (id == CAUSE_OTHER_PROCESS && facts->framework != FRAMEWORK_HOST &&
+	    facts->ledger.others < facts->foreign / 2)
+		return facts->ledger.others == UNKNOWN
+			       ? "No list of the device's processes was to be had, so it may also "
+				 "be the job's own, taken where memtop cannot see."
+			       : "The driver lists no other process with that much, so it may be "
+				 "another container's, or the job's own, taken where memtop cannot "
+				 "see.";
 	if (id == CAUSE_FRAGMENTATION && facts->pool_asks && !facts->is_small &&
 	    pool->gap_at_most >= facts->requested)
 		return "The gaps were not measured exactly, so one may have been large enough.";

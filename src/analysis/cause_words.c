@@ -51,7 +51,8 @@ static void put_huge_request(struct buf *out, const struct facts *facts)
 {
 	buf_printf(out, "this one block of %s%s is ", at_least(facts), BYTES(facts->requested));
 	if (facts->requested / 2 >= facts->capacity)
-		buf_printf(out, "%s times", format_count(facts->requested / facts->capacity).text);
+		buf_printf(out, "%.*f times", facts->requested / 100 < facts->capacity,
+			   percent(facts, facts->requested) / 100);
 	else
 		buf_printf(out, "%.0f%% of", percent(facts, facts->requested));
 	buf_printf(out, " the %s's %s", place_title(facts), BYTES(facts->capacity));
@@ -140,8 +141,17 @@ static void put_outside_pool(struct buf *out, const struct facts *facts)
 
 static void put_other_process(struct buf *out, const struct facts *facts)
 {
-	buf_printf(out, "%s, or %.0f%% of the %s, is held by something that is not this job",
+	buf_printf(out, "%s, or %.0f%% of the %s, is held by something other than this job",
 		   BYTES(facts->foreign), percent(facts, facts->foreign), place_title(facts));
+}
+
+static void put_little_cache(struct buf *out, const struct facts *facts)
+{
+	buf_printf(out, ". Its pools cache only %s", BYTES(facts->cached));
+	if (facts->cached >= facts->shortfall && facts->pool_asks &&
+	    !facts->standing->cached_elsewhere)
+		buf_printf(out, ", in gaps of at most %s",
+			   BYTES(facts->standing->outline.gap_at_most));
 }
 
 static void put_does_not_fit(struct buf *out, const struct facts *facts)
@@ -155,11 +165,14 @@ static void put_does_not_fit(struct buf *out, const struct facts *facts)
 	}
 	buf_printf(out, "the job has %s live and asked for %s%s more, but can have %s in all",
 		   BYTES(facts->live), at_least(facts), BYTES(facts->requested), BYTES(room));
+	if (facts->foreign >= facts->capacity / 200)
+		buf_printf(out, ", since %s is %s", BYTES(facts->foreign),
+			   facts->ledger.others > facts->foreign / 2 ||
+					   facts->framework == FRAMEWORK_HOST
+				   ? "other processes'"
+				   : "unexplained");
 	if (facts->standing->pool != SOURCE_DRIVER && facts->cached)
-		buf_printf(out, ". Its pools cache %s, %s", BYTES(facts->cached),
-			   facts->shortfall == UNKNOWN || facts->cached < facts->shortfall
-				   ? "which would not be enough"
-				   : "which is too little to blame");
+		put_little_cache(out, facts);
 	if (facts->incident->verdict == VERDICT_RECOVERED)
 		buf_puts(out, ". This time there was just enough room for a retry");
 }
@@ -213,6 +226,28 @@ void words_put_second_factor(struct buf *out, const struct facts *facts, enum ca
 	buf_puts(out, ".");
 }
 
+/* Without directories, which would fill the line. */
+static void put_command(struct buf *out, const char *command)
+{
+	size_t start = out->len;
+
+	for (command += strspn(command, " \n"); *command; command += strspn(command, " \n")) {
+		size_t len = strcspn(command, " \n");
+		const char *slash = *command == '/' ? memrchr(command, '/', len - 1) : NULL;
+		const char *word = slash ? slash + 1 : command;
+
+		command += len;
+		buf_puts(out, out->len == start ? " (" : " ");
+		if (out->len - start + (command - word) > COMMAND_COLUMNS) {
+			buf_puts(out, "...");
+			break;
+		}
+		buf_add(out, word, command - word);
+	}
+	if (out->len > start)
+		buf_puts(out, ")");
+}
+
 static void put_strangers(struct buf *out, const struct facts *facts)
 {
 	const struct ledger *ledger = &facts->ledger;
@@ -221,16 +256,11 @@ static void put_strangers(struct buf *out, const struct facts *facts)
 		const struct stranger *stranger = &ledger->strangers.items[i];
 
 		buf_printf(out, "%s %u", i ? ", pid" : "Pid", stranger->pid);
-		if (stranger->command)
-			buf_printf(out, " (%.*s)", COMMAND_COLUMNS,
-				   model_string(facts->model, stranger->command));
+		put_command(out, model_string(facts->model, stranger->command));
 		buf_printf(out, " holds %s", BYTES(stranger->bytes));
 	}
 	if (ledger->strangers.count)
 		buf_puts(out, ".");
-	else if (facts->framework != FRAMEWORK_HOST)
-		buf_puts(out, ledger->others == UNKNOWN ? "The driver did not say by what."
-							: "The driver names no process for it.");
 }
 
 static void put_largest_holder(struct buf *out, const struct facts *facts, bool of_driver)

@@ -1,6 +1,8 @@
 /* `memtop demo`: an ordinary job, whose Ascend libraries happen to be the simulator's. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/launch.h"
@@ -9,6 +11,7 @@
 
 static const struct scenario {
 	const char *name, *script, *help;
+	bool has_neighbour;
 } scenarios[] = {
 	{ "llm-server", "examples/llm_server.py",
 	  "a KV cache that grows until the device is full" },
@@ -23,7 +26,7 @@ static const struct scenario {
 	  "HCCL's buffers, which PyTorch's counters do not show" },
 	{ "weight-sync", "examples/weight_sync.py",
 	  "HCCL finds no room while the pool's cache lies idle" },
-	{ "shared-card", "examples/shared_card.py", "something else holds half the device" },
+	{ "shared-card", "examples/shared_card.py", "another process holds half the device", true },
 	{ "healthy-training", "examples/healthy_training.py",
 	  "nothing wrong: warm-up, and batches of varying size" },
 	{ "healthy-server", "examples/healthy_server.py",
@@ -45,6 +48,19 @@ static const struct scenario *find_scenario(const char *name)
 		if (strcmp(name, scenarios[i].name) == 0)
 			return &scenarios[i];
 	return NULL;
+}
+
+/* The file through which processes share a simulated card. The script removes it. */
+static bool share_card(void)
+{
+	char path[] = "/tmp/memtop-demo-XXXXXX";
+	int fd = mkstemp(path);
+
+	if (fd < 0)
+		return false;
+	close(fd);
+	setenv("SIMNPU_STATE", path, true);
+	return true;
 }
 
 static int run_scenario(struct job_options *options, char *script, const char *simulator)
@@ -91,7 +107,12 @@ int command_demo(int argc, char **argv)
 				options.command[-1]);
 	script = installed_file(scenario->script);
 	simulator = script ? installed_file("sim") : NULL;
-	status = simulator ? run_scenario(&options, script, simulator) : EXIT_FAILURE;
+	if (!simulator)
+		status = EXIT_FAILURE;
+	else if (scenario->has_neighbour && !share_card())
+		status = complain(EXIT_FAILURE, "cannot make a file in /tmp: %s.", strerror(errno));
+	else
+		status = run_scenario(&options, script, simulator);
 	free(script);
 	free(simulator);
 	return status;

@@ -9,6 +9,11 @@
 #define BLOCKS_LISTED 3
 #define PROSE_COLUMNS 100
 
+static bool starts_with_unit(const char *word)
+{
+	return word[0] && strchr("KMGTPE", word[0]) && strncmp(word + 1, "iB", 2) == 0;
+}
+
 /* Breaks at spaces, so that a setting can be copied whole. text may be NULL. */
 static void put_paragraph(struct writer *writer, const char *label, const char *text)
 {
@@ -20,6 +25,8 @@ static void put_paragraph(struct writer *writer, const char *label, const char *
 		if (indent + len > PROSE_COLUMNS) {
 			const char *space = memrchr(text, ' ', PROSE_COLUMNS - indent + 1);
 
+			if (space && starts_with_unit(space + 1))
+				space = memrchr(text, ' ', space - text);
 			len = space ? (size_t)(space - text) : strcspn(text, " ");
 		}
 		writer_line(writer, "%*s%.*s", (int)indent, label, (int)len, text);

@@ -316,12 +316,14 @@ TEST(a_stranger_that_the_driver_lists_is_named)
 	card.free -= 512;
 	job_event(RECORD_OTHERS, (struct event){ .size = 10 * GIB, .aux = 1 });
 	job_event(RECORD_STRANGER,
-		  (struct event){ .addr = 77, .size = 10 * GIB, .stack = job_string("serve.py") });
+		  (struct event){ .addr = 77,
+				  .size = 10 * GIB,
+				  .stack = job_string("/usr/bin/python3 /srv/serve.py -v") });
 	take_tensor(card.free);
 	run_out(10);
 	judge(job.model);
 	assert_int_equal(cause.id, CAUSE_OTHER_PROCESS);
-	assert_string_equal(cause.detail, "Pid 77 (serve.py) holds 10.0 GiB.");
+	assert_string_equal(cause.detail, "Pid 77 (python3 serve.py -v) holds 10.0 GiB.");
 }
 
 TEST(a_little_cache_is_not_fragmentation_though_it_would_cover)
@@ -335,6 +337,18 @@ TEST(a_little_cache_is_not_fragmentation_though_it_would_cover)
 	assert_true(cause.cached > cause.shortfall);
 	assert_int_equal(cause.id, CAUSE_DOES_NOT_FIT);
 	assert_false(advises("expandable"));
+}
+
+TEST(slivers_that_rounding_leaves_are_not_fragmentation)
+{
+	set_up_plainly();
+	while (card.free)
+		job_block(SOURCE_PTA, take_cache(1), PIECE - 3 * MIB / 2);
+	run_out(2);
+	judge(job.model);
+	assert_int_equal(cause.cached, 1500 * MIB);
+	assert_int_equal(cause.id, CAUSE_DOES_NOT_FIT);
+	assert_non_null(strstr(cause.verdict, "in gaps of at most 1.5 MiB"));
 }
 
 TEST(a_limit_that_was_not_reached_is_not_blamed)
@@ -491,6 +505,7 @@ int main(void)
 		job_test(what_would_not_cover_the_shortfall_is_only_a_second_factor),
 		job_test(a_stranger_that_the_driver_lists_is_named),
 		job_test(a_little_cache_is_not_fragmentation_though_it_would_cover),
+		job_test(slivers_that_rounding_leaves_are_not_fragmentation),
 		job_test(a_limit_that_was_not_reached_is_not_blamed),
 		job_test(a_retry_that_follows_a_long_silence_still_corrects_the_figures),
 		job_test(pieces_that_come_slowly_are_not_growth),

@@ -41,6 +41,7 @@ def test_the_verdict_is_the_same_in_every_output(memtop, name, seconds):
     (oom,) = failures(report)
     assert (result.returncode, oom["cause"]) == (1, cause), oom["explanation"]
     assert advice in oom["advice"]
+    assert bool(report["leaks"]) == (cause == "growth")
     assert ("expandable" in oom["advice"]) == ("fragmentation" in (cause, oom["second_factor"]))
     if code:
         script = ROOT / "examples" / (name.replace("-", "_") + ".py")
@@ -54,6 +55,13 @@ def test_the_verdict_is_the_same_in_every_output(memtop, name, seconds):
         assert "The largest live blocks:" in text and "The newest:" in text
 
 
+@pytest.mark.slow
+def test_the_neighbour_is_named(memtop):
+    (oom,) = failures(demo(memtop, "shared-card", 4)[1])
+    assert "shared_card.py --serve) holds 36.0 GiB" in oom["explanation"] and oom["certain"]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SICK)
 def test_doing_as_advised_cures_it(memtop, name):
     result, report = demo(memtop, name, 0, "--fix")
@@ -70,5 +78,5 @@ def test_the_setting_can_be_copied_from_the_advice(memtop):
 @pytest.mark.parametrize("name", HEALTHY)
 def test_a_healthy_job_raises_no_alarm(memtop, name, seconds):
     result, report = demo(memtop, name, seconds)
-    assert (result.returncode, failures(report), report["leaks"]) == (0, [], [])
+    assert (result.returncode, report["ooms"], report["leaks"]) == (0, [], [])
     assert "OUT OF MEMORY" not in result.stderr
