@@ -144,13 +144,18 @@ static bool is_even(const struct trial *trial, uint64_t start)
 }
 
 /* Any short stretch of a curve that is levelling off looks straight. */
-static bool is_only_a_tail(const struct trial *trial, uint64_t start)
+static bool is_only_a_tail(const struct trial *trial, const struct point *point)
 {
-	uint64_t length = trial->end - start, earlier = start - trial->points.items[0].at;
+	const struct point *first = trial->points.items, *last = first + trial->points.count - 1;
+	uint64_t start = point->at, length = trial->end - start, earlier = start - first->at;
 	uint64_t half = MIN(earlier, length) / 2;
 	double steeper = 1.3 * slope(trial, start, trial->end);
 
+	/* What came before was a start-up, however many turns it took. */
+	if (point->stair->time_ns < part_way(first->stair->time_ns, last->stair->time_ns, 1))
+		return false;
 	if (earlier > length &&
+	    point->stair->time_ns > part_way(first->stair->time_ns, last->stair->time_ns, 4) &&
 	    gain(trial, start, trial->end) < height_by(trial, trial->clock, trial->end).bytes / 5)
 		return true;
 	return half >= length / 8 && slope(trial, start - half, start) > steeper &&
@@ -168,7 +173,7 @@ static const struct point *find_start(const struct trial *trial)
 		if (trial->clock == BY_STEP && trial->end - start->at < MIN_STEPS)
 			break;
 		if (is_even(trial, start->at))
-			return is_only_a_tail(trial, start->at) ? NULL : start;
+			return is_only_a_tail(trial, start) ? NULL : start;
 	}
 	return NULL;
 }
@@ -189,10 +194,19 @@ static void measure_rate(struct rise *rise, const struct trial *trial, const str
 			    (double)MAX(to->stair->time_ns - from->stair->time_ns, MICROSECOND);
 }
 
+/* Less the blocks that are merely in use, which a finished step no longer has. */
+static double lasting_gain(const struct trial *trial, uint64_t start)
+{
+	uint64_t late = trial->clock == BY_STEP ? trial->end : part_way(start, trial->end, 7);
+	double early = gain(trial, start, late);
+
+	return early + MIN(gain(trial, late, trial->end), early / 5);
+}
+
 static void measure(struct rise *rise, const struct trial *trial, const struct point *start)
 {
 	enum clock clock = trial->clock;
-	double gained = gain(trial, start->at, trial->end), most = 0, returned_bytes = 0;
+	double gained = lasting_gain(trial, start->at), most = 0, returned_bytes = 0;
 	uint64_t returned_turns = 0;
 
 	*rise = (struct rise){ start->stair->time_ns,

@@ -59,10 +59,10 @@ static bool is_moving_house(const struct search *search, const struct tally_key 
 		if (ascent->key.process != key->process || ascent->key.device != key->device ||
 		    past->drain_falls < MIN_DRAIN_FALLS ||
 		    past->drain_since_ns > rise->since_ns + span_ns / 2 ||
-		    past->changed_ns < rise->until_ns - span_ns / 4)
+		    past->drain_until_ns < rise->until_ns - span_ns / 4)
 			continue;
 		drained = (double)past->drain_bytes * (double)span_ns /
-			  (double)MAX(MAX(past->changed_ns - past->drain_since_ns, span_ns), 1);
+			  (double)MAX(MAX(past->drain_until_ns - past->drain_since_ns, span_ns), 1);
 		if (is_about(drained, rise->gained))
 			return true;
 		total += drained;

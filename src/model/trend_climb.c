@@ -35,6 +35,7 @@ size_t stairs_settle(struct stair *stairs, size_t count, struct climb_past *past
 	past->returned_turns = MAX(past->returned_turns, top->turn - stairs[kept].turn);
 	if (!past->drain_falls++)
 		past->drain_since_ns = past->changed_ns;
+	past->drain_until_ns = past->changed_ns;
 	past->drain_bytes += top->bytes - level.bytes;
 	if (level.bytes <= (kept ? stairs[kept - 1].bytes : 0))
 		return kept;
@@ -71,7 +72,8 @@ static void rise(struct climb *climb, const struct pace *pace, struct level leve
 	*vec_add(&climb->stairs) =
 		(struct stair){ time_ns, pace->turn, level.bytes, pace->step, count_of(level) };
 	climb->past.highest = MAX(climb->past.highest, level.bytes);
-	climb->past.drain_since_ns = climb->past.drain_falls = climb->past.drain_bytes = 0;
+	climb->past.drain_since_ns = climb->past.drain_until_ns = 0;
+	climb->past.drain_falls = climb->past.drain_bytes = 0;
 }
 
 void climb_follow(struct climb *climb, struct pace *pace, struct level before, struct level after,

@@ -38,7 +38,7 @@ struct climb_past {
 	int64_t returned_bytes;
 	uint64_t returned_turns;
 	/* How it has fallen since it last rose. */
-	uint64_t drain_since_ns, drain_falls;
+	uint64_t drain_since_ns, drain_until_ns, drain_falls;
 	int64_t drain_bytes;
 };
 

@@ -31,6 +31,7 @@ static void codec_past(struct codec *codec, struct climb_past *past)
 	CODEC_UNSIGNED(codec, past->drain_since_ns);
 	CODEC_UNSIGNED(codec, past->drain_falls);
 	CODEC_SIGNED(codec, past->drain_bytes);
+	CODEC_UNSIGNED(codec, past->drain_until_ns);
 	codec_end(codec, group);
 }
 

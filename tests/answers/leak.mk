@@ -9,3 +9,17 @@ EXPORT_FILES += src/export/json_diff.c src/export/json_leaks.c src/export/json_l
 	src/export/text_check.c src/export/text_check.h src/export/text_diff.c \
 	src/export/text_leaks.c src/export/text_leaks.h
 CLI_FILES += src/cli/command_check.c src/cli/command_diff.c
+EXTRA_DIST += tests/answers/test_diff_and_check.py tests/answers/test_leaks.py \
+	tests/answers/train.py
+
+if HAVE_CMOCKA
+LEAK_TESTS = tests/answers/diff_test tests/answers/leak_rule_test tests/answers/leak_variations_test
+check_PROGRAMS += $(LEAK_TESTS)
+TESTS += $(LEAK_TESTS)
+LOOP_FILES = tests/answers/loop.c tests/answers/loop.h
+tests_answers_leak_variations_test_SOURCES = tests/answers/leak_variations_test.c $(LOOP_FILES)
+tests_answers_leak_variations_test_LDADD = $(UNIT_LIBS)
+tests_answers_leak_rule_test_SOURCES = tests/answers/leak_rule_test.c $(LOOP_FILES)
+tests_answers_leak_rule_test_LDADD = $(UNIT_LIBS)
+tests_answers_diff_test_LDADD = $(UNIT_LIBS)
+endif
