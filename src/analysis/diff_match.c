@@ -35,20 +35,40 @@ struct suitor {
 
 struct matching {
 	struct match_side *sides;
+	uint32_t *renamed; /* by the earlier run's string of a file: the later's, or 0 */
 	struct buf text;
 	VEC(struct suitor) suitors;
 };
 
-/* A hash of the chosen parts, or 0 if the site lacks one. */
-static uint64_t look_of(struct matching *matching, const struct model *model,
-			const struct holder *holder, unsigned likeness)
+static uint32_t file_of(const struct match_side *side, size_t index)
 {
-	const struct defs *defs = &model->defs;
+	const struct holder *holder = &side->holders.all.items[index];
+	const struct frame *frame = defs_frame(&side->model->defs, holder->site.frame);
+	uint32_t file = frame->file ? frame->file : frame->module;
+
+	if (holder->key.kind == TALLY_MAPPED_FILE)
+		file = holder->key.stack;
+	return file < side->model->defs.strings.count ? file : 0;
+}
+
+/* As the later run has it, if that is known. */
+static const char *path_of(const struct matching *matching, int side, size_t index)
+{
+	uint32_t file = file_of(&matching->sides[side], index);
+
+	if (side == DIFF_BEFORE && matching->renamed[file])
+		return model_string(matching->sides[DIFF_AFTER].model, matching->renamed[file]);
+	return model_string(matching->sides[side].model, file);
+}
+
+/* A hash of the chosen parts, or 0 if the site lacks one. */
+static uint64_t look_of(struct matching *matching, int side, size_t index, unsigned likeness)
+{
+	const struct holder *holder = &matching->sides[side].holders.all.items[index];
+	const struct defs *defs = &matching->sides[side].model->defs;
 	const struct frame *frame = defs_frame(defs, holder->site.frame);
-	bool is_file = holder->key.kind == TALLY_MAPPED_FILE;
-	const char *path = model_string(model, is_file	     ? holder->key.stack
-					       : frame->file ? frame->file
-							     : frame->module);
+	const struct frame *aten_op = defs_frame(defs, holder->site.aten_op);
+	const char *path = path_of(matching, side, index);
 	const char *source = frame_source(defs, frame);
 	struct buf *text = &matching->text;
 
@@ -63,9 +83,11 @@ static uint64_t look_of(struct matching *matching, const struct model *model,
 		buf_printf(text, "%s\n", source);
 	if (holder->site.frame)
 		frame_put_function(text, defs, frame);
-	if (likeness & SAME_CALLS)
+	if (likeness & SAME_CALLS) {
 		site_put_calls(text, defs, holder->site, "\n");
-	frame_put_operator(text, defs, defs_frame(defs, holder->site.aten_op));
+		buf_puts(text, defs_string(defs, aten_op->function)); /* which overload */
+	}
+	frame_put_operator(text, defs, aten_op);
 	return hash_bytes(text->data, text->len) | 1;
 }
 
@@ -85,6 +107,17 @@ static uint32_t distance(const struct suitor *a, const struct suitor *b)
 	return MAX(a->line, b->line) - MIN(a->line, b->line);
 }
 
+static void join(struct matching *matching, size_t before, size_t after, unsigned likeness)
+{
+	uint32_t *renamed = &matching->renamed[file_of(&matching->sides[DIFF_BEFORE], before)];
+
+	matching->sides[DIFF_BEFORE].partners[before] = after;
+	matching->sides[DIFF_AFTER].partners[after] = before;
+	/* A line that stayed as it was shows where the edited ones of its file have gone. */
+	if ((likeness & SAME_TEXT) && !*renamed)
+		*renamed = file_of(&matching->sides[DIFF_AFTER], after);
+}
+
 /* Lines keep their order when code is edited. The longer list skips those that fit worst. */
 static void pair(struct matching *matching, const struct suitor *before, const struct suitor *after,
 		 const struct suitor *end, unsigned likeness)
@@ -99,10 +132,8 @@ static void pair(struct matching *matching, const struct suitor *before, const s
 			   distance(before, after + 1) < distance(before, after)) {
 			after++;
 		} else {
-			if ((likeness & SAME_TEXT) || distance(before, after) <= MAX_LINE_SHIFT) {
-				matching->sides[DIFF_BEFORE].partners[before->index] = after->index;
-				matching->sides[DIFF_AFTER].partners[after->index] = before->index;
-			}
+			if ((likeness & SAME_TEXT) || distance(before, after) <= MAX_LINE_SHIFT)
+				join(matching, before->index, after->index, likeness);
 			before++;
 			after++;
 		}
@@ -122,7 +153,7 @@ static void match_by(struct matching *matching, unsigned likeness)
 			uint64_t look;
 
 			if (own->partners[i] == NO_MATCH &&
-			    (look = look_of(matching, own->model, holder, likeness)))
+			    (look = look_of(matching, side, i, likeness)))
 				*vec_add(&matching->suitors) = (struct suitor){
 					look, side,
 					defs_frame(&own->model->defs, holder->site.frame)->line, i
@@ -183,7 +214,9 @@ void diff_match(struct match_side sides[DIFF_SIDES])
 {
 	const unsigned *passes = is_one_run(sides) ? within_a_run : across_runs;
 	size_t pass_count = is_one_run(sides) ? ARRAY_LEN(within_a_run) : ARRAY_LEN(across_runs);
-	struct matching matching = { sides };
+	struct matching matching = {
+		sides, xcalloc(sides[DIFF_BEFORE].model->defs.strings.count + 1, sizeof(uint32_t))
+	};
 
 	if (!is_one_run(sides))
 		match_devices(sides);
@@ -194,6 +227,7 @@ void diff_match(struct match_side sides[DIFF_SIDES])
 	}
 	for (size_t i = 0; i < pass_count; i++)
 		match_by(&matching, passes[i]);
+	free(matching.renamed);
 	buf_free(&matching.text);
 	vec_free(&matching.suitors);
 }

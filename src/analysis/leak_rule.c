@@ -194,10 +194,10 @@ static void measure_rate(struct rise *rise, const struct trial *trial, const str
 			    (double)MAX(to->stair->time_ns - from->stair->time_ns, MICROSECOND);
 }
 
-/* Less the blocks that are merely in use, which a finished step no longer has. */
+/* Less the blocks that are merely in use. */
 static double lasting_gain(const struct trial *trial, uint64_t start)
 {
-	uint64_t late = trial->clock == BY_STEP ? trial->end : part_way(start, trial->end, 7);
+	uint64_t late = part_way(start, trial->end, 7);
 	double early = gain(trial, start, late);
 
 	return early + MIN(gain(trial, late, trial->end), early / 5);
@@ -242,6 +242,11 @@ static bool rises_by(struct rise *rise, struct trial *trial, enum clock clock, u
 	if (!start)
 		return false;
 	measure(rise, trial, start);
+	/* Blocks that are replaced in every round drift in size, with the batch and with rounding.
+	 */
+	if (rise->is_regrown &&
+	    (double)rise->gained < height_by(trial, clock, part_way(start->at, end, 1)).bytes)
+		return false;
 	/* Without steps, unless they are too long or too few to go by. */
 	return clock == BY_STEP || !trial->pace->step ||
 	       (trial->pace->step - start->stair->step <= MIN_STEPS &&

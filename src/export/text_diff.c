@@ -2,7 +2,7 @@
 #include "export/writer.h"
 #include "model/names.h"
 
-#define WHERE_COLUMN 52
+#define CODE_COLUMN 53
 
 static void put_side(struct writer *writer, const char *title, const char *source,
 		     const struct report *side)
@@ -48,8 +48,9 @@ static void put_sums(struct writer *writer, const char *title, const struct diff
 		writer_line(writer, "  (%zu more)", sums->all.count - listed);
 }
 
+/* shown is the line of code that the row above had. */
 static void put_site(struct writer *writer, const struct diff_report *report,
-		     const struct diff_site *site)
+		     const struct diff_site *site, const char **shown)
 {
 	int side = diff_named_side(site);
 	const struct model *model = report->sides[side].then;
@@ -69,8 +70,9 @@ static void put_site(struct writer *writer, const struct diff_report *report,
 	else if (!before->identity || side == DIFF_BEFORE)
 		buf_puts(&writer->line, side == DIFF_BEFORE ? "  (gone)" : "  (new)");
 	writer_end_line(writer);
-	if (source)
-		writer_line(writer, "%*s%s", WHERE_COLUMN + 1, "", source);
+	if (source && source != *shown)
+		writer_line(writer, "%*s%s", CODE_COLUMN, "", source);
+	*shown = source;
 }
 
 void diff_put_text(struct buf *out, const struct diff_report *report)
@@ -78,6 +80,7 @@ void diff_put_text(struct buf *out, const struct diff_report *report)
 	const struct diff *diff = &report->diff;
 	size_t listed = report->top ? MIN(report->top, diff->sites.count) : diff->sites.count;
 	struct writer writer = { out };
+	const char *shown = NULL;
 	int64_t rest = 0;
 
 	put_side(&writer, "Before:", report->sources[DIFF_BEFORE], &report->sides[DIFF_BEFORE]);
@@ -91,7 +94,7 @@ void diff_put_text(struct buf *out, const struct diff_report *report)
 		writer_line(&writer, "Every site holds the same.");
 	}
 	for (size_t i = 0; i < listed; i++)
-		put_site(&writer, report, &diff->sites.items[i]);
+		put_site(&writer, report, &diff->sites.items[i], &shown);
 	for (size_t i = listed; i < diff->sites.count; i++)
 		rest += diff_change(&diff->sites.items[i]);
 	if (listed < diff->sites.count)

@@ -4,7 +4,7 @@
 #include "model/names.h"
 
 #define OUTLIVED_LISTED 5 /* unless --top asks for more */
-#define WHERE_COLUMN 49
+#define CODE_COLUMN 51
 
 static void put_where(struct buf *out, const struct model *model, const struct holder *holder)
 {
@@ -30,7 +30,8 @@ void leak_put_sentence(struct buf *out, const struct model *model, const struct 
 	buf_puts(out, ")");
 }
 
-static void put_leak(struct writer *writer, const struct leak *leak)
+/* shown is the line of code that the row above had. */
+static void put_leak(struct writer *writer, const struct leak *leak, const char **shown)
 {
 	const struct defs *defs = &writer->model->defs;
 	const char *source = frame_source(defs, defs_frame(defs, leak->holder.site.frame));
@@ -45,8 +46,9 @@ static void put_leak(struct writer *writer, const struct leak *leak)
 	if (leak->processes > 1)
 		buf_printf(&writer->line, ", %u processes", leak->processes);
 	writer_line(writer, ")");
-	if (source)
-		writer_line(writer, "%*s%s", WHERE_COLUMN + 2, "", source);
+	if (source && source != *shown)
+		writer_line(writer, "%*s%s", CODE_COLUMN, "", source);
+	*shown = source;
 	buf_free(&extent);
 }
 
@@ -54,6 +56,7 @@ static void put_leaks(struct writer *writer, const struct report_leaks *found, s
 {
 	const struct leaks *leaks = &found->leaks;
 	size_t listed = top ? MIN(top, leaks->all.count) : leaks->all.count;
+	const char *shown = NULL;
 
 	if (leaks->all.count || leaks->withheld)
 		writer_end_line(writer);
@@ -63,7 +66,7 @@ static void put_leaks(struct writer *writer, const struct report_leaks *found, s
 			    "WHERE");
 	}
 	for (size_t i = 0; i < listed; i++)
-		put_leak(writer, &leaks->all.items[i]);
+		put_leak(writer, &leaks->all.items[i], &shown);
 	if (listed < leaks->all.count)
 		writer_line(writer, "  (%zu more, which --top 0 lists)", leaks->all.count - listed);
 	vec_each(device, &writer->model->devices) {

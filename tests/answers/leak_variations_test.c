@@ -207,6 +207,18 @@ static void whole_request_in_each_round(void)
 		keep(plan.size / 8);
 }
 
+/* A variable holds each until it is assigned again. Batches vary, and so does rounding. */
+static void results_that_last_one_round(void)
+{
+	int64_t size = plan.period == 2 ? any_size()
+					: plan.size * (8 + loop.round % (plan.period + 2)) / 8;
+
+	for (int i = 0; i < 6; i++)
+		keep(size + loop_between(0, plan.size / 8));
+	while (loop.pile.blocks.count > 6)
+		loop_drop(&loop.pile, 0);
+}
+
 static void memory_that_comes_back(void)
 {
 	if (loop.round < loop.rounds - plan.period)
@@ -249,6 +261,7 @@ static const struct kind {
 	KIND(kv_tensor_per_request),
 	KIND(kv_tensor_of_one_request),
 	KIND(whole_request_in_each_round),
+	KIND(results_that_last_one_round),
 	KIND(memory_that_comes_back),
 	KIND(full_buffer_refilled_from_another_line),
 };
@@ -353,9 +366,13 @@ TEST(no_healthy_job_raises_an_alarm)
 TEST(a_job_that_has_settled_stays_quiet_at_every_round)
 {
 	static const struct kind settled[] = {
-		KIND(cache_that_evicts),	   KIND(cache_of_random_keys),
-		KIND(kv_blocks_per_request),	   KIND(kv_tensor_per_request),
-		KIND(whole_request_in_each_round), KIND(workspace_for_the_largest_so_far),
+		KIND(results_that_last_one_round),
+		KIND(cache_that_evicts),
+		KIND(cache_of_random_keys),
+		KIND(kv_blocks_per_request),
+		KIND(kv_tensor_per_request),
+		KIND(whole_request_in_each_round),
+		KIND(workspace_for_the_largest_so_far),
 	};
 	int alarms = 0, verdicts = 0, seeds = seed_count();
 

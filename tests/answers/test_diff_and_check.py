@@ -5,20 +5,21 @@ import re
 import sys
 
 import pytest
-from harness import MiB
+from harness import MiB, wait_for
 
+# The allocator pads each request by 32 bytes.
 JOB = """
     import memtop
     {above}
     def main():
-        weights = empty({weights} * MiB)
+        weights = empty({weights} * MiB - 32)
         hal.alloc(4 * MiB, module="GE")
         kept = []
         memtop.mark("ready@home")
         for step in range(12):
-            scratch = empty(16 * MiB)
+            scratch = empty(16 * MiB - 32)
             if {leaks}:
-                kept.append(empty(2 * MiB))
+                kept.append(empty(MiB - 32))
             del scratch
             memtop.step()
     main()
@@ -38,12 +39,12 @@ def test_two_steps_of_one_run(memtop):
     path = record(memtop)
     found = diff(memtop, f"{path}@step:3", "@step:8")
     (stack,) = found["stacks"]
-    assert (stack["before"], stack["after"], stack["change"]) == (8 * MiB, 18 * MiB, 10 * MiB)
+    assert (stack["before"], stack["after"], stack["change"]) == (4 * MiB, 9 * MiB, 5 * MiB)
     assert (stack["blocks_before"], stack["blocks_after"]) == (4, 9)
-    assert [(pool["pool"], pool["change"]) for pool in found["pools"]][0] == ("pta", 10 * MiB)
+    assert [(pool["pool"], pool["change"]) for pool in found["pools"]][0] == ("pta", 5 * MiB)
     text = memtop.output("diff", f"{path}@step:8", f"{path}@mark:ready@home")
-    assert re.search(r"-18.0 MiB +18.0 MiB +0 B +npu:0 +pta +job.py:\d+ main", text)
-    assert "kept.append(empty(2 * MiB))" in text
+    assert re.search(r"-9.0 MiB +9.0 MiB +0 B +npu:0 +pta +job.py:\d+ main", text)
+    assert "kept.append(empty(MiB - 32))" in text
     assert "Every site holds the same." in memtop.output("diff", path, path)
 
 
@@ -59,7 +60,7 @@ def test_two_runs_with_the_script_moved_renamed_and_edited(memtop):
 
 
 def test_a_running_job_against_its_own_snapshot(memtop):
-    script = "a = empty(32 * MiB)\npause()\nb = empty(64 * MiB)\npause()\n"
+    script = "a = empty(32 * MiB)\npause()\nb = empty(64 * MiB - 32)\npause()\n"
     job = memtop.start(script, "--name", "me@work")
     job.hear()
     memtop.output("ctl", "me@work", "snapshot", "first")
@@ -108,7 +109,7 @@ def test_each_condition_passes_and_fails_by_itself(memtop):
     assert (status, failed) == (1, ["max-peak"])
     assert "npu:0 peaked at 148 MiB, 1 B over" in said and re.search(r"128 MiB .* job.py:\d+", said)
     status, failed, said = check(memtop, *every, "1 GiB", leaky)
-    assert (status, failed) == (1, ["no-leaks"]) and "+2.0 MiB/step on npu:0 at job.py:" in said
+    assert (status, failed) == (1, ["no-leaks"]) and "+1.0 MiB/step on npu:0 at job.py:" in said
     assert check(memtop, "--max-peak", "NPU:0=100M", healthy)[:2] == (1, ["max-peak"])
     assert "Nothing is known of npu:5" in check(memtop, "--max-peak", "npu:5=1G", healthy)[2]
 
@@ -122,11 +123,18 @@ def test_only_an_oom_that_no_retry_cured_fails(memtop):
     assert check(memtop, "--no-oom", fatal.path)[:2] == (1, ["no-oom"])
 
 
+def test_a_recording_that_stops_short_does_not_pass(memtop):
+    path = memtop.directory / "open.memtop"
+    memtop.start("a = empty(MiB)\npause()\n", "-o", path).hear()
+    wait_for(lambda: "peaked" in memtop.run("check", "--max-peak", "npu:0=1G", path).stdout)
+    status, failed, said = check(memtop, "--no-oom", path)
+    assert (status, failed) == (1, ["recording"]) and "stops short" in said
+
+
 def test_what_was_not_seen_does_not_pass(memtop):
     whole = record(memtop, leaks=False)
     cut = memtop.directory / "cut.memtop"
-    cut.write_bytes(whole.read_bytes()[:-8])
-    status, failed, _ = check(memtop, "--no-oom", cut)
-    assert (status, failed[0]) == (1, "recording")
+    cut.write_bytes(whole.read_bytes()[: whole.stat().st_size * 9 // 10])
+    assert memtop.run("check", "--no-oom", cut).returncode == 1
     status, failed, said = check(memtop, "--no-leaks", memtop.record(["true"]).path)
     assert (status, failed) == (1, ["recording"]) and "No allocation was seen" in said

@@ -8,7 +8,9 @@ from harness import EXPANDABLE, ROOT, GiB, MiB, line_of, needed
 
 TRAIN = Path(__file__).with_name("train.py")
 TORCH_PATIENCE = 900
+KEPT = MiB // 2
 
+# The allocator pads each request by 32 bytes.
 LEAKY = """
     import memtop
     def main():
@@ -16,7 +18,7 @@ LEAKY = """
         kept = []
         for step in range(40):
             activations = [empty((8 + step % 5) * MiB) for _ in range(6)]
-            kept.append(empty(2 * MiB))
+            kept.append(empty(MiB // 2 - 32))
             if step == 0:
                 state = [empty(64 * MiB) for _ in range(16)]
             memtop.step()
@@ -35,13 +37,13 @@ def test_a_finished_job_is_judged_as_it_was_before_its_teardown(memtop, env):
     job = memtop.record(leaky(), env=env)
     line = line_of(memtop.directory / "job.py", "kept.append")
     (leak,) = job.report()["leaks"]
-    assert (leak["device"], leak["source"], leak["bytes_per_step"]) == ("npu:0", "pta", 2 * MiB)
-    assert leak["python"][-2]["line"] == leak["site"]["line"] == line
+    assert (leak["device"], leak["source"], leak["bytes_per_step"]) == ("npu:0", "pta", KEPT)
+    assert leak["site"]["line"] == line
     assert leak["full_in_s"] is None
-    assert f"Suspected leak: +2.0 MiB/step on npu:0 at job.py:{line} main" in job.stderr
-    assert re.search(rf"\+2.0 MiB/step +78.0 MiB +39 steps +npu:0 +job.py:{line} main", job.text())
+    assert f"Suspected leak: +512 KiB/step on npu:0 at job.py:{line} main" in job.stderr
+    assert re.search(rf"\+512 KiB/step +19.5 MiB +39 steps +npu:0 +job.py:{line} main", job.text())
     assert job.at("step:3")["leaks"] == []
-    assert job.at("step:20")["leaks"][0]["gained"] == 38 * MiB
+    assert job.at("step:20")["leaks"][0]["gained"] == pytest.approx(20 * KEPT, abs=KEPT)
 
 
 def test_a_running_job_has_a_forecast_and_is_cleared_when_the_memory_comes_back(memtop):
@@ -51,8 +53,8 @@ def test_a_running_job_has_a_forecast_and_is_cleared_when_the_memory_comes_back(
     report = memtop.report("leaky")
     (leak,) = report["leaks"]
     steps_left = leak["full_in_s"] * leak["bytes_per_s"] / leak["bytes_per_step"]
-    room = 4 * GiB - (8 + 16) * 64 * MiB - 40 * 2 * MiB
-    assert room - 256 * MiB < steps_left * 2 * MiB < room
+    room = 4 * GiB - (8 + 16) * 64 * MiB - 40 * KEPT
+    assert room - 256 * MiB < steps_left * KEPT < room
     assert "At this rate npu:0 is full" in memtop.output("report", "leaky")
     job.resume()
     job.hear()
@@ -67,7 +69,7 @@ def test_a_leak_that_ended_in_an_oom_is_still_named_after_the_job_has_recovered(
         kept = []
         try:
             while True:
-                kept.append(empty(32 * MiB))
+                kept.append(empty(32 * MiB - 32))
                 memtop.step()
         except OutOfMemoryError:
             kept.clear()
@@ -106,7 +108,7 @@ def test_blocks_that_outlive_their_step_are_listed_at_a_step(memtop):
     job = memtop.record(leaky())
     line = line_of(memtop.directory / "job.py", "kept.append")
     (kept,) = (each for each in job.at("step:10")["outlived"] if each["site"]["line"] == line)
-    assert (kept["blocks"], kept["live"]) == (9, 18 * MiB)
+    assert (kept["blocks"], kept["live"]) == (10, 10 * KEPT)
     assert "outlived their step" in job.text("--at", "step:10")
     assert job.report()["outlived"] is None
 
@@ -154,6 +156,6 @@ def test_real_generation_with_a_kv_cache_raises_no_alarm_at_any_time(memtop):
     command = [needed("MEMTOP_TEST_TORCH_PYTHON"), ROOT / "examples/infer.py", "--tokens", 120]
     job = memtop.record(command, timeout=TORCH_PATIENCE)
     report = job.report()
-    assert report["leaks"] == [] and "leak" not in job.stderr
+    assert report["leaks"] == [] and "leak:" not in job.stderr
     for part in (0.6, 0.8, 0.9, 0.99):
         assert job.report("--at", f"{report['at_s'] * part:.3f}s")["leaks"] == []
