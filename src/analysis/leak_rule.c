@@ -2,8 +2,8 @@
 
 #include "util/number.h"
 
-#define MIN_RISES 6
 #define MIN_STEPS 6
+#define MIN_RISES 8 /* unless there is one in every step; fewer can be even by chance */
 #define MIN_SPAN_NS (250 * MILLISECOND)
 #define LONG_STEP_NS (60 * SECOND) /* a shorter rise within a few steps is the step's own */
 #define LOOP_IDLE_NS (30 * SECOND)
@@ -167,10 +167,11 @@ static const struct point *find_start(const struct trial *trial)
 {
 	size_t count = trial->points.count;
 
-	for (size_t i = 0; i + MIN_RISES <= count; i += 1 + MIN(i / 4, count / MAX_TRIES)) {
+	for (size_t i = 0; i + MIN_STEPS < count; i += 1 + MIN(i / 4, count / MAX_TRIES)) {
 		const struct point *start = &trial->points.items[i];
 
-		if (trial->clock == BY_STEP && trial->end - start->at < MIN_STEPS)
+		if (count - i < MIN_RISES &&
+		    (trial->clock != BY_STEP || trial->end - start->at >= count - i))
 			break;
 		if (is_even(trial, start->at))
 			return is_only_a_tail(trial, start) ? NULL : start;
@@ -284,7 +285,7 @@ bool rise_find(struct rise *rise, const struct flight *flights, size_t count, ui
 
 	for (size_t i = 0; i < count; i++)
 		stairs += flights[i].ascent->stair_count;
-	if (stairs < MIN_RISES)
+	if (stairs <= MIN_STEPS)
 		return false;
 	/* The step under way has not seen its low yet. */
 	found = (trial.pace->step && rises_by(rise, &trial, BY_STEP, trial.pace->step - 1)) ||

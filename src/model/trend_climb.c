@@ -1,18 +1,21 @@
 #include "model/trend_climb.h"
 
+#include "ipc/clock.h"
 #include "util/number.h"
 
-static void pace_work(struct pace *pace, uint64_t time_ns)
+#define BURST_NS (10 * MILLISECOND)
+
+static void pace_work(struct pace *pace, uint64_t time_ns, bool is_new_turn)
 {
 	pace->worked_ns = time_ns;
-	pace->turn += pace->frees_since + 1;
+	pace->turn += is_new_turn;
 	pace->frees_since = 0;
 	pace->recycled_ns = pace->freed_ns;
 }
 
 void pace_begin_step(struct pace *pace, uint32_t step, uint64_t time_ns)
 {
-	pace_work(pace, time_ns);
+	pace_work(pace, time_ns, true);
 	pace->step = MAX(pace->step, step);
 }
 
@@ -79,19 +82,24 @@ static void rise(struct climb *climb, const struct pace *pace, struct level leve
 void climb_follow(struct climb *climb, struct pace *pace, struct level before, struct level after,
 		  uint64_t time_ns)
 {
+	/* A rise without a block is a pool's segment on its way out. */
+	bool rises = after.bytes > before.bytes && after.blocks > before.blocks;
+
 	if (after.blocks > before.blocks) {
-		pace_work(pace, time_ns);
+		/* The hundreds of pieces of one expandable segment are no hundreds of turns. */
+		pace_work(pace, time_ns,
+			  climb->turn != pace->turn || pace->frees_since ||
+				  time_ns / BURST_NS != pace->worked_ns / BURST_NS);
 	} else if (after.blocks < before.blocks) {
 		pace->frees_since++;
 		pace->freed_ns = time_ns;
 	}
 	if (after.bytes == before.bytes)
 		return;
-	if (climb->turn != pace->turn)
+	if (rises || climb->turn != pace->turn)
 		climb->stairs.count = stairs_settle(climb->stairs.items, climb->stairs.count,
 						    &climb->past, before);
-	/* A rise that is no work is a pool's segment on its way out. */
-	if (after.bytes > before.bytes && after.blocks > before.blocks)
+	if (rises)
 		rise(climb, pace, after, time_ns);
 	climb->turn = pace->turn;
 	climb->past.changed_ns = time_ns;

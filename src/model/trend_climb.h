@@ -16,7 +16,7 @@
 /* How far a process has got. It stands still during a teardown, which only frees. */
 struct pace {
 	uint64_t worked_ns;   /* its last allocation, or the start of its last step */
-	uint64_t turn;	      /* how many blocks it had allocated or freed by then */
+	uint64_t turn;	      /* how many of those there have been; a burst at one stack is one */
 	uint64_t recycled_ns; /* its last free before then */
 	uint32_t step;	      /* the last that it began, or 0 */
 	uint64_t frees_since, freed_ns;

@@ -111,6 +111,18 @@ TEST(a_stall_or_a_night_with_no_requests_hides_nothing)
 	only_leak(job.model, NULL);
 }
 
+TEST(one_tensor_of_a_thousand_pieces_hides_nothing)
+{
+	start(false, SECOND);
+	loop.allocator = ALLOCATOR_EXPANDABLE;
+	loop_run(30, leak_a_mib);
+	loop_keep(&loop.other_pile, loop.activations, 1000 * PIECE);
+	only_leak(job.model, NULL);
+	loop_drop_all(&loop.other_pile);
+	loop_run(1, leak_a_mib);
+	only_leak(job.model, NULL);
+}
+
 TEST(a_suspicion_is_withdrawn_when_the_memory_comes_back_or_levels_off)
 {
 	for (int marks_steps = 0; marks_steps < 2; marks_steps++) {
@@ -155,6 +167,16 @@ TEST(a_program_that_does_nothing_else_leaks_until_it_stops)
 	assert_in_range(only_leak(job.model, NULL)->bytes_per_s, 99 * MIB, 101 * MIB);
 	job_wait(2 * SECOND);
 	assert_int_equal(leak_count(), 0);
+}
+
+TEST(such_a_program_may_also_free_each_request)
+{
+	start(false, SECOND);
+	for (int request = 0; request < 3; request++) {
+		loop_drop_all(&loop.pile);
+		fill(loop.suspect, 1000 + 500 * request, 2 * MILLISECOND);
+		assert_int_equal(leak_count(), request == 0);
+	}
 }
 
 TEST(minutes_of_loading_weights_are_neither_a_leak_nor_growth)
@@ -394,6 +416,8 @@ int main(void)
 		loop_test(the_faster_of_two_comes_first),
 		loop_test(a_leak_that_begins_in_the_last_minute_of_a_week_is_found),
 		loop_test(a_stall_or_a_night_with_no_requests_hides_nothing),
+		loop_test(one_tensor_of_a_thousand_pieces_hides_nothing),
+		loop_test(such_a_program_may_also_free_each_request),
 		loop_test(a_suspicion_is_withdrawn_when_the_memory_comes_back_or_levels_off),
 		loop_test(memory_that_came_back_long_before_the_end_was_no_teardown),
 		loop_test(a_program_that_does_nothing_else_leaks_until_it_stops),

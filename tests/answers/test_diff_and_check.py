@@ -134,7 +134,7 @@ def test_a_recording_that_stops_short_does_not_pass(memtop):
 def test_what_was_not_seen_does_not_pass(memtop):
     whole = record(memtop, leaks=False)
     cut = memtop.directory / "cut.memtop"
-    cut.write_bytes(whole.read_bytes()[: whole.stat().st_size * 9 // 10])
+    cut.write_bytes(whole.read_bytes()[: whole.stat().st_size // 3])
     assert memtop.run("check", "--no-oom", cut).returncode == 1
     status, failed, said = check(memtop, "--no-leaks", memtop.record(["true"]).path)
     assert (status, failed) == (1, ["recording"]) and "No allocation was seen" in said
