@@ -3,10 +3,12 @@
 #include "analysis/leak_rule.h"
 #include "analysis/owners.h"
 #include "analysis/when.h"
+#include "model/names.h"
 
 #define MIN_GAIN_BYTES (64 * KIB)
 /* How long a rise may last and still be something else. */
-#define ONE_PASS_NS SECOND
+#define ONE_BURST_NS SECOND
+#define ONE_PASS_NS (30 * SECOND)
 #define ONE_BUFFER_NS (60 * SECOND)
 #define ONE_REQUEST_NS (600 * SECOND)
 #define ONE_LOAD_NS (1800 * SECOND)
@@ -40,6 +42,11 @@ static int compare_entries(const void *left, const void *right)
 		       : COMPARE(one, other);
 }
 
+static bool has_ended(const struct search *search, const struct process *process)
+{
+	return process->ended && process->ended_ns <= search->now_ns;
+}
+
 static bool is_about(double bytes, int64_t gained)
 {
 	return bytes >= (double)gained / 2 && bytes <= (double)gained * 2;
@@ -70,28 +77,59 @@ static bool is_moving_house(const struct search *search, const struct tally_key 
 	return is_about(total, rise->gained);
 }
 
-static uint64_t grace_ns(struct search *search, const struct tally_key *key,
+static bool is_owned_by(struct search *search, const struct tally_key *key, const char *owner)
+{
+	return strcmp(owner_of(&search->owners, search->model, key), owner) == 0;
+}
+
+static bool is_of_a_pass(struct search *search, const struct tally_key *key)
+{
+	return is_owned_by(search, key, "activations") || is_owned_by(search, key, "kv_cache");
+}
+
+/* Layer after layer is a steady rise too. A loop shows by its batches, gradients and the like. */
+static bool may_be_one_pass(struct search *search, const struct tally_key *key,
+			    const struct rise *rise)
+{
+	const struct process *process = model_process(search->model, key->process);
+
+	if (!is_of_a_pass(search, key))
+		return false;
+	if (has_ended(search, process))
+		return process->verdicts[VERDICT_FAILED];
+	vec_each(ascent, &search->climbs->all)
+		if (ascent->key.process == key->process && source_is_pool(ascent->key.source) &&
+		    ascent->past.changed_ns >
+			    rise->since_ns + (rise->until_ns - rise->since_ns) / 2 &&
+		    !is_of_a_pass(search, &ascent->key) &&
+		    !is_owned_by(search, &ascent->key, "workspace"))
+			return false;
+	return true;
+}
+
+static bool is_too_brief(struct search *search, const struct tally_key *key,
 			 const struct rise *rise)
 {
-	const char *owner = owner_of(&search->owners, search->model, key);
+	uint64_t span_ns = rise->until_ns - rise->since_ns;
 
-	if (!rise->steps && strcmp(owner, "weights") == 0)
-		return ONE_LOAD_NS;
+	if (!rise->steps && is_owned_by(search, key, "weights"))
+		return span_ns < ONE_LOAD_NS;
 	if (search->takes_any_growth)
-		return 0;
-	if (rise->is_regrown &&
-	    (strcmp(owner, "kv_cache") == 0 || strcmp(owner, "activations") == 0))
-		return ONE_REQUEST_NS;
+		return false;
+	if (rise->is_regrown && is_of_a_pass(search, key))
+		return span_ns < ONE_REQUEST_NS;
 	if (rise->steps)
-		return 0;
-	return rise->is_regrown ? ONE_BUFFER_NS : ONE_PASS_NS;
+		return false;
+	if (rise->is_regrown)
+		return span_ns < ONE_BUFFER_NS;
+	return span_ns < ONE_BURST_NS ||
+	       (span_ns < ONE_PASS_NS && may_be_one_pass(search, key, rise));
 }
 
 static bool counts(struct search *search, const struct tally_key *key, const struct rise *rise)
 {
 	return rise->gained >= MIN_GAIN_BYTES && (search->takes_any_growth || !rise->is_familiar) &&
-	       rise->until_ns - rise->since_ns >= grace_ns(search, key, rise) &&
-	       !is_moving_house(search, key, rise);
+	       !is_too_brief(search, key, rise) && !is_moving_house(search, key, rise);
 }
 
 static struct leak describe(const struct search *search, uint64_t identity,
@@ -158,19 +196,19 @@ static void judge(struct search *search, uint64_t identity, const struct flight 
 		  size_t count)
 {
 	const struct process *process = model_process(search->model, flights->ascent->key.process);
-	bool has_ended = process->ended && process->ended_ns <= search->now_ns;
-	uint64_t now_ns = has_ended ? 0 : search->now_ns;
+	bool is_over = has_ended(search, process);
+	uint64_t now_ns = is_over ? 0 : search->now_ns;
 	struct leak leak;
 	struct rise rise;
 
 	/* When the teardown got to it. */
-	for (size_t i = 0; i < count && has_ended; i++)
+	for (size_t i = 0; i < count && is_over; i++)
 		now_ns = MAX(now_ns, flights[i].ascent->past.changed_ns);
 	if (!rise_find(&rise, flights, count, now_ns) ||
 	    !counts(search, &flights[rise.steepest].ascent->key, &rise))
 		return;
 	leak = describe(search, identity, flights, count, &rise);
-	leak.has_ended = has_ended;
+	leak.has_ended = is_over;
 	add_leak(search->leaks, &leak);
 }
 

@@ -194,6 +194,39 @@ TEST(minutes_of_loading_weights_are_neither_a_leak_nor_growth)
 	site_cache_free(&sites);
 }
 
+static void keep_the_output(void)
+{
+	loop_keep(&loop.other_pile, loop.activations, MIB); /* the batch */
+	if (loop.other_pile.blocks.count > 1)
+		loop_drop(&loop.other_pile, 0);
+	leak_a_mib();
+}
+
+TEST(a_slow_first_pass_is_no_leak_but_keeping_every_output_is)
+{
+	struct buf said = { 0 };
+
+	for (int loops = 0; loops < 2; loops++) {
+		uint32_t frames[2] = { 0 };
+
+		start(false, 100 * MILLISECOND);
+		frames[0] = job_python_frame("/srv/net.py", "forward", SUSPECT_LINE);
+		loop.suspect = job_stack((struct stack){ .python = job_trace(frames) });
+		if (loops)
+			loop_run(80, keep_the_output);
+		else
+			fill(loop.suspect, 80, 100 * MILLISECOND);
+		assert_int_equal(leak_count(), loops);
+		job_malloc_fails(GIB);
+		loop_drop_all(&loop.pile);
+		job_end_process();
+		assert_int_equal(check_put_text(&said, &(struct conditions){ .no_leaks = true },
+						job.model, NULL),
+				 !loops);
+	}
+	buf_free(&said);
+}
+
 TEST(a_rise_within_one_step_counts_only_after_a_minute)
 {
 	start(true, SECOND);
@@ -422,6 +455,7 @@ int main(void)
 		loop_test(memory_that_came_back_long_before_the_end_was_no_teardown),
 		loop_test(a_program_that_does_nothing_else_leaks_until_it_stops),
 		loop_test(minutes_of_loading_weights_are_neither_a_leak_nor_growth),
+		loop_test(a_slow_first_pass_is_no_leak_but_keeping_every_output_is),
 		loop_test(a_rise_within_one_step_counts_only_after_a_minute),
 		loop_test(processes_add_up_and_one_that_lost_events_is_not_judged),
 		loop_test(lost_events_are_no_clean_bill),

@@ -3,9 +3,8 @@
 import argparse
 import time
 
-import torch
-
 import memtop
+import torch
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--leak", choices=["outputs", "graph", "cat"])
