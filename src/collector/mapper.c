@@ -11,7 +11,7 @@
 struct mapper {
 	struct members *members;
 	struct worker *worker;
-	bool is_out;
+	bool is_out, has_told_of_unseen;
 	uint64_t due_ns, resident_due_ns;
 	size_t turn;
 };
@@ -90,6 +90,20 @@ static void record_files(struct journal *journal, const struct survey *survey,
 	vec_free(&before.ids);
 }
 
+/* Once, as every rank of a job would have it. */
+static void tell_if_unseen(struct mapper *mapper, const struct survey *survey)
+{
+	if (mapper->has_told_of_unseen || !survey->mappings.has_driver || survey->mappings.has_hook)
+		return;
+	mapper->has_told_of_unseen = true;
+	journal_notice(
+		mapper->members->journal,
+		"The allocations of pid %d are not seen: it has an accelerator's driver, but not "
+		"memtop's hook. A script that starts it must add to LD_PRELOAD, and not "
+		"replace it.",
+		(int)survey->pid);
+}
+
 static void apply_survey(struct task *task)
 {
 	struct survey *survey = (struct survey *)task;
@@ -98,6 +112,8 @@ static void apply_survey(struct task *task)
 		mapper->members ? members_by_id(mapper->members, survey->id, survey->pid) : NULL;
 	uint64_t now_ns = clock_now_ns();
 
+	if (member)
+		tell_if_unseen(mapper, survey);
 	/* Only an exec takes the ring away. The search finds the new program by itself. */
 	if (member && survey->succeeded && survey->had_ring && !survey->mappings.has_ring)
 		member_mark_gone(member, now_ns);

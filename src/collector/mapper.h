@@ -1,4 +1,6 @@
-/* Watches which data files the job has mapped, such as a model's weights. It also notices an exec.
+/*
+ * Watches which data files the job has mapped, such as a model's weights. It also notices an exec,
+ * and a process that has lost the hook.
  */
 #ifndef MEMTOP_COLLECTOR_MAPPER_H
 #define MEMTOP_COLLECTOR_MAPPER_H

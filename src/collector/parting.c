@@ -1,6 +1,5 @@
 #include "collector/parting.h"
 
-#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -84,7 +83,7 @@ static const char *miss_of_options(const struct parting *parting)
 
 static bool can_be_read_back(const char *path)
 {
-	return strcmp(path, "/dev/null") != 0 && !text_starts_with(path, "/dev/fd/");
+	return !text_starts_with(path, "/dev/") || text_starts_with(path, "/dev/shm/");
 }
 
 static void put_line(struct buf *text, const char *before, const char *after)

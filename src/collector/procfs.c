@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "ipc/wire.h"
+#include "model/names.h"
 #include "util/buf.h"
 #include "util/format.h"
 #include "util/intern.h"
@@ -226,6 +228,17 @@ static bool is_data_path(const char *path)
 	       (!text_starts_with(path, "/dev/") || text_starts_with(path, "/dev/shm/"));
 }
 
+static bool is_driver(const char *file_name)
+{
+	for (unsigned kind = 0; kind < DEVICE_KIND_COUNT; kind++) {
+		const char *library = vendor_info(device_id(kind, 0))->driver_library;
+
+		if (library && text_starts_with(file_name, library))
+			return true;
+	}
+	return false;
+}
+
 /* "start-end perms offset device inode path". NULL for what is no file of interest. */
 static struct data_file *add_mapping(struct mappings *mappings, struct intern *paths, char *line)
 {
@@ -240,8 +253,11 @@ static struct data_file *add_mapping(struct mappings *mappings, struct intern *p
 	if (!is_data_path(path))
 		return NULL;
 	index = intern_add(paths, path, strlen(path), &added);
-	if (added)
+	if (added) {
 		vec_add(&mappings->files)->path = xstrdup(path);
+		mappings->has_hook |= text_starts_with(path_base(path), HOOK_FILE);
+		mappings->has_driver |= is_driver(path_base(path));
+	}
 	file = &mappings->files.items[index];
 	file->mapped += (int64_t)(end - start);
 	file->is_code |= strlen(permissions) > 2 && permissions[2] == 'x';

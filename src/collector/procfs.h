@@ -54,7 +54,7 @@ struct data_file {
 
 struct mappings {
 	VEC(struct data_file) files;
-	bool has_ring;
+	bool has_ring, has_hook, has_driver;
 };
 
 /* The large files that it has mapped, code aside. smaps walks its page tables, and is slow. */

@@ -130,6 +130,19 @@ def test_a_launcher_keeps_the_rank_it_inherited_only_if_it_works_too(memtop, all
     wait_for(lambda: ranks(memtop.report("job.py")) == expected)
 
 
+@pytest.mark.parametrize("wrapper", [["env", "LD_PRELOAD="], ["env", "-u", "LD_PRELOAD"]], ids=str)
+def test_a_process_that_has_the_driver_and_no_hook_is_named(memtop, wrapper):
+    job = memtop.start([*wrapper, *memtop.command("hal.alloc(GiB); pause(os.getpid())")])
+    words = f"The allocations of pid {job.hear()} are not seen"
+    wait_for(lambda: any(words in note for note in memtop.report("job.py")["notes"]))
+    assert job.finish() == 0 and words in job.stderr
+
+
+def test_a_process_that_has_the_hook_or_no_driver_needs_no_note(memtop):
+    script = "hal.alloc(GiB); os.system('LD_PRELOAD= sleep 1')"
+    assert memtop.record(script).report()["notes"] == []
+
+
 @pytest.mark.slow
 def test_a_child_that_has_lost_its_environment_is_still_of_the_job(memtop):
     job = memtop.start(["sh", "-c", "exec 3<&0; env -i /bin/cat <&3 & echo $!; wait"])
