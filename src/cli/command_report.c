@@ -7,6 +7,8 @@
 #include "cli/subject.h"
 #include "export/report.h"
 
+#define MAX_LISTED_PIDS 16
+
 struct request_for_report {
 	const char *source;
 	bool as_json, has_when;
@@ -85,15 +87,35 @@ static int parse(struct request_for_report *wanted, int argc, char **argv)
 	return GO_ON;
 }
 
+/* Those with a rank come first: a small number is likely to have been meant as one. */
+static int complain_of_pid(const struct model *model, uint32_t pid)
+{
+	struct buf text = { 0 };
+	size_t count = 0;
+
+	buf_printf(&text, "the job has no process %u. --process takes a pid", pid);
+	for (int ranked = 1; ranked >= 0; ranked--) {
+		vec_each(process, &model->processes) {
+			const struct process_info *info = &process->info;
+
+			if (!info->pid || (info->rank >= 0) != ranked || ++count > MAX_LISTED_PIDS)
+				continue;
+			buf_printf(&text, "%s %u", count == 1 ? ":" : ",", info->pid);
+			if (ranked)
+				buf_printf(&text, " (rank %d)", info->rank);
+		}
+	}
+	buf_puts(&text, count > MAX_LISTED_PIDS ? ", and more that --json lists." : ".");
+	return complain_with(EXIT_FAILURE, buf_text(&text));
+}
+
 static int print_report(const struct request_for_report *wanted, struct subject *subject)
 {
 	struct report report = wanted->report;
 	struct buf text = { 0 };
 
 	if (report.pid && !model_has_pid(subject->model, report.pid))
-		return complain(EXIT_FAILURE,
-				"the job has no process %u. 'memtop report --json' lists them.",
-				report.pid);
+		return complain_of_pid(subject->model, report.pid);
 	if (!subject_look_at(subject, wanted->has_when ? &report.when : NULL))
 		return EXIT_FAILURE;
 	report.model = subject->model;

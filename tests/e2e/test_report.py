@@ -154,6 +154,12 @@ def test_an_instant_that_there_is_not_is_refused(memtop):
         assert reason in result.stderr
 
 
+def test_a_rank_in_place_of_a_pid_gets_the_pids(memtop):
+    job = memtop.record("os.environ['RANK'] = '1'; hal.alloc(GiB); tell(os.getpid())")
+    result = memtop.run("report", job.path, "--process", 1)
+    assert result.returncode == 1 and f"takes a pid: {job.told[0]} (rank 1)" in result.stderr
+
+
 def test_an_instant_may_follow_the_source_as_in_diff(memtop):
     job = memtop.record(STORY)
     assert memtop.report(f"{job.path}@oom:1") == job.report("--at", "oom:1") != job.report()
