@@ -156,6 +156,26 @@ def picture_the_demo(memtop: Path, directory: str, images: Path) -> None:
         terminal.tmux("kill-server")
 
 
+def picture_the_map(memtop: Path, directory: str, images: Path) -> None:
+    terminal = Terminal(directory, 120, 32, [str(memtop), "demo", "ragged-batches"])
+    try:
+        terminal.wait_for("exited with 1")
+        terminal.tmux("send-keys", "m")
+        terminal.wait_for("pinned by")
+        terminal.save(images / "map.png", "PageDown", *["Down"] * 22)
+    finally:
+        terminal.tmux("kill-server")
+
+
+def picture_steps(memtop: Path, directory: str, images: Path) -> None:
+    terminal = Terminal(directory, 120, 32, [str(memtop), "demo", "loss-history"])
+    try:
+        terminal.wait_for("exited with 1")
+        terminal.save(images / "steps.png", "5")
+    finally:
+        terminal.tmux("kill-server")
+
+
 def picture_ranks(memtop: Path, directory: str, images: Path) -> None:
     simulator = memtop.parent / "lib/memtop/sim"
     Path(directory, "train.py").write_text(TRAIN)
@@ -177,7 +197,7 @@ def main() -> None:
         sys.exit(__doc__)
     images = Path(__file__).resolve().parents[1] / "docs/images"
     images.mkdir(exist_ok=True)
-    for picture in (picture_the_demo, picture_ranks):
+    for picture in (picture_the_demo, picture_the_map, picture_steps, picture_ranks):
         with tempfile.TemporaryDirectory(prefix="memtop") as directory:
             # From a copy, so that no picture has the path of someone's checkout.
             built = Path(sys.argv[1]).resolve()

@@ -108,6 +108,7 @@ static void draw_selected(const struct ui *ui, struct canvas *canvas, struct rec
 
 	if (entry->series != NO_SERIES) {
 		chart.title = entry->label;
+		chart.warning = (struct figure){ "" };
 		chart.plots[0] =
 			(struct plot){ NULL, entry->series, ink_of_part(entry->part), STROKE_AREA };
 		chart.plot_count = 1;
@@ -155,10 +156,15 @@ static void draw_peak(const struct cell_of *of, struct pen *pen)
 		put_bytes(pen, INK_DIM, entry_of(of->ui, of->row)->peak);
 }
 
+/* An owner's is of all that is in use. */
 static void draw_share(const struct cell_of *of, struct pen *pen)
 {
-	put_bar(pen, ink_of_part(entry_of(of->ui, of->row)->part), of->row->holder.amount.bytes,
-		of->page->total.bytes);
+	const struct ledger_row *entry = entry_of(of->ui, of->row), *above = entry;
+
+	while (is_owner(above))
+		above--;
+	put_bar(pen, ink_of_part(entry->part), of->row->holder.amount.bytes,
+		above->meaning == owner_meaning ? above->bytes : of->page->total.bytes);
 }
 
 static bool has_own_curves(const struct cell_of *of)

@@ -81,7 +81,7 @@ static void update(struct ui *ui, struct page *page)
 
 /* Solid up to what the step left held, and lighter on up to its peak. */
 static void draw_bar(struct canvas *canvas, struct rect rect, int64_t held, int64_t peak,
-		     int64_t top)
+		     int64_t top, unsigned ink)
 {
 	int solid = (int)((double)held / (double)top * rect.height * 8 + 0.5);
 	int reach = (int)((double)peak / (double)top * rect.height + 0.5);
@@ -92,9 +92,9 @@ static void draw_bar(struct canvas *canvas, struct rect rect, int64_t held, int6
 		if (solid > 0 && (solid >= 3 || y >= reach))
 			canvas_fill(canvas, row,
 				    canvas->is_ascii ? '#' : U'▁' + (uint32_t)MIN(solid, 8) - 1,
-				    INK_USED);
+				    ink);
 		else if (y < reach)
-			canvas_fill(canvas, row, U'░', INK_USED_FILL);
+			canvas_fill(canvas, row, U'░', ink);
 	}
 }
 
@@ -114,7 +114,7 @@ static void draw_bar_axes(struct canvas *canvas, struct rect box, struct rect ax
 	snprintf(text, sizeof(text), " steps %u to %u ", first->number, last->last);
 	pen_put(&pen, INK_DIM, text);
 	pen = pen_at(canvas, rect_inset(box, 1, 0), 0);
-	pen_put(&pen, INK_USED_FILL, " ░░");
+	pen_put(&pen, INK_USED, " ░░");
 	pen_put(&pen, INK_DIM, " peak ");
 	pen_put(&pen, INK_USED, "██");
 	pen_put(&pen, INK_DIM, " held at its end ");
@@ -129,6 +129,7 @@ static void draw_bars(const struct ui *ui, const struct page *page, struct canva
 	const struct landmark *steps = ui->landmarks.all.items + ui->landmarks.counts[GROUP_RANGES];
 	const struct landmark *selected = step_of(ui, ui_row(ui));
 	size_t count = ui->landmarks.counts[GROUP_STEPS], at = 0;
+	int room = rect.width;
 	uint64_t numbers = (uint64_t)steps[count - 1].last - steps[0].number + 1;
 	int bars = (int)CLAMP(numbers, 1, (uint64_t)MAX(rect.width, 1)),
 	    width = CLAMP(rect.width / bars, 1, MOST_BAR_WIDTH);
@@ -137,7 +138,10 @@ static void draw_bars(const struct ui *ui, const struct page *page, struct canva
 	for (int i = 0; i < bars; i++) {
 		uint64_t from = steps[0].number + numbers * i / bars,
 			 to = steps[0].number + numbers * (i + 1) / bars;
-		struct rect place = rect_take_left(&rect, width);
+		/* Bars with no gap between them may differ in width, and so fill the box. */
+		struct rect place = rect_take_left(
+			&rect, width > 2 ? width : room * (i + 1) / bars - room * i / bars);
+		bool is_selected = selected->number < to && selected->last >= from;
 		int64_t held = 0, peak = 0;
 
 		while (at + 1 < count && steps[at].last < from)
@@ -146,11 +150,11 @@ static void draw_bars(const struct ui *ui, const struct page *page, struct canva
 			held = MAX(held, steps[next].held);
 			peak = MAX(peak, steps[next].peak);
 		}
-		place.width -= place.width > 2;
-		draw_bar(canvas, place, held, peak, MAX(page->total.bytes, 1));
-		if (selected->number < to && selected->last >= from)
-			canvas_fill(canvas, rect_centre(rect_row(place, 0), 1, 1), U'▼',
-				    INK_ACCENT | BOLD);
+		place.width -= width > 2;
+		draw_bar(canvas, place, held, peak, MAX(page->total.bytes, 1),
+			 is_selected ? INK_ACCENT : INK_USED);
+		if (is_selected)
+			canvas_paper(canvas, place, PAPER_SELECTED);
 	}
 }
 
