@@ -189,7 +189,9 @@ def picture_ranks(memtop: Path, directory: str, images: Path) -> None:
         terminal.tmux("send-keys", "q", "s", "y")
         time.sleep(1)
     finally:
-        subprocess.run(["tmux", "-S", terminal.socket, "kill-server"], capture_output=True, check=False)
+        subprocess.run(
+            ["tmux", "-S", terminal.socket, "kill-server"], capture_output=True, check=False
+        )
 
 
 def main() -> None:

@@ -90,9 +90,7 @@ void act_save_report(struct ui *ui, int key)
 	if (report.when.kind == WHEN_OOM) {
 		free(when_resolve(&report.when, ui->present, &moment));
 		report.pid = ui->dialog ? 0 : ui->pid; /* the panel comes up for any process */
-	} else if (!ui->cursor.is_adrift) {
-		report.moment = &ui->moment;
-	} else if ((report.then = cursor_seek(ui, ui_cursor_ns(ui)))) {
+	} else if (!ui->cursor.is_adrift || (report.then = cursor_seek(ui, ui_cursor_ns(ui)))) {
 		report.moment = &ui->moment;
 	} else {
 		ui_say(ui, "There are no figures of this instant to save.");

@@ -21,7 +21,7 @@ struct prints {
 void prints_free(struct prints *prints);
 
 /* None is ever 0. */
-uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_t stack);
+uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_t id);
 
 /* Of a row of the list of sites, and of the list of stacks. */
 uint64_t print_of_site(struct prints *prints, const struct defs *defs, const struct tally_key *key);
