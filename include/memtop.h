@@ -33,7 +33,8 @@ enum memtop_call {
 	MEMTOP_CALL_POOL_FREE = 12,
 	MEMTOP_CALL_POOL_RESERVE = 13,
 	MEMTOP_CALL_POOL_RELEASE = 14,
-	MEMTOP_CALL_IS_WATCHING = 15
+	MEMTOP_CALL_IS_WATCHING = 15,
+	MEMTOP_CALL_STEP_END = 16
 };
 
 typedef uint64_t memtop_entry_fn(int call, const char *text, uint64_t what, uint64_t size);
@@ -80,6 +81,12 @@ static __inline__ int memtop_is_watching(void)
 static __inline__ void memtop_step(void)
 {
 	memtop_call_(MEMTOP_CALL_STEP, NULL, 0, 0);
+}
+
+/* Ends it and begins none. After the loop, this keeps what follows out of the last step. */
+static __inline__ void memtop_step_end(void)
+{
+	memtop_call_(MEMTOP_CALL_STEP_END, NULL, 0, 0);
 }
 
 /* A timed phase, with its own peak and growth. Spans nest, and any thread may end one. */
@@ -139,9 +146,8 @@ MEMTOP_UNREAD_(2) static __inline__ void memtop_label_block(const char *name, co
  * Report a block after it is handed out, and its free before it can be handed out again.
  */
 MEMTOP_UNREAD_(2)
-__attribute__((always_inline)) static __inline__ void memtop_pool_alloc(const char *pool,
-									const void *addr,
-									size_t size)
+__attribute__((always_inline)) static __inline__ void
+memtop_pool_alloc(const char *pool, const void *addr, size_t size)
 {
 	memtop_call_(MEMTOP_CALL_POOL_ALLOC, pool, (uintptr_t)addr, size);
 }

@@ -6,6 +6,7 @@ in production code.
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import functools
 import operator
@@ -15,12 +16,23 @@ import threading
 import types
 from typing import Any, AsyncGenerator, Callable, Generator, TypeVar, cast
 
-__all__ = ["Pool", "is_watching", "label", "mark", "pause", "resume", "snapshot", "span", "step"]
+__all__ = [
+    "Pool",
+    "is_watching",
+    "label",
+    "mark",
+    "pause",
+    "resume",
+    "snapshot",
+    "span",
+    "step",
+    "step_end",
+]
 
 # The numbers of memtop.h.
 _STEP, _SPAN_BEGIN, _SPAN_END, _MARK, _SNAPSHOT, _PAUSE, _RESUME = range(1, 8)
 _LABEL_BEGIN, _LABEL_END, _LABEL_BLOCK = range(8, 11)
-_POOL_ALLOC, _POOL_FREE, _POOL_RESERVE, _POOL_RELEASE, _IS_WATCHING = range(11, 16)
+_POOL_ALLOC, _POOL_FREE, _POOL_RESERVE, _POOL_RELEASE, _IS_WATCHING, _STEP_END = range(11, 17)
 
 _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x200  # flags of a code object
 
@@ -80,6 +92,12 @@ def is_watching() -> bool:
 def step() -> None:
     """Ends this process's step, if it is in one, and begins the next. The first is step 1."""
     _call(_STEP)
+
+
+@atexit.register  # else the last step would take in the interpreter's teardown
+def step_end() -> None:
+    """Ends it and begins none. After the loop, this keeps what follows out of the last step."""
+    _call(_STEP_END)
 
 
 def mark(name: str) -> None:

@@ -40,6 +40,9 @@ uint64_t memtop_entry(int call, const char *text, uint64_t what, uint64_t size)
 	case MEMTOP_CALL_STEP:
 		phase_next_step();
 		break;
+	case MEMTOP_CALL_STEP_END:
+		phase_end_step();
+		break;
 	case MEMTOP_CALL_SPAN_BEGIN:
 		return phase_begin(text);
 	case MEMTOP_CALL_SPAN_END:

@@ -9,6 +9,7 @@
 
 /* All relaxed: they hand out numbers, and publish nothing. */
 static _Atomic uint64_t last_phase;
+static _Atomic uint64_t open_step; /* the id of the one that phase_next_step() began */
 static _Atomic uint32_t last_step;
 static _Atomic uint32_t chosen_step; /* the latest that --steps lists, until it ends */
 
@@ -59,12 +60,15 @@ void phase_end(uint64_t id)
 			    REPORT_IF_CONNECTED);
 }
 
+void phase_end_step(void)
+{
+	phase_end(atomic_exchange_explicit(&open_step, 0, memory_order_relaxed));
+}
+
 void phase_next_step(void)
 {
-	static _Atomic uint64_t current;
-
-	phase_end(atomic_exchange_explicit(&current, 0, memory_order_relaxed));
-	phase_end(atomic_exchange_explicit(&current, phase_begin_step(), memory_order_relaxed));
+	phase_end_step();
+	phase_end(atomic_exchange_explicit(&open_step, phase_begin_step(), memory_order_relaxed));
 }
 
 bool phase_wants_stacks(void)

@@ -14,6 +14,7 @@ void phase_end(uint64_t id);
 
 /* Ends the step that the last such call began, and begins another. */
 void phase_next_step(void);
+void phase_end_step(void);
 
 /* False while --steps leaves this part of the run without stacks. */
 bool phase_wants_stacks(void);

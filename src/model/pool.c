@@ -81,7 +81,7 @@ void pool_alloc(struct model *model, struct process *process, const struct event
 	books_count(model, tally, 1, 0);
 	if (is_carved(tally))
 		claimed = ranges_enter(model, process, block, event->source);
-	if (claimed && (event->flags & ALLOC_UNGAUGED))
+	if (claimed && (event->flags & ALLOC_UNGAUGED) && source_info(event->source)->caches)
 		tally = reserve(model, &located, claimed);
 	if (process->requests.count)
 		request_pool_alloc(model, process, &located);

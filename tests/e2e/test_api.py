@@ -1,6 +1,7 @@
 """`import memtop` and <memtop.h>."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -346,3 +347,33 @@ def test_the_header_takes_memory_that_was_never_written_with_no_warning(memtop, 
         void name(void) { memtop_label_block("name", malloc(8)); }
     """)
     subprocess.run(["cc", level, *STRICT, "-c", source, "-o", source.with_suffix(".o")], check=True)
+
+
+@pytest.mark.parametrize("ending", ["pass", "memtop.step_end(); kept.clear()"])
+def test_the_last_step_leaves_out_what_follows_the_loop(memtop, ending):
+    job = memtop.record(f"""
+        import memtop
+        kept = []
+        for _ in range(3):
+            memtop.step()
+            kept.append(empty(GiB - 512))
+        {ending}
+    """)
+    assert [step["accelerators"]["growth"] for step in job.report()["steps"]] == [GiB] * 3
+    assert device(job.at("step:3"))["pools"]["pta"]["used"] == 3 * GiB
+
+
+def test_the_text_report_has_a_row_for_each_name_of_span_and_lists_the_marks(memtop):
+    text = memtop.record("""
+        import memtop
+        kept = []
+        for _ in range(30):
+            with memtop.span("forward"):
+                kept.append(empty(100 * MiB - 512))
+            memtop.mark("tick")
+        memtop.snapshot("trained")
+        with memtop.span("save"):
+            kept.pop()
+    """).text()
+    assert re.search(r" 2\.9 GiB +\+2\.9 GiB  forward x30\n.* -100(\.0)? MiB  save\n", text)
+    assert re.search(r"Marks, for --at mark:NAME:\n.*  tick\n.*  trained\n", text)

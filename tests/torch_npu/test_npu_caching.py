@@ -100,11 +100,8 @@ def test_a_retry_is_one_recovered_incident_and_an_error_one_failed(memtop, relea
     assert cured["failures"] + failed["failures"] == after["driver"]["0"]["failures"]
     assert failed["native"][0]["function"] == ("halMemCreate" if allocator else "halMemAlloc")
     # The driver sees only pieces of an expandable request. Its size is then the exception's.
-    assert failed["requested_is_lower_bound"] == (bool(allocator) and release == PLAIN_ERRORS)
-    if failed["requested_is_lower_bound"]:
-        assert after["driver"]["0"]["free"] < failed["requested"] < 5 * GiB
-    else:
-        assert failed["requested"] == 5 * GiB + (0 if allocator else 2 * MiB)
+    assert not failed["requested_is_lower_bound"]
+    assert failed["requested"] == 5 * GiB + (0 if allocator else 2 * MiB)
     frozen = failed["figures"]["pools"]["pta"]
     assert pick(frozen, *POOL_FIELDS) == pick(before["pool"]["0"], *POOL_FIELDS)
     check_ledger(failed["figures"])
@@ -152,7 +149,7 @@ def test_on_a_full_card_figures_and_incidents_equal_torchs(memtop, release, allo
     assert job["recovered_ooms"] == torchs["retries"] - torchs["ooms"]
 
 
-def test_a_refusal_by_the_memory_fraction_is_an_incident_if_torch_names_it(memtop, release):
+def test_a_refusal_by_the_memory_fraction_is_an_incident(memtop, release):
     script = """
         kept = empty(GiB)
         torch.npu.set_per_process_memory_fraction(0.25)
@@ -167,4 +164,4 @@ def test_a_refusal_by_the_memory_fraction_is_an_incident_if_torch_names_it(memto
     assert (books["pool"]["0"]["ooms"], books["driver"]["0"]["failures"]) == (1, 0)
     seen = [(oom["device"], oom["recovered"], oom["site"]["line"]) for oom in job.report()["ooms"]]
     refusal = ("npu:0", False, line_of(command[1], "scores ="))
-    assert seen == ([] if release == PLAIN_ERRORS else [refusal])
+    assert seen == [refusal]

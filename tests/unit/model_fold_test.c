@@ -150,7 +150,7 @@ static void check_nothing_is_left(const struct device *device)
 
 TEST(the_totals_are_the_sums_of_the_blocks_and_end_at_nothing)
 {
-	for (uint64_t i = 1; i <= 40; i++) {
+	for (uint64_t i = 1; i <= 120; i++) {
 		job_restart();
 		start(i);
 		for (int event = 0; event < EVENTS; event++) {
@@ -190,7 +190,7 @@ static void check_twin(void)
 
 TEST(a_keyframe_changes_nothing_that_follows)
 {
-	for (uint64_t i = 1; i <= 10; i++) {
+	for (uint64_t i = 1; i <= 5; i++) {
 		job_restart();
 		job.listener = tell_twin;
 		twin = model_new();

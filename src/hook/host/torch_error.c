@@ -52,7 +52,12 @@ static void construct(constructor_fn *real, void *error, struct source_location 
 		construct(SYMBOL_REAL(name, "libc10.so"), error, where, message);    \
 	}
 
-/* c10::Error, with either kind of string, and c10::OutOfMemoryError where it has its own. */
+/*
+ * c10::Error, whole (C1) or as a base (C2), with either kind of string, and c10::OutOfMemoryError
+ * where it has its own.
+ */
+STAND_IN(_ZN3c105ErrorC1ENS_14SourceLocationESs)
+STAND_IN(_ZN3c105ErrorC1ENS_14SourceLocationENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
 STAND_IN(_ZN3c105ErrorC2ENS_14SourceLocationESs)
 STAND_IN(_ZN3c105ErrorC2ENS_14SourceLocationENSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
 STAND_IN(
