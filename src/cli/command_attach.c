@@ -3,6 +3,7 @@
 #include "cli/job_options.h"
 #include "cli/jobs.h"
 #include "cli/show.h"
+#include "cli/subject.h"
 #include "store/source.h"
 #include "util/format.h"
 
@@ -118,5 +119,6 @@ int command_replay(int argc, char **argv)
 	if (config.stream)
 		return show_recording(config);
 	seeker_close(config.seeker);
-	return complain_with(EXIT_FAILURE, why);
+	subject_complain_of_file(argv[optind], why);
+	return EXIT_FAILURE;
 }

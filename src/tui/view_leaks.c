@@ -193,7 +193,7 @@ static void draw_outlived(struct ui *ui, struct page *page, struct canvas *canva
 				  page->step ? "this step," : "a step", time.text);
 	char *why_empty =
 		!ui->present->timeline.steps.count ? xstrdup("The job has marked no step. Call "
-							     "memtop.step() at the end of each.")
+							     "memtop.step() at the start of each.")
 		: page->step && (!step || step->open)
 			? xasprintf("That step had not ended by %s. Move the cursor past it.",
 				    time.text)

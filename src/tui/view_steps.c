@@ -166,7 +166,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	draw_suspects(ui, canvas, &rect);
 	if (!ui_row(ui)) {
 		draw_explanation(canvas, rect,
-				 "The job has marked no step. Call memtop.step() at the end of "
+				 "The job has marked no step. Call memtop.step() at the start of "
 				 "each, or begin an mstx range named \"step start\". Leaks are "
 				 "found without them too: v.");
 		return;

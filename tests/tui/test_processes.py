@@ -1,6 +1,8 @@
 """The Processes view of the real program."""
 
 import re
+import subprocess
+import sys
 
 RANKS = """
     import subprocess
@@ -45,3 +47,24 @@ def test_ranks_are_compared_and_every_view_keeps_to_the_one_that_is_picked(open_
     other.run("attach", "--process", pid, "--at", "peak:npu:1", "ranks")
     other.sees(f"only pid {pid}, rank 3", "at the peak")
     other.sees_line(r"PTA used +12\.0 GiB")
+
+
+def test_a_stranger_has_its_bytes_and_a_query_that_fails_leaves_a_gap(memtop, terminal):
+    state = memtop.directory / "card"
+    holder = memtop.script("held = acl.malloc(6 * GiB - 32)\npause()\n", "stranger.py")
+    stranger = subprocess.Popen(
+        [sys.executable, holder],
+        env={**memtop.env, "SIMNPU_STATE": str(state)},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    )
+    with stranger:
+        stranger.stdout.readline()
+        terminal.watch('held = empty(GiB - 32)\nstep("end")\n', before=f"SIMNPU_STATE={state}")
+        terminal.sees_line(r"other processes +6\.0 GiB")
+        terminal.press("7")
+        terminal.sees_line(rf"{stranger.pid} +npu:0 +6\.0 GiB +not ours")
+        terminal.press("1")
+        state.with_suffix(".dcmi").write_text("fail")
+        terminal.sees_line(r"other processes +\?")
+        terminal.sees("???")
