@@ -89,9 +89,11 @@ static void weigh(const struct facts *facts, int64_t bytes[CAUSE_COUNT])
 	else
 		bytes[CAUSE_FRAGMENTATION] = at_least(
 			pool->cached - (facts->pool_asks ? 0 : pool->idle), little_cache(facts));
-	/* What a limit allows does not depend on anyone else. */
-	if (facts->hit_limit)
+	/* Nobody else has a part in reaching a limit, and any rise toward it is worth naming. */
+	if (facts->hit_limit) {
+		bytes[CAUSE_GROWTH] = facts->growth.bytes;
 		return;
+	}
 	bytes[CAUSE_IDLE_CACHE] = at_least(facts->idle, trifle);
 	if (facts->capacity == UNKNOWN)
 		return;
