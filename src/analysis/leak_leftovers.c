@@ -94,6 +94,23 @@ void leftovers_by_site(struct holders *holders, struct site_cache *sites, const 
 	sum_by_site(holders, sites, model, values);
 }
 
+void leftovers_span_by_site(struct table *spans, struct site_cache *sites,
+			    const struct model *model, struct scope scope)
+{
+	struct leftovers leftovers = { 0 };
+
+	leftovers_of_steps(&leftovers, model, scope, 0);
+	vec_each(leftover, &leftovers.all) {
+		const struct tally_key *key = &model->tallies.all.items[leftover->block.tally].key;
+		struct step_span *span =
+			table_add(spans, site_identity(sites, &model->defs, key), NULL);
+
+		span->first = span->first ? MIN(span->first, leftover->step) : leftover->step;
+		span->last = MAX(span->last, timeline_step(&model->timeline, leftover->step)->last);
+	}
+	vec_free(&leftovers.all);
+}
+
 void leftovers_never_freed(struct holders *holders, struct site_cache *sites,
 			   const struct model *model, struct scope scope)
 {

@@ -22,6 +22,15 @@ void leftovers_of_steps(struct leftovers *leftovers, const struct model *model, 
 void leftovers_by_site(struct holders *holders, struct site_cache *sites, const struct model *model,
 		       struct scope scope, uint32_t step);
 
+struct step_span {
+	uint64_t identity;
+	uint32_t first, last;
+};
+
+/* Fills an empty table of struct step_span with the steps that each site's leftovers are from. */
+void leftovers_span_by_site(struct table *spans, struct site_cache *sites,
+			    const struct model *model, struct scope scope);
+
 /* The driver's blocks outside any pool that processes still held when they ended, by site. */
 void leftovers_never_freed(struct holders *holders, struct site_cache *sites,
 			   const struct model *model, struct scope scope);

@@ -2,10 +2,8 @@
 
 #include "util/number.h"
 
-#define MIN_STEPS 6
 #define MIN_RISES 8 /* unless there is one in every step; fewer can be even by chance */
 #define MIN_SPAN_NS (250 * MILLISECOND)
-#define LONG_STEP_NS (60 * SECOND) /* a shorter rise within a few steps is the step's own */
 #define LOOP_IDLE_NS (30 * SECOND)
 #define FILL_IDLE_NS (500 * MILLISECOND)
 #define MAX_TRIES 64
@@ -227,6 +225,7 @@ static void measure(struct rise *rise, const struct trial *trial, const struct p
 		returned_bytes += (double)flight->ascent->past.returned_bytes;
 		returned_turns = MAX(returned_turns, flight->ascent->past.returned_turns);
 	}
+	rise->is_in_loop = trial->pace->recycled_ns > part_way(rise->since_ns, rise->until_ns, 4);
 	rise->is_regrown = height_by(trial, clock, part_way(start->at, trial->end, 6)).blocks <
 			   height_by(trial, clock, part_way(start->at, trial->end, 1)).blocks + 2;
 	rise->is_familiar =
@@ -268,12 +267,10 @@ static bool rises_without_steps(struct rise *rise, struct trial *trial, uint64_t
 	const struct pace *pace = trial->pace;
 	uint64_t idle_ns = now_ns - MIN(now_ns, pace->worked_ns);
 
-	if (rises_by(rise, trial, BY_TURN, pace->turn) &&
-	    pace->recycled_ns > part_way(rise->since_ns, rise->until_ns, 4))
+	if (rises_by(rise, trial, BY_TURN, pace->turn) && rise->is_in_loop)
 		return is_spread_out(trial, rise) &&
 		       idle_ns <= MAX(rise->until_ns - rise->since_ns, LOOP_IDLE_NS);
-	return rises_by(rise, trial, BY_TIME, pace->worked_ns) &&
-	       pace->recycled_ns <= part_way(rise->since_ns, rise->until_ns, 4) &&
+	return rises_by(rise, trial, BY_TIME, pace->worked_ns) && !rise->is_in_loop &&
 	       idle_ns <= (rise->until_ns - rise->since_ns) / 4 + FILL_IDLE_NS;
 }
 

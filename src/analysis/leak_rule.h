@@ -4,6 +4,9 @@
 
 #include "model/moment.h"
 
+#define MIN_STEPS 6
+#define LONG_STEP_NS (60 * SECOND) /* a shorter rise within a few steps is the step's own */
+
 /* One of the site's tallies. */
 struct flight {
 	const struct ascent *ascent;
@@ -16,6 +19,7 @@ struct rise {
 	int64_t gained;
 	double bytes_per_step, bytes_per_s;
 	size_t steepest;  /* the index of the flight that gained most */
+	bool is_in_loop;  /* meanwhile its process went on freeing and allocating */
 	bool is_regrown;  /* its blocks get larger, not more, as torch.cat() makes them */
 	bool is_familiar; /* the site has given back a rise much like it */
 };

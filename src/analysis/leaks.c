@@ -4,6 +4,7 @@
 #include "analysis/owners.h"
 #include "analysis/when.h"
 #include "model/names.h"
+#include "util/text.h"
 
 #define MIN_GAIN_BYTES (64 * KIB)
 /* How long a rise may last and still be something else. */
@@ -12,6 +13,7 @@
 #define ONE_BUFFER_NS (60 * SECOND)
 #define ONE_REQUEST_NS (600 * SECOND)
 #define ONE_LOAD_NS (1800 * SECOND)
+#define LOADING_BYTES_PER_S (512.0 * MIB)
 #define MIN_DRAIN_FALLS 4
 #define MAX_RATE 0x1p60
 
@@ -28,6 +30,7 @@ struct search {
 	uint64_t now_ns;
 	bool takes_any_growth;
 	struct owner_cache owners;
+	VEC(const struct ascent *) draining;
 };
 
 static int compare_entries(const void *left, const void *right)
@@ -59,12 +62,12 @@ static bool is_moving_house(const struct search *search, const struct tally_key 
 	uint64_t span_ns = rise->until_ns - rise->since_ns;
 	double total = 0;
 
-	vec_each(ascent, &search->climbs->all) {
+	vec_each(draining, &search->draining) {
+		const struct ascent *ascent = *draining;
 		const struct climb_past *past = &ascent->past;
 		double drained;
 
 		if (ascent->key.process != key->process || ascent->key.device != key->device ||
-		    past->drain_falls < MIN_DRAIN_FALLS ||
 		    past->drain_since_ns > rise->since_ns + span_ns / 2 ||
 		    past->drain_until_ns < rise->until_ns - span_ns / 4)
 			continue;
@@ -107,6 +110,18 @@ static bool may_be_one_pass(struct search *search, const struct tally_key *key,
 	return true;
 }
 
+/* Nothing else is going on, and it is as fast as a disk or says what it is. */
+static bool may_be_loading(const struct search *search, const struct tally_key *key,
+			   const struct rise *rise)
+{
+	const struct defs *defs = &search->model->defs;
+	const struct frame *frame =
+		defs_frame(defs, site_of(search->sites, defs, key->stack).frame);
+
+	return !rise->is_in_loop && (rise->bytes_per_s >= LOADING_BYTES_PER_S ||
+				     text_starts_with(defs_string(defs, frame->function), "load"));
+}
+
 static bool is_too_brief(struct search *search, const struct tally_key *key,
 			 const struct rise *rise)
 {
@@ -120,6 +135,8 @@ static bool is_too_brief(struct search *search, const struct tally_key *key,
 		return span_ns < ONE_REQUEST_NS;
 	if (rise->steps)
 		return false;
+	if (may_be_loading(search, key, rise))
+		return span_ns < ONE_LOAD_NS;
 	if (rise->is_regrown)
 		return span_ns < ONE_BUFFER_NS;
 	return span_ns < ONE_BURST_NS ||
@@ -160,7 +177,13 @@ static struct leak describe(const struct search *search, uint64_t identity,
 	return leak;
 }
 
-/* Processes that ran one after the other do not add up: the later stands for both. */
+static bool was_over_well_before(const struct leak *leak, const struct leak *other)
+{
+	return leak->has_ended &&
+	       leak->until_ns < other->until_ns - (other->until_ns - other->since_ns) / 4;
+}
+
+/* A process that went on after another had ended stands for both. */
 static void add_leak(struct leaks *leaks, const struct leak *more)
 {
 	struct leak *sum = leaks->all.count ? &leaks->all.items[leaks->all.count - 1] : NULL;
@@ -169,9 +192,9 @@ static void add_leak(struct leaks *leaks, const struct leak *more)
 		*vec_add(&leaks->all) = *more;
 		return;
 	}
-	if (more->has_ended && more->until_ns < sum->since_ns)
+	if (was_over_well_before(more, sum))
 		return;
-	if (sum->has_ended && sum->until_ns < more->since_ns) {
+	if (was_over_well_before(sum, more)) {
 		*sum = *more;
 		return;
 	}
@@ -226,6 +249,8 @@ static void judge_all(struct search *search, struct scope scope)
 				site_identity(search->sites, &model->defs, &ascent->key),
 				{ ascent, stairs },
 			};
+		if (ascent->past.drain_falls >= MIN_DRAIN_FALLS)
+			*vec_add(&search->draining) = ascent;
 		stairs += ascent->stair_count;
 	}
 	vec_sort(&entries, compare_entries);
@@ -240,6 +265,7 @@ static void judge_all(struct search *search, struct scope scope)
 	}
 	vec_free(&entries);
 	vec_free(&flights);
+	vec_free(&search->draining);
 }
 
 static void search_moment(struct search search, const struct moment *moment, struct scope scope)
@@ -316,6 +342,19 @@ void leaks_find_growth(struct leaks *leaks, struct site_cache *sites, const stru
 	search_moment((struct search){ leaks, sites, model, .takes_any_growth = true }, moment,
 		      scope);
 	vec_sort(&leaks->all, compare_gains);
+}
+
+bool leaks_could_show(const struct model *model)
+{
+	vec_each(process, &model->processes) {
+		const struct pace *pace = &process->progress.pace;
+
+		if (pace->step > MIN_STEPS + 1 ||
+		    pace->worked_ns >
+			    process->started_ns + (pace->step ? LONG_STEP_NS : ONE_BURST_NS))
+			return true;
+	}
+	return false;
 }
 
 const struct leak *leaks_at_site(const struct leaks *leaks, uint64_t identity)

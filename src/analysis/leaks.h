@@ -43,6 +43,9 @@ void leaks_find_in_run(struct leaks *leaks, struct site_cache *sites, const stru
 void leaks_find_growth(struct leaks *leaks, struct site_cache *sites, const struct model *model,
 		       const struct moment *moment, struct scope scope);
 
+/* False if the run has been too short for any leak to show. */
+bool leaks_could_show(const struct model *model);
+
 /* The leak at the site with that site_identity(), or NULL. */
 const struct leak *leaks_at_site(const struct leaks *leaks, uint64_t identity);
 

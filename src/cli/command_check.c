@@ -1,29 +1,47 @@
 /* `memtop check`: a gate for CI. */
+#include <ctype.h>
+
 #include "cli/cli.h"
 #include "cli/option_values.h"
 #include "cli/subject.h"
 #include "export/text_check.h"
 #include "model/names.h"
+#include "util/text.h"
 
-/* "60G" or "host=8G" */
-static int add_peak(struct conditions *conditions, const char *value)
+static bool parse_limit(char *text, struct peak_limit *limit)
 {
-	char *name = xstrdup(value), *size = strchr(name, '=');
+	char *size = strchr(text, '=');
 	uint16_t device = 0;
-	double bytes;
-	bool is_valid;
 
 	if (size)
 		*size++ = '\0';
-	is_valid = (!size || device_parse(name, &device)) && parse_size(size ? size : name, &bytes);
-	if (is_valid)
-		*vec_add(&conditions->peaks) = (struct peak_limit){ size ? device : ANY_DEVICE,
-								    (int64_t)MIN(bytes, 0x1p62) };
-	free(name);
-	return is_valid ? GO_ON
-			: complain(EXIT_USAGE,
-				   "--max-peak takes a size such as 60G, or host=8G, not '%s'.",
-				   value);
+	if (size && !device_parse(text, &device))
+		return false;
+	limit->device = size ? device : ANY_DEVICE;
+	size = size ? size : text;
+	limit->is_percent = text_ends_with(size, "%");
+	if (limit->is_percent)
+		size[strlen(size) - 1] = '\0';
+	return parse_size(size, &limit->amount) && (!limit->is_percent || limit->amount <= 100);
+}
+
+/* "60G", "80%" or "host=8G" */
+static int add_peak(struct conditions *conditions, const char *value)
+{
+	struct peak_limit *limit = vec_add(&conditions->peaks);
+	char *text = xstrdup(value);
+	bool is_valid = parse_limit(text, limit);
+
+	free(text);
+	if (!is_valid)
+		return complain(EXIT_USAGE,
+				"--max-peak takes a size such as 60G, 80%% or host=8G, not '%s'.",
+				value);
+	if (limit->amount > 0 && limit->amount < (double)KIB &&
+	    isdigit((unsigned char)value[strlen(value) - 1]))
+		return complain(EXIT_USAGE, "--max-peak %s would be bytes. Did you mean %sG?",
+				value, value);
+	return GO_ON;
 }
 
 static int parse(struct conditions *conditions, int argc, char **argv)

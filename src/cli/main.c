@@ -48,7 +48,7 @@ int print_help(void)
 		 "  --top N             how many stacks; 0 for all (default 10)\n"
 		 "  --process PID       only that process\n"
 		 "\ndiff takes two sources, --json and --top N. Conditions for check:\n"
-		 "  --max-peak SIZE     on each device; host=SIZE or npu:0=SIZE for one\n"
+		 "  --max-peak SIZE     on each device, as 60G or 80%; host=8G for one\n"
 		 "  --no-leaks          no site's low-water mark keeps rising\n"
 		 "  --no-oom            no OOM, unless a retry cured it\n"
 		 "\nOptions for doctor. With no JOB, it opens a device for a test of 6 MiB.\n"

@@ -53,7 +53,12 @@ static json_t *json_holders(struct report_leaks *found, const struct holders *ho
 	for (size_t i = 0; i < holders->all.count && (!top || i < top); i++) {
 		const struct holder *holder = &holders->all.items[i];
 		json_t *object = json_holder(found, holder);
+		const struct step_span *span = table_find(&found->spans, holder->identity);
 
+		if (holders == &found->outlived && span) {
+			JSON_SET(object, "first_step", json_integer(span->first));
+			JSON_SET(object, "last_step", json_integer(span->last));
+		}
 		json_set_stack(object, found->model, &found->sites, holder->key.stack);
 		json_array_append_new(array, object);
 	}

@@ -2,6 +2,7 @@
 #ifndef MEMTOP_EXPORT_REPORT_LEAKS_H
 #define MEMTOP_EXPORT_REPORT_LEAKS_H
 
+#include "analysis/leak_leftovers.h"
 #include "analysis/leaks.h"
 #include "export/report.h"
 
@@ -12,6 +13,7 @@ struct report_leaks {
 	int64_t full_in_ns[MAX_DEVICES]; /* by the model's index of the device */
 	bool knows_outlived;		 /* there are steps, and the instant's blocks are at hand */
 	struct holders outlived, never_freed;
+	struct table spans; /* struct step_span, of the outlived */
 };
 
 void report_leaks_find(struct report_leaks *found, const struct report *report);

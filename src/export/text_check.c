@@ -25,6 +25,8 @@ static bool check_recording(struct writer *writer, const char *shortfall)
 	if (shortfall) {
 		put_verdict(writer, false, "recording");
 		writer_line(writer, "%s", shortfall);
+		put_indent(writer);
+		writer_line(writer, "Check a whole one: 'memtop run -o FILE' writes it.");
 	}
 	if (model->lost_events) {
 		put_verdict(writer, false, "recording");
@@ -38,30 +40,56 @@ static bool check_recording(struct writer *writer, const char *shortfall)
 	return !shortfall && !model->lost_events && model->events;
 }
 
-static bool check_device(struct writer *writer, const struct device *device, int64_t limit)
+/* UNKNOWN for a share of a capacity that is not known. */
+static int64_t limit_bytes(const struct model *model, const struct moment *peak, unsigned device,
+			   struct peak_limit limit)
+{
+	struct ledger ledger;
+
+	if (!limit.is_percent)
+		return (int64_t)MIN(limit.amount, 0x1p62);
+	ledger_compute(&ledger, model, peak, (struct scope){ (int)device });
+	ledger_free(&ledger);
+	return ledger.capacity <= 0
+		       ? UNKNOWN
+		       : (int64_t)MIN((double)ledger.capacity * limit.amount / 100, 0x1p62);
+}
+
+static void put_largest(struct writer *writer, const struct moment *peak, unsigned device)
 {
 	struct holders holders = { 0 };
-	struct moment peak = { 0 };
 
-	put_verdict(writer, device->peak <= limit, "max-peak");
-	buf_printf(&writer->line, "%s peaked at %s", device_name(device->usage.device).text,
-		   format_bytes(device->peak).text);
-	if (device->peak <= limit) {
-		writer_line(writer, ", within %s.", format_bytes(limit).text);
-		return true;
-	}
-	writer_line(writer, ", %s over %s. The largest holders then:",
-		    format_bytes(device->peak - limit).text, format_bytes(limit).text);
-	moment_take_peak(&peak, writer->model, device);
-	holders_find(&holders, &writer->sites, writer->model, &peak,
-		     (struct scope){ device->usage.device });
+	holders_find(&holders, &writer->sites, writer->model, peak, (struct scope){ (int)device });
 	for (size_t i = 0; i < writer_count_listed(writer, &holders, DETAILS_LISTED); i++) {
 		buf_printf(&writer->line, "%13s", "");
 		writer_holder(writer, &holders.all.items[i]);
 	}
 	vec_free(&holders.all);
+}
+
+static bool check_device(struct writer *writer, const struct device *device,
+			 struct peak_limit wanted)
+{
+	struct moment peak = { 0 };
+	int64_t limit;
+	bool passes;
+
+	moment_take_peak(&peak, writer->model, device);
+	limit = limit_bytes(writer->model, &peak, device->usage.device, wanted);
+	passes = put_verdict(writer, device->peak <= limit, "max-peak");
+	buf_printf(&writer->line, "%s peaked at %s", device_name(device->usage.device).text,
+		   format_bytes(device->peak).text);
+	if (passes) {
+		writer_line(writer, ", within %s.", format_bytes(limit).text);
+	} else if (limit == UNKNOWN) {
+		writer_line(writer, ", but its capacity then is not known. Give a size instead.");
+	} else {
+		writer_line(writer, ", %s over %s. The largest holders then:",
+			    format_bytes(device->peak - limit).text, format_bytes(limit).text);
+		put_largest(writer, &peak, device->usage.device);
+	}
 	moment_free(&peak);
-	return false;
+	return passes;
 }
 
 static bool check_peak(struct writer *writer, struct peak_limit limit)
@@ -75,13 +103,17 @@ static bool check_peak(struct writer *writer, struct peak_limit limit)
 					       : ids[i] != limit.device)
 			continue;
 		found = true;
-		passes &= check_device(writer, model_device(writer->model, ids[i]), limit.bytes);
+		passes &= check_device(writer, model_device(writer->model, ids[i]), limit);
 	}
 	if (!found) {
 		put_verdict(writer, false, "max-peak");
-		writer_line(writer, "Nothing is known of %s.",
-			    limit.device == ANY_DEVICE ? "any device"
-						       : device_name(limit.device).text);
+		buf_printf(&writer->line, "Nothing is known of %s.",
+			   limit.device == ANY_DEVICE ? "any device"
+						      : device_name(limit.device).text);
+		for (size_t i = 0; i < count; i++)
+			buf_printf(&writer->line, "%s %s%s", i ? "," : " The job used",
+				   device_name(ids[i]).text, i + 1 == count ? "." : "");
+		writer_end_line(writer);
 	}
 	return passes && found;
 }
@@ -93,9 +125,13 @@ static bool check_leaks(struct writer *writer)
 
 	leaks_find_in_run(&leaks, &writer->sites, writer->model, (struct scope){ ANY_DEVICE });
 	passes = put_verdict(writer, !leaks.all.count && !leaks.withheld, "no-leaks");
-	if (!leaks.all.count)
-		writer_line(writer, passes ? "No site's low-water mark is rising steadily."
-					   : "A process that lost events cannot be judged.");
+	if (!passes && !leaks.all.count)
+		writer_line(writer, "A process that lost events cannot be judged.");
+	else if (passes && leaks_could_show(writer->model))
+		writer_line(writer, "No site's low-water mark is rising steadily.");
+	else if (passes)
+		writer_line(writer, "None found, but the run is too short for one to show: that "
+				    "takes 8 steps, or with none marked a few seconds.");
 	for (size_t i = 0; i < MIN(leaks.all.count, DETAILS_LISTED); i++) {
 		if (i)
 			put_indent(writer);

@@ -5,8 +5,9 @@
 #include "export/report.h"
 
 struct peak_limit {
-	int device; /* ANY_DEVICE: each accelerator, or the host if the job used none */
-	int64_t bytes;
+	int device;	 /* ANY_DEVICE: each accelerator, or the host if the job used none */
+	double amount;	 /* bytes */
+	bool is_percent; /* of the capacity */
 };
 
 struct conditions {

@@ -4,6 +4,7 @@
 #include "model/names.h"
 
 #define OUTLIVED_LISTED 5 /* unless --top asks for more */
+#define NO_STACK_HINT "to see its line, run without --paused, --steps or --stacks none"
 #define CODE_COLUMN 51
 
 static void put_where(struct buf *out, const struct model *model, const struct holder *holder)
@@ -28,6 +29,8 @@ void leak_put_sentence(struct buf *out, const struct model *model, const struct 
 	buf_printf(out, " (%s in ", format_bytes(leak->gained).text);
 	put_extent(out, leak);
 	buf_puts(out, ")");
+	if (!leak->holder.key.stack)
+		buf_puts(out, "; " NO_STACK_HINT);
 }
 
 /* shown is the line of code that the row above had. */
@@ -48,6 +51,8 @@ static void put_leak(struct writer *writer, const struct leak *leak, const char 
 	writer_line(writer, ")");
 	if (source && source != *shown)
 		writer_line(writer, "%*s%s", CODE_COLUMN, "", source);
+	if (!leak->holder.key.stack)
+		writer_line(writer, "%*s%s", CODE_COLUMN, "", NO_STACK_HINT);
 	*shown = source;
 	buf_free(&extent);
 }
@@ -73,7 +78,8 @@ static void put_leaks(struct writer *writer, const struct report_leaks *found, s
 		int64_t full_in_ns = report_full_in_ns(found, device->usage.device);
 
 		if (full_in_ns != UNKNOWN)
-			writer_line(writer, "  At this rate %s is %s.",
+			writer_line(writer, "  At this rate %s%s is %s.",
+				    device->usage.device == DEVICE_HOST ? "the " : "",
 				    device_name(device->usage.device).text,
 				    leak_forecast(full_in_ns).text);
 	}
@@ -82,8 +88,9 @@ static void put_leaks(struct writer *writer, const struct report_leaks *found, s
 			    leaks->withheld, leaks->withheld == 1 ? "" : "es");
 }
 
+/* spans is NULL for blocks that are of no step. */
 static void put_leftovers(struct writer *writer, const char *title, const struct holders *holders,
-			  size_t top)
+			  const struct table *spans, size_t top)
 {
 	size_t listed = writer_count_listed(writer, holders, top);
 
@@ -95,12 +102,17 @@ static void put_leftovers(struct writer *writer, const char *title, const struct
 		    "WHERE");
 	for (size_t i = 0; i < listed; i++) {
 		const struct holder *holder = &holders->all.items[i];
+		const struct step_span *span = spans ? table_find(spans, holder->identity) : NULL;
 
 		buf_printf(&writer->line, "    %9s %8s  %-6s  %-7s  ",
 			   format_bytes(holder->amount.bytes).text,
 			   format_count(holder->amount.blocks).text,
 			   device_name(holder->key.device).text, holder_pool(holder).text);
 		put_where(&writer->line, writer->model, holder);
+		if (span && span->first == span->last)
+			buf_printf(&writer->line, "  (from step %u only)", span->first);
+		else if (span)
+			buf_printf(&writer->line, "  (from steps %u-%u)", span->first, span->last);
 		writer_end_line(writer);
 	}
 	if (listed < holders->all.count)
@@ -116,12 +128,12 @@ void text_leaks(struct writer *writer, const struct report *report)
 	report_leaks_find(&found, report);
 	own.model = found.model;
 	put_leaks(&own, &found, report->top);
-	put_leftovers(&own, "Blocks that have outlived their step", &found.outlived,
+	put_leftovers(&own, "Blocks that have outlived their step", &found.outlived, &found.spans,
 		      report->lists_small ? report->top : OUTLIVED_LISTED);
 	/* Every runtime leaves some to the kernel, so they are shown only to who asks. */
 	if (report->when.kind == WHEN_EXIT)
 		put_leftovers(&own, "Driver blocks outside any pool that were never freed",
-			      &found.never_freed, report->top);
+			      &found.never_freed, NULL, report->top);
 	writer_free(&own);
 	report_leaks_free(&found);
 }

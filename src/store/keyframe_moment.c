@@ -58,7 +58,7 @@ static void codec_climb(struct codec *codec, struct tally *tally)
 	CODEC_UNSIGNED(codec, climb->turn);
 	codec_past(codec, &climb->past);
 	CODEC_EACH(codec, stair, &climb->stairs) {
-		codec_stair(codec, stair, stair == climb->stairs.items ? NULL : stair - 1);
+		codec_stair(codec, stair, at ? stair - 1 : NULL);
 		codec_require(codec,
 			      climb->stairs.count <= MAX_STAIRS && tally->key.kind == TALLY_BLOCKS);
 	}
@@ -145,12 +145,13 @@ static void codec_climbs(struct codec *codec, const struct model *model, struct 
 	CODEC_UNSIGNED(codec, climbs->are_kept);
 	CODEC_EACH(codec, ascent, &climbs->all) {
 		codec_ascent(codec, model, ascent);
-		for (uint32_t i = 0; i < ascent->stair_count && codec_has_item(codec); i++) {
-			struct stair *stair = codec->out ? &climbs->stairs.items[next++]
-							 : vec_add(&climbs->stairs);
-
-			codec_stair(codec, stair, i ? stair - 1 : NULL);
-		}
+		if (codec_is_reading(codec) && !codec->failed)
+			vec_resize(&climbs->stairs, next + ascent->stair_count);
+		for (uint32_t i = 0; i < ascent->stair_count && next < climbs->stairs.count &&
+				     codec_has_item(codec);
+		     i++, next++)
+			codec_stair(codec, &climbs->stairs.items[next],
+				    i ? &climbs->stairs.items[next - 1] : NULL);
 	}
 	codec_end(codec, group);
 }

@@ -174,7 +174,7 @@ TEST(such_a_program_may_also_free_each_request)
 	start(false, SECOND);
 	for (int request = 0; request < 3; request++) {
 		loop_drop_all(&loop.pile);
-		fill(loop.suspect, 1000 + 500 * request, 2 * MILLISECOND);
+		fill(loop.suspect, 500 + 250 * request, 4 * MILLISECOND);
 		assert_int_equal(leak_count(), request == 0);
 	}
 }
@@ -192,6 +192,13 @@ TEST(minutes_of_loading_weights_are_neither_a_leak_nor_growth)
 	leaks_find_growth(&growth, &sites, job.model, NULL, (struct scope){ ANY_DEVICE });
 	assert_int_equal(growth.all.count, 0);
 	site_cache_free(&sites);
+}
+
+TEST(a_fill_at_the_speed_of_a_disk_is_loading_whatever_it_is_called)
+{
+	start(false, SECOND);
+	fill(loop.suspect, 2000, MILLISECOND);
+	assert_int_equal(leak_count(), 0);
 }
 
 static void keep_the_output(void)
@@ -294,6 +301,17 @@ TEST(processes_that_ran_one_after_the_other_do_not_add_up)
 	}
 	assert_int_equal(only_leak(job.model, NULL)->bytes_per_step, MIB);
 	assert_true(only_leak(job.model, NULL)->has_ended);
+}
+
+TEST(nor_does_a_rank_that_died_early)
+{
+	start(true, SECOND);
+	leak_in_three_ranks(10);
+	for (job.process = 2; job.process <= 3; job.process++)
+		job_end_process();
+	job.process = 1;
+	loop_run(100, leak_a_mib);
+	assert_int_equal(only_leak(job.model, NULL)->bytes_per_step, MIB);
 }
 
 TEST(an_incident_keeps_its_verdict_through_a_fold_and_a_keyframe)
@@ -460,6 +478,8 @@ int main(void)
 		loop_test(processes_add_up_and_one_that_lost_events_is_not_judged),
 		loop_test(lost_events_are_no_clean_bill),
 		loop_test(processes_that_ran_one_after_the_other_do_not_add_up),
+		loop_test(nor_does_a_rank_that_died_early),
+		loop_test(a_fill_at_the_speed_of_a_disk_is_loading_whatever_it_is_called),
 		loop_test(an_incident_keeps_its_verdict_through_a_fold_and_a_keyframe),
 		loop_test(an_ended_processes_leak_outlasts_the_stacks_that_are_folded),
 		loop_test(a_late_viewer_reaches_the_same_verdict),

@@ -84,6 +84,7 @@ def test_a_running_job_against_its_own_snapshot(memtop):
         (["check", "--max-peak", "lots", "a.memtop"], 2, "not 'lots'"),
         (["check", "--max-peak", "-1G", "a.memtop"], 2, "not '-1G'"),
         (["check", "--max-peak", "disk=1G", "a.memtop"], 2, "not 'disk=1G'"),
+        (["check", "--max-peak", "60", "a.memtop"], 2, "Did you mean 60G?"),
         (["check", "--no-oom", "a.memtop"], 1, "a.memtop"),
     ],
 )
@@ -111,7 +112,9 @@ def test_each_condition_passes_and_fails_by_itself(memtop):
     status, failed, said = check(memtop, *every, "1 GiB", leaky)
     assert (status, failed) == (1, ["no-leaks"]) and "+1.0 MiB/step on npu:0 at job.py:" in said
     assert check(memtop, "--max-peak", "NPU:0=100M", healthy)[:2] == (1, ["max-peak"])
-    assert "Nothing is known of npu:5" in check(memtop, "--max-peak", "npu:5=1G", healthy)[2]
+    assert "within 32.0 GiB" in check(memtop, "--max-peak", "50%", healthy)[2]
+    assert check(memtop, "--max-peak", "0.1%", healthy)[:2] == (1, ["max-peak"])
+    assert "of npu:5. The job used npu:0" in check(memtop, "--max-peak", "npu:5=1G", healthy)[2]
 
 
 def test_only_an_oom_that_no_retry_cured_fails(memtop):
@@ -119,6 +122,8 @@ def test_only_an_oom_that_no_retry_cured_fails(memtop):
     cured = memtop.record("empty(600 * MiB)\nempty(700 * MiB)\n", env=small)
     status, _, said = check(memtop, "--no-oom", cured.path)
     assert status == 0 and "1 that a retry cured" in said
+    few = memtop.record("import memtop\nfor _ in range(3):\n    empty(MiB)\n    memtop.step()\n")
+    assert "too short" in check(memtop, "--no-leaks", few.path)[2]
     fatal = memtop.record("empty(2 * GiB)\n", env=small, status=1)
     assert check(memtop, "--no-oom", fatal.path)[:2] == (1, ["no-oom"])
 

@@ -109,8 +109,15 @@ def test_blocks_that_outlive_their_step_are_listed_at_a_step(memtop):
     line = line_of(memtop.directory / "job.py", "kept.append")
     (kept,) = (each for each in job.at("step:10")["outlived"] if each["site"]["line"] == line)
     assert (kept["blocks"], kept["live"]) == (10, 10 * KEPT)
-    assert "outlived their step" in job.text("--at", "step:10")
+    assert (kept["first_step"], kept["last_step"]) == (1, 10)
+    assert "(from steps 1-10)" in job.text("--at", "step:10")
     assert job.report()["outlived"] is None
+
+
+def test_a_leak_with_no_stack_says_how_to_get_one(memtop):
+    script = "import memtop\nkept = [(empty(MiB), memtop.step()) for _ in range(20)]\n"
+    job = memtop.record(script, "--stacks", "none")
+    assert "to see its line, run without" in job.stderr and "to see its line" in job.text()
 
 
 def train(memtop, *args):
