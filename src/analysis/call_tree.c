@@ -57,6 +57,8 @@ static uint32_t leaf_of(struct call_tree *tree, struct role_cache *roles, const 
 {
 	uint32_t node = 0;
 
+	if (stack == STACK_OTHER)
+		return descend(tree, defs, 0, OTHER_STACKS, false);
 	stack = stack < defs->stacks.count ? stack : 0;
 	vec_resize(&tree->leaves, MAX(tree->leaves.count, stack + 1));
 	if (tree->leaves.items[stack])

@@ -7,11 +7,12 @@
 
 /* In place of a frame id: blocks that have no frame to show. */
 #define NO_FRAMES (THREAD_START - 1)
+#define OTHER_STACKS (THREAD_START - 2)
 
 /* Node 0 is the root. A child's index is above its parent's. */
 struct call_node {
 	uint64_t identity; /* the same in a tree that is built again */
-	uint32_t frame;	   /* an id, THREAD_START or NO_FRAMES */
+	uint32_t frame;	   /* an id, THREAD_START, NO_FRAMES or OTHER_STACKS */
 	uint32_t parent, first_child, last_child, next_sibling;
 	uint32_t depth;
 	bool is_user, leads_to_user;

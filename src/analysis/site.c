@@ -80,6 +80,10 @@ static struct site find_site(struct role_cache *roles, const struct defs *defs, 
 			break;
 		}
 	}
+	/* With no code of the user's in sight, the operator says more than the allocator does. */
+	if (!python.depth && site.aten_op && !site.by_thread &&
+	    role_of(roles, defs, site.frame) != FRAME_USER)
+		return (struct site){ .frame = site.aten_op, .is_known = true };
 	if (inner < python.depth && site.call &&
 	    inner < innermost(roles, defs, python, FRAME_USER) && python.frames[inner] != site.call)
 		site.inner = python.frames[inner];

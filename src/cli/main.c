@@ -41,7 +41,7 @@ int print_help(void)
 	buf_puts(&text, "\nOptions for a job:\n");
 	job_options_put_help(&text);
 	buf_puts(&text,
-		 "\nOptions for report:\n"
+		 "\nOptions for report. attach and replay take --at and --process too.\n"
 		 "  --json              for programs\n"
 		 "  --at WHEN           now, peak[:DEVICE], oom[:N], step:N, mark:NAME, exit,\n"
 		 "                      or a time such as 90s\n"

@@ -1,6 +1,7 @@
 #include "collector/calls.h"
 
 #include "model/segment.h"
+#include "model/share.h"
 
 #define MAX_OPEN_CALLS 4096
 
@@ -61,6 +62,20 @@ static void restore_segment(struct journal *journal, const struct call *call, st
 	journal_event(journal, RECORD_DRIVER_ALLOC, event);
 }
 
+/* If an importer has inherited the memory meanwhile, it keeps it, and this is the import. */
+static void restore_shared(struct journal *journal, const struct call *call, struct event event)
+{
+	bool is_import = call->key.source == SOURCE_IMPORTED ||
+			 share_has_owner(journal->model, call->segment.token);
+
+	if (!is_import)
+		restore_segment(journal, call, event);
+	event.aux = (int64_t)call->segment.token;
+	event.stack = call->key.stack;
+	event.device = call->key.device;
+	journal_event(journal, is_import ? RECORD_HANDLE_IMPORT : RECORD_HANDLE_EXPORT, event);
+}
+
 /* The model took the range off its pool's total when it went. */
 static void restore_reserved(struct journal *journal, const struct range *range, struct event event)
 {
@@ -82,7 +97,9 @@ static void take_back(struct journal *journal, const struct call *call, const st
 	bool was_destroyed = call->segment.references <= 1;
 
 	handle.addr = call->segment.block.addr;
-	if (was_destroyed)
+	if (was_destroyed && call->segment.token)
+		restore_shared(journal, call, handle);
+	else if (was_destroyed)
 		restore_segment(journal, call, event);
 	else if (call->gave_back == RECORD_HANDLE_RELEASE)
 		journal_event(journal, RECORD_HANDLE_RETAIN, handle);

@@ -30,11 +30,17 @@ void herald_oom(struct herald *herald, struct buf *out, const struct model *mode
 		buf_puts(out, "\n");
 		return;
 	}
-	buf_printf(out, "memtop: OUT OF MEMORY again on %s (OOM %u, pid %u), asking for %s.%s\n",
+	buf_printf(out, "memtop: OUT OF MEMORY again on %s (OOM %u, pid %u), ",
 		   device_name(incident->first.device).text, incident->number,
-		   model_process(model, incident->first.process)->info.pid,
-		   format_bytes(incident->requested).text,
-		   herald->told == MAX_IN_BRIEF ? " 'memtop report' has any later ones." : "");
+		   model_process(model, incident->first.process)->info.pid);
+	if (incident_is_kill(incident))
+		buf_puts(out, "killed by the kernel.");
+	else
+		buf_printf(out, "asking for %s%s.",
+			   incident_is_lower_bound(incident) ? "at least " : "",
+			   format_bytes(incident->requested).text);
+	buf_puts(out,
+		 herald->told == MAX_IN_BRIEF ? " 'memtop report' has any later ones.\n" : "\n");
 }
 
 bool herald_is_due(const struct herald *herald, const struct model *model,

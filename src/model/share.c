@@ -71,6 +71,13 @@ static struct segment *find(const struct model *model, uint64_t token, bool impo
 	return found;
 }
 
+bool share_has_owner(const struct model *model, uint64_t token)
+{
+	struct process *holder;
+
+	return find(model, token, false, &holder);
+}
+
 void share_export(struct model *model, struct process *process, const struct event *event)
 {
 	struct segment *segment = table_find(&process->handles, event->addr);

@@ -7,7 +7,9 @@
 
 #include "model/model.h"
 
-/* For the model's own files. */
+bool share_has_owner(const struct model *model, uint64_t token);
+
+/* The rest is for the model's own files. */
 void share_export(struct model *model, struct process *process, const struct event *event);
 void share_import(struct model *model, struct process *process, const struct event *event);
 

@@ -92,6 +92,28 @@ def test_an_import_in_the_same_process_is_counted_like_its_references(memtop, ex
     assert held == [SIZE, SIZE, 0]
 
 
+@pytest.mark.parametrize("imported_first", [True, False])
+def test_a_failed_release_of_a_shared_handle_changes_no_total(memtop, imported_first):
+    job = memtop.start(f"""
+        handle = hal.create({SIZE})
+        share = hal.export_handle(handle)
+        imported = {imported_first} and hal.import_handle(share)
+        fail("release")
+        try:
+            hal.release(handle)
+        except Error:
+            imported = imported or hal.import_handle(share)
+        for each in handle, imported:
+            pause(hal.get_info(0))
+            hal.release(each)
+        pause(hal.get_info(0))
+    """)
+    for expected in SIZE, SIZE, 0:
+        free, total = job.hear()
+        assert now(memtop)[1]["driver"]["live"] == total - free == expected
+        job.resume()
+
+
 def test_an_import_from_outside_the_job_is_not_the_jobs(memtop):
     owner = memtop.script(f"pause(hal.export_handle(hal.create({SIZE})))", "owner.py")
     share = memtop.start([sys.executable, owner], env=shared_card(memtop)).hear()

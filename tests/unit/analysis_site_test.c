@@ -38,6 +38,16 @@ TEST(it_is_the_innermost_line_of_the_users_with_what_that_called)
 	check_site(stack, "infer.py:27 answer > generate > update > aten::cat");
 }
 
+TEST(with_native_stacks_alone_it_is_the_operator_and_not_the_allocator)
+{
+	uint32_t linear = NATIVE("libtorch_cpu.so", "at::_ops::linear::call(long)");
+	struct stack stack = { .native = TRACE(NATIVE("libtorch_npu.so", ""), linear) };
+	struct site_cache cache = { 0 };
+
+	assert_int_equal(site_of(&cache, &job.model->defs, job_stack(stack)).frame, linear);
+	site_cache_free(&cache);
+}
+
 TEST(a_worker_with_no_line_of_the_users_goes_under_the_line_that_started_it)
 {
 	uint32_t worker = TRACE(PY(PACKAGES "transformers/loading.py", "materialize", 9),
@@ -98,6 +108,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		job_test(it_is_the_innermost_line_of_the_users_with_what_that_called),
+		job_test(with_native_stacks_alone_it_is_the_operator_and_not_the_allocator),
 		job_test(a_worker_with_no_line_of_the_users_goes_under_the_line_that_started_it),
 		job_test(without_a_line_of_the_users_it_is_the_best_there_is),
 		job_test(holders_join_the_stacks_of_one_line_and_count_no_byte_twice),
