@@ -1,5 +1,7 @@
 /* `memtop ls`: running jobs, and the recordings that were kept of failed ones. */
 #include <dirent.h>
+#include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -29,12 +31,17 @@ static bool is_being_written(const json_t *jobs, const struct stat *file)
 /* Oldest first. NULL after a complaint. */
 static json_t *list_recordings(const char *chosen, const json_t *jobs)
 {
-	char *path = data_directory(chosen);
+	char *path = data_directory_to_read(chosen);
 	DIR *directory = path ? opendir(path) : NULL;
-	json_t *recordings = path ? json_array() : NULL;
+	json_t *recordings = NULL;
 	struct dirent *entry;
 	struct stat file;
 
+	if (path && !directory && (chosen || errno != ENOENT))
+		complain(0, "cannot list %s: %s. Choose another with --dir.", path,
+			 strerror(errno));
+	else if (path)
+		recordings = json_array();
 	while (directory && (entry = readdir(directory))) {
 		char *name = xasprintf("%s/%s", path, entry->d_name);
 		size_t at = 0;

@@ -142,6 +142,17 @@ static bool is_another_users(pid_t pid)
 	return is;
 }
 
+static bool runs_this_program(pid_t pid)
+{
+	char *path = xasprintf("/proc/%d/exe", (int)pid);
+	struct stat its, ours;
+	bool does = stat(path, &its) == 0 && stat("/proc/self/exe", &ours) == 0 &&
+		    its.st_dev == ours.st_dev && its.st_ino == ours.st_ino;
+
+	free(path);
+	return does;
+}
+
 /* One that its collector has yet to notice, or whose job is listed in another directory. */
 static char *find_by_environment(pid_t pid)
 {
@@ -158,6 +169,12 @@ static char *find_by_environment(pid_t pid)
 		complain(0,
 			 "process %d was started under memtop, but its collector is gone. "
 			 "'memtop ls' lists what was kept of it.",
+			 (int)pid);
+	else if (runs_this_program(pid))
+		complain(0,
+			 "process %d is memtop itself, and no collector here knows it as a job's "
+			 "launcher. "
+			 "'memtop ls' lists the jobs, and what was kept of them.",
 			 (int)pid);
 	else
 		complain(0,

@@ -89,6 +89,13 @@ char *data_directory(const char *chosen)
 	return own_directory(xasprintf("/var/tmp/memtop-%u", (unsigned)geteuid()), true, way_out);
 }
 
+char *data_directory_to_read(const char *chosen)
+{
+	if (!chosen)
+		chosen = variable(ENV_DIRECTORY);
+	return chosen ? absolute_path(chosen) : data_directory(NULL);
+}
+
 char *installed_file(const char *relative)
 {
 	/* From the build tree's program, and from an installed one. */
@@ -154,7 +161,7 @@ static bool is_kept_file(const char *name)
 
 char *newest_kept_recording(const char *job_name)
 {
-	char *name = name_for_files(job_name), *path = data_directory(NULL), *newest = NULL;
+	char *name = name_for_files(job_name), *path = data_directory_to_read(NULL), *newest = NULL;
 	DIR *directory = path ? opendir(path) : NULL;
 	struct dirent *entry;
 

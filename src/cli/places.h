@@ -12,6 +12,9 @@
 char *socket_directory(void);
 char *data_directory(const char *chosen);
 
+/* The same, but a chosen one is not made, and may be missing or read-only. */
+char *data_directory_to_read(const char *chosen);
+
 /* A file that ships with memtop, found from the program itself so that the tree can be moved. */
 char *installed_file(const char *relative);
 

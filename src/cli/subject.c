@@ -71,7 +71,8 @@ static char *seek(struct subject *subject, uint64_t time_ns, const struct when *
 		seeker_refresh(subject->seeker);
 	if (!subject->seeker)
 		return xstrdup("that instant is not kept, as the job has no recording that can be "
-			       "read. Its peaks, OOMs and snapshots are.");
+			       "read. Its peaks, OOMs and snapshots are. For other "
+			       "instants, start it with -o or without --keep none.");
 	seeker_aim_within(subject->seeker, time_ns, when ? when_is_reached : NULL, when);
 	switch (seeker_work(subject->seeker, SEEK_NO_LIMIT)) {
 	case SEEK_DONE:

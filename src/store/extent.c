@@ -207,7 +207,8 @@ char *extent_describe(const struct extent *extent, bool has_end, bool is_approxi
 		buf_puts(&out, " This changes no figure.");
 	if (!has_end)
 		buf_printf(&out,
-			   " The recording stops short, at %s: the job is still running, or the "
+			   " The recording stops short, at %s: the job is still running, memtop "
+			   "was killed, or the "
 			   "file was cut.",
 			   format_end(last->last_ns).text);
 	text = out.len ? xstrdup(buf_text(&out) + 1) : NULL;

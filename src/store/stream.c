@@ -146,7 +146,8 @@ const char *stream_shortfall(const struct stream *stream, bool is_live)
 		return "The recording is damaged and events are missing, so the figures are "
 		       "approximate.";
 	if (!is_live && !stream->model->ended)
-		return "The recording stops short: the job is still running, or the file was cut.";
+		return "The recording stops short: the job is still running, memtop was killed, or "
+		       "the file was cut.";
 	if (stream->damaged)
 		return "Part of the recording is damaged. The figures are exact, but some instants "
 		       "are missing.";

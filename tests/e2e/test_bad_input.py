@@ -2,10 +2,11 @@
 
 import os
 import shutil
+import signal
 import socket
 
 import pytest
-from harness import BUILD
+from harness import BUILD, is_running, wait_for
 
 
 def check_refusal(result, status, *parts):
@@ -63,6 +64,7 @@ def check_refusal(result, status, *parts):
         ("ctl nobody pause", 1, "no running job 'nobody'"),
         ("ctl missing.sock pause", 1, "no job is listening on missing.sock"),
         ("demo nothing", 2, "no scenario 'nothing'"),
+        ("ls --dir ran", 1, "cannot list"),
         ("ls now", 2, "no argument"),
         ("report", 2, "one recording or running job"),
         ("report --at noon x", 2, "--at takes"),
@@ -126,6 +128,15 @@ def test_a_recording_that_cannot_be_read_back_is_not_offered(memtop):
 def test_a_directory_is_made_with_its_parents(memtop):
     assert memtop.run("run", "--dir", "runs/today", "--", "false").returncode == 1
     assert len([*memtop.directory.glob("runs/today/*.kept.memtop")]) == 1
+
+
+def test_a_launcher_whose_collector_is_gone_is_not_told_to_run_memtop_under_memtop(memtop):
+    job = memtop.start("pause()")
+    job.hear()
+    (collector,) = memtop.processes("memtop-collector")
+    os.kill(collector, signal.SIGKILL)
+    wait_for(lambda: not is_running(collector))
+    check_refusal(memtop.run("report", job.process.pid), 1, "is memtop itself")
 
 
 def test_a_socket_that_nobody_listens_on(memtop):
