@@ -58,14 +58,23 @@ const struct column change_column = {
 	"CHANGE", 10, 0, false, draw_change, change_value, .applies = has_baseline
 };
 
+static const struct leak *leak_of(const struct cell_of *of)
+{
+	return leaks_at_site(&of->ui->suspects.leaks, of->row->holder.identity);
+}
+
+/* A leak is judged over a longer time than the last few seconds, which may show nothing of it. */
 static int64_t growth_value(const struct cell_of *of)
 {
+	if (of->row->holder.amount.growth <= 0 && leak_of(of))
+		return MAX((int64_t)leak_of(of)->bytes_per_s, 1);
 	return of->row->holder.amount.growth;
 }
 
 static void draw_growth(const struct cell_of *of, struct pen *pen)
 {
-	put_difference(pen, growth_value(of), "/s");
+	if (!leak_of(of) || !pen_put_right(pen, INK_WARNING, leak_rate(leak_of(of)).text))
+		put_difference(pen, growth_value(of), "/s");
 }
 
 static bool is_nested(const struct cell_of *of)
@@ -193,8 +202,7 @@ static void where_text(const struct cell_of *of, struct buf *out)
 
 static void draw_where(const struct cell_of *of, struct pen *pen)
 {
-	if (of->page->view != &leaks_view &&
-	    leaks_at_site(&of->ui->suspects.leaks, of->row->holder.identity))
+	if (of->page->view != &leaks_view && leak_of(of))
 		pen_put(pen, INK_WARNING | BOLD, "LEAK? ");
 	put_holder(of->ui, pen, &of->row->holder);
 }

@@ -110,7 +110,9 @@ void strip_draw(struct ui *ui, struct canvas *canvas, struct rect rect)
 		return;
 	pen.end--;
 	if (ui->tab == TAB_LOG) {
-		pen_put(&pen, INK_WARNING, " This is the output of all processes, up to now.");
+		if (log_count(&ui->log))
+			pen_put(&pen, INK_WARNING,
+				" This is the output of all processes, over the whole run.");
 		return;
 	}
 	if (ui->pid) {

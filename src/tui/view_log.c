@@ -112,7 +112,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	if (!log_count(log)) {
 		draw_explanation(canvas, rect,
 				 !ui->model->job.log_path
-					 ? "This job writes to the terminal that started it. "
+					 ? "The job's output went to the terminal that started it. "
 					   "'memtop -- CMD' keeps the output, and shows it here."
 				 : ui->feed == FEED_RECORDING
 					 ? "The job's output is not in the recording, and its log "

@@ -84,7 +84,8 @@ void draw_census_line(struct ui *ui, const struct page *page, struct canvas *can
 		pen_put(&pen, INK_ACCENT, note);
 		return;
 	}
-	pen_printf(&pen, INK_ACCENT, "%s running", format_count(counts[MEMBER_LIVING]).text);
+	pen_printf(&pen, INK_ACCENT, "%s running%s", format_count(counts[MEMBER_LIVING]).text,
+		   ui->when.kind == WHEN_NOW ? "" : " then");
 	if (counts[MEMBER_STRANGER])
 		pen_printf(&pen, INK_UNEXPLAINED, ", %s not ours (%s)",
 			   format_count(counts[MEMBER_STRANGER]).text, format_bytes(foreign).text);

@@ -151,6 +151,18 @@ TEST(a_leak_is_tagged_at_its_site_with_its_rate_and_when_the_device_is_full)
 	assert_lacks("infer.py:20");
 }
 
+TEST(a_leak_too_slow_for_the_last_seconds_has_its_rate_under_growth)
+{
+	uint32_t kept = job_line(20);
+
+	for (int i = 0; i < 60; i++) {
+		hold(kept, 20 * MIB);
+		job_wait(20 * SECOND);
+	}
+	open_screen();
+	assert_line("\\+(1\\.0 MiB|[0-9]{3} KiB)/s .*LEAK\\? infer.py:20");
+}
+
 TEST(two_steps_are_compared_by_site)
 {
 	struct model *ends[6];
@@ -218,6 +230,7 @@ int main(void)
 		ui_test(an_expandable_segment_goes_on_over_several_rows),
 		ui_test(the_map_of_an_oom_is_the_recordings_or_says_why_there_is_none),
 		ui_test(a_leak_is_tagged_at_its_site_with_its_rate_and_when_the_device_is_full),
+		ui_test(a_leak_too_slow_for_the_last_seconds_has_its_rate_under_growth),
 		ui_test(two_steps_are_compared_by_site),
 		ui_test(an_owner_leads_to_its_stacks_which_show_their_labels),
 		ui_test(a_kill_by_the_kernel_has_the_panel_and_no_size_or_stack),

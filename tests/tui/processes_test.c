@@ -127,6 +127,7 @@ TEST(no_figure_of_the_whole_device_passes_for_one_process)
 	press("6");
 	assert_shows("No OOM of this process");
 	press("8");
+	*vec_add(&ui->log.lines) = xstrdup("loaded");
 	assert_shows("output of all processes");
 	press("3a");
 	assert_lacks("only pid");
@@ -246,6 +247,7 @@ TEST(at_a_peak_a_process_that_ended_later_is_alive_and_one_that_came_later_is_ab
 	assert_shows("1 running, 1 ended");
 	press("p");
 	assert_line("1000 +npu:0 +10.0 GiB");
+	assert_shows("1 running then");
 	assert_lacks("ended");
 	assert_lacks("2000");
 }

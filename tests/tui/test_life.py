@@ -131,7 +131,7 @@ def test_several_jobs_bring_up_the_picker(terminal, memtop):
     terminal.press("Down", "Enter")
     terminal.sees("job5.py", "5.0 GiB")
     terminal.press("8")
-    terminal.sees("This job writes to the terminal that started it")
+    terminal.sees("output went to the terminal that started it")
 
 
 def test_a_late_viewer_gets_the_panel_with_names_after_an_abort(terminal, memtop):
