@@ -176,6 +176,8 @@ void open_node(struct ui *ui, uint32_t node)
 		frame_put_label(&crumb, &ui->model->defs, ui->tree.nodes.items[node].frame);
 	page = ui_open(ui, &stacks_view, buf_text(&crumb));
 	buf_free(&crumb);
+	if (!node || ui->tree.nodes.items[node].frame == OTHER_STACKS)
+		table_add(&page->stacks, PRINT_OF_OTHER, NULL);
 	for (uint32_t stack = 0; stack < ui->tree.leaves.count; stack++)
 		if (call_tree_passes(&ui->tree, stack, node))
 			table_add(&page->stacks,

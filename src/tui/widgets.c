@@ -39,6 +39,8 @@ void put_bar(struct pen *pen, unsigned ink, int64_t part, int64_t whole)
 
 static const char *name_of_marker(uint32_t frame)
 {
+	if (frame == OTHER_STACKS)
+		return "(other)";
 	if (frame == THREAD_START)
 		return "(a new thread)";
 	return frame == NO_FRAMES ? "(no frames)" : frame ? NULL : "(frames cut here)";

@@ -202,6 +202,22 @@ TEST(an_owner_leads_to_its_stacks_which_show_their_labels)
 		"4.0 GiB .*\\[model › embeddings\\] infer.py:10.*\n.*1.0 GiB .*pta +infer.py:10");
 }
 
+TEST(folded_stacks_are_called_other_in_the_tree_and_explained)
+{
+	hold(job_line(10), GIB);
+	job.stack = STACK_OTHER;
+	job_malloc(MODULE_HCCL, BASE / 2, 300 * MIB);
+	open_screen();
+	press("2j");
+	assert_shows("had long held nothing");
+	press("vj");
+	assert_line("▸ +300 MiB .*\\(other\\)");
+	press("\n");
+	assert_shows("300 MiB in 1 block");
+	press("\n");
+	assert_shows("had long held nothing");
+}
+
 TEST(a_kill_by_the_kernel_has_the_panel_and_no_size_or_stack)
 {
 	job.device = DEVICE_HOST;
@@ -233,6 +249,7 @@ int main(void)
 		ui_test(a_leak_too_slow_for_the_last_seconds_has_its_rate_under_growth),
 		ui_test(two_steps_are_compared_by_site),
 		ui_test(an_owner_leads_to_its_stacks_which_show_their_labels),
+		ui_test(folded_stacks_are_called_other_in_the_tree_and_explained),
 		ui_test(a_kill_by_the_kernel_has_the_panel_and_no_size_or_stack),
 	};
 
