@@ -31,15 +31,13 @@ include src/local.mk
 include python/local.mk
 include sim/local.mk
 include tests/unit/local.mk
-include tests/unit/store_tests.mk
 include tests/e2e/local.mk
 include tests/tui/local.mk
 include tests/harm/local.mk
 include tests/fuzz/local.mk
 include tests/jobs/local.mk
 include tests/torch_npu/local.mk
-include tests/answers/why.mk
-include tests/answers/leak.mk
+include tests/answers/local.mk
 include bench/local.mk
 
 if !HAVE_CMOCKA

@@ -9,10 +9,6 @@ include src/tui/local.mk
 include src/cli/local.mk
 include src/hook/local.mk
 
-STORE_FILES += src/store/keyframe_incident.c src/store/keyframe_incident.h \
-	src/store/keyframe_moment.c src/store/keyframe_moment.h \
-	src/store/keyframe_timeline.c src/store/keyframe_timeline.h
-
 # The layers, each including only those above it here. The unit tests link the same library.
 noinst_LIBRARIES += libmemtop.a
 libmemtop_a_SOURCES = $(UTIL_FILES) $(IPC_FILES) $(MODEL_FILES) $(STORE_FILES) $(ANALYSIS_FILES) \

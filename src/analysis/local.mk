@@ -1,12 +1,35 @@
 ANALYSIS_FILES = \
+	src/analysis/advice.c \
+	src/analysis/advice.h \
 	src/analysis/call_path.c \
 	src/analysis/call_path.h \
 	src/analysis/call_tree.c \
 	src/analysis/call_tree.h \
+	src/analysis/cause.c \
+	src/analysis/cause.h \
+	src/analysis/cause_facts.c \
+	src/analysis/cause_facts.h \
+	src/analysis/cause_growth.c \
+	src/analysis/cause_growth.h \
+	src/analysis/cause_words.c \
+	src/analysis/cause_words.h \
+	src/analysis/diff.c \
+	src/analysis/diff.h \
+	src/analysis/diff_match.c \
+	src/analysis/diff_match.h \
 	src/analysis/frames.c \
 	src/analysis/frames.h \
+	src/analysis/gaps.c \
+	src/analysis/gaps.h \
 	src/analysis/holders.c \
 	src/analysis/holders.h \
+	src/analysis/leak_forecast.c \
+	src/analysis/leak_leftovers.c \
+	src/analysis/leak_leftovers.h \
+	src/analysis/leak_rule.c \
+	src/analysis/leak_rule.h \
+	src/analysis/leaks.c \
+	src/analysis/leaks.h \
 	src/analysis/ledger.c \
 	src/analysis/ledger.h \
 	src/analysis/ledger_rows.c \

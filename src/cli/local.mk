@@ -4,16 +4,16 @@ CLI_FILES = \
 	src/cli/cli.c \
 	src/cli/cli.h \
 	src/cli/command_attach.c \
+	src/cli/command_check.c \
 	src/cli/command_ctl.c \
 	src/cli/command_demo.c \
+	src/cli/command_diff.c \
 	src/cli/command_doctor.c \
 	src/cli/command_ls.c \
 	src/cli/command_report.c \
 	src/cli/command_run.c \
 	src/cli/command_word.c \
 	src/cli/command_word.h \
-	src/cli/environment.c \
-	src/cli/environment.h \
 	src/cli/doctor.c \
 	src/cli/doctor.h \
 	src/cli/doctor_ascend.c \
@@ -23,6 +23,8 @@ CLI_FILES = \
 	src/cli/doctor_audit.c \
 	src/cli/doctor_audit.h \
 	src/cli/doctor_general.c \
+	src/cli/environment.c \
+	src/cli/environment.h \
 	src/cli/job_options.c \
 	src/cli/job_options.h \
 	src/cli/jobs.c \

@@ -3,6 +3,8 @@ COLLECTOR_FILES = \
 	src/collector/by_address.h \
 	src/collector/calls.c \
 	src/collector/calls.h \
+	src/collector/cgroup.c \
+	src/collector/cgroup.h \
 	src/collector/collector.c \
 	src/collector/collector.h \
 	src/collector/control.c \
@@ -35,6 +37,8 @@ COLLECTOR_FILES = \
 	src/collector/neighbours.h \
 	src/collector/occupancy.c \
 	src/collector/occupancy.h \
+	src/collector/oom_killer.c \
+	src/collector/oom_killer.h \
 	src/collector/parting.c \
 	src/collector/parting.h \
 	src/collector/poller.c \

@@ -2,8 +2,11 @@ EXPORT_FILES = \
 	src/export/json.c \
 	src/export/json_device.c \
 	src/export/json_device.h \
+	src/export/json_diff.c \
 	src/export/json_incident.c \
 	src/export/json_incident.h \
+	src/export/json_leaks.c \
+	src/export/json_leaks.h \
 	src/export/json_stacks.c \
 	src/export/json_stacks.h \
 	src/export/json_timeline.c \
@@ -12,8 +15,16 @@ EXPORT_FILES = \
 	src/export/json_value.h \
 	src/export/report.c \
 	src/export/report.h \
+	src/export/report_diff.h \
+	src/export/report_leaks.c \
+	src/export/report_leaks.h \
 	src/export/text.c \
+	src/export/text_check.c \
+	src/export/text_check.h \
+	src/export/text_diff.c \
 	src/export/text_incident.c \
+	src/export/text_leaks.c \
+	src/export/text_leaks.h \
 	src/export/text_parts.h \
 	src/export/text_timeline.c \
 	src/export/writer.c \

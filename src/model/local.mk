@@ -2,10 +2,14 @@ MODEL_FILES = \
 	src/model/apply.c \
 	src/model/books.c \
 	src/model/books.h \
+	src/model/carving.c \
+	src/model/carving.h \
 	src/model/curve.c \
 	src/model/curve.h \
 	src/model/defs.c \
 	src/model/defs.h \
+	src/model/evidence.c \
+	src/model/evidence.h \
 	src/model/fold.c \
 	src/model/fold.h \
 	src/model/incident.c \
@@ -35,4 +39,6 @@ MODEL_FILES = \
 	src/model/tally.h \
 	src/model/timeline.c \
 	src/model/timeline.h \
+	src/model/trend_climb.c \
+	src/model/trend_climb.h \
 	src/model/usage.h

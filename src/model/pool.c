@@ -182,7 +182,8 @@ void pool_begin_arena(struct model *model, struct process *process, const struct
 	struct tally *tally;
 	struct block *arena;
 
-	if (!event->addr || !source_info(event->source)->caches ||
+	if (!event->addr ||
+	    (!source_is_inner_pool(event->source) && event->source != SOURCE_CUSTOM) ||
 	    !(tally = books_reserved(model, event->process, located.device, event->source, parent)))
 		return;
 	pool_end_arena(model, process, event);

@@ -241,7 +241,8 @@ static void codec_tokens(struct codec *codec, const struct model *model, struct 
 	}
 	while (!codec->out && (handle = codec_unsigned(codec, 0))) {
 		segment = table_find(&process->handles, handle);
-		if (!codec_require(codec, segment && !segment->token))
+		codec_require(codec, segment && !segment->token);
+		if (!segment || codec->failed)
 			return;
 		CODEC_UNSIGNED(codec, segment->token);
 		share_list(model, process, segment);

@@ -17,6 +17,12 @@ STORE_FILES = \
 	src/store/keyframe.h \
 	src/store/keyframe_defs.c \
 	src/store/keyframe_defs.h \
+	src/store/keyframe_incident.c \
+	src/store/keyframe_incident.h \
+	src/store/keyframe_moment.c \
+	src/store/keyframe_moment.h \
+	src/store/keyframe_timeline.c \
+	src/store/keyframe_timeline.h \
 	src/store/record_codec.c \
 	src/store/record_codec.h \
 	src/store/recorder.c \

@@ -189,6 +189,7 @@ def cgroup():
         directory.rmdir()
 
 
+@pytest.mark.skipif(not own_cgroup(), reason="this machine allows no new memory cgroup")
 @pytest.mark.parametrize("tail", ["exec {}", "{}; exit 3"], ids=["command", "worker"])
 def test_the_real_kernel_kills_a_job_at_its_limit(cgroup, memtop, tail):
     script = memtop.script(
@@ -209,7 +210,3 @@ def test_the_real_kernel_kills_a_job_at_its_limit(cgroup, memtop, tail):
     (oom,) = memtop.report("job.memtop")["ooms"]
     assert (oom["pid"], oom["cause"], oom["limit"]) == (pid, "limit", LIMIT)
     assert 200 * MiB < oom["holders"][0]["live"] < GiB and HEADLINE in job.stderr
-
-
-# Most containers allow no new cgroup, and the mocked ones must then do.
-test_the_real_kernel_kills_a_job_at_its_limit.__test__ = bool(own_cgroup())

@@ -17,8 +17,11 @@ UNIT_TESTS = \
 	tests/unit/store_chunk_test \
 	tests/unit/store_codec_test \
 	tests/unit/store_format_test \
+	tests/unit/store_limits_test \
 	tests/unit/store_mutation_test \
 	tests/unit/store_recorder_test \
+	tests/unit/store_rolling_test \
+	tests/unit/store_seeker_test \
 	tests/unit/store_stream_test \
 	tests/unit/util_cxxname_test \
 	tests/unit/util_format_test \
@@ -32,7 +35,8 @@ TESTS += $(UNIT_TESTS)
 check_LIBRARIES = tests/unit/libsupport.a
 tests_unit_libsupport_a_SOURCES = \
 	tests/unit/job.c tests/unit/job.h tests/unit/random_job.c tests/unit/random_job.h \
-	tests/unit/reports.c tests/unit/reports.h tests/unit/unit.h
+	tests/unit/reports.c tests/unit/reports.h tests/unit/store_file.c tests/unit/store_file.h \
+	tests/unit/unit.h
 UNIT_LIBS = tests/unit/libsupport.a $(MEMTOP_LIBS) $(CMOCKA_LIBS)
 
 # The hook's part is in no library. Flags of its own keep its object apart from the hook's.
@@ -56,8 +60,11 @@ tests_unit_model_timeline_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_chunk_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_codec_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_format_test_LDADD = $(UNIT_LIBS)
+tests_unit_store_limits_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_mutation_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_recorder_test_LDADD = $(UNIT_LIBS)
+tests_unit_store_rolling_test_LDADD = $(UNIT_LIBS)
+tests_unit_store_seeker_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_stream_test_LDADD = $(UNIT_LIBS)
 tests_unit_util_cxxname_test_LDADD = $(UNIT_LIBS)
 tests_unit_util_format_test_LDADD = $(UNIT_LIBS)
