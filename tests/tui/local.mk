@@ -1,5 +1,5 @@
 EXTRA_DIST += tests/tui/conftest.py tests/tui/stage.h tests/tui/terminal.py \
-	tests/tui/test_answers.py tests/tui/test_life.py tests/tui/test_processes.py tests/tui/test_time.py \
+	tests/tui/test_answers.py tests/tui/test_life.py tests/tui/test_process_views.py tests/tui/test_time.py \
 	tests/tui/test_views.py
 
 if HAVE_CMOCKA
