@@ -225,15 +225,22 @@ static void pass_on(const struct supervised *job, int witness, int signal_number
 	sigtimedwait(&same, NULL, &at_once);
 }
 
-/* False at the end of the collector's text. */
-static bool relay_text(int link)
+enum link_state {
+	LINK_OPEN,
+	LINK_FINISHED, /* the collector has said all */
+	LINK_BROKEN,
+};
+
+static enum link_state relay_text(int link)
 {
 	char text[4096];
 	ssize_t got = read(link, text, sizeof(text));
+	bool is_last = got > 0 && !text[got - 1];
 
-	if (got > 0)
-		write_all(STDERR_FILENO, text, got);
-	return got > 0;
+	if (got <= 0)
+		return LINK_BROKEN;
+	write_all(STDERR_FILENO, text, got - is_last);
+	return is_last ? LINK_FINISHED : LINK_OPEN;
 }
 
 /* Waits for text, and then for room: a stalled stderr must not hold up the job's signals. */
@@ -241,7 +248,7 @@ static struct pollfd relay_step(int link, struct pollfd ready)
 {
 	if (ready.fd == link)
 		return (struct pollfd){ STDERR_FILENO, POLLOUT };
-	return (struct pollfd){ relay_text(link) ? link : -1, POLLIN };
+	return (struct pollfd){ relay_text(link) == LINK_OPEN ? link : -1, POLLIN };
 }
 
 /* Reaps others too, since as a container's first process we inherit every orphan. */
@@ -266,23 +273,25 @@ static int next_signal(int signals)
 	return 0;
 }
 
-/* False if the collector is stuck, or the user has tired of waiting for it. */
-static bool relay_last_text(int link, int signals)
+/* Still open if the collector is stuck, or the user has tired of waiting for it. */
+static enum link_state relay_last_text(int link, int signals)
 {
 	uint64_t start_ns = clock_now_ns(), waited_ms = 0;
 	struct pollfd text = { link, POLLIN };
 
 	while (waited_ms < COLLECTOR_PATIENCE_MS) {
 		if (poll(&text, 1, 100) == 1) {
-			if (!relay_text(link))
-				return true;
+			enum link_state state = relay_text(link);
+
+			if (state != LINK_OPEN)
+				return state;
 			continue;
 		}
 		waited_ms = (clock_now_ns() - start_ns) / MILLISECOND;
 		if (next_signal(signals) && waited_ms > DEAF_MS)
 			break;
 	}
-	return false;
+	return LINK_OPEN;
 }
 
 int supervise_wait(struct supervised *job)
@@ -296,6 +305,7 @@ int supervise_wait(struct supervised *job)
 		[SIGNALS] = { signalfd(-1, &job->handled, SFD_CLOEXEC | SFD_NONBLOCK), POLLIN },
 		[TEXT] = { job->link, POLLIN },
 	};
+	enum link_state state;
 	int caught;
 
 	if (job->log_fd >= 0)
@@ -308,13 +318,14 @@ int supervise_wait(struct supervised *job)
 			pass_on(job, witness, caught);
 	}
 	send_news(job, (struct launch_news){ LAUNCH_EXITED, status });
-	if (waits[TEXT].fd < 0)
+	state = waits[TEXT].fd < 0 ? LINK_BROKEN : relay_last_text(job->link, waits[SIGNALS].fd);
+	if (state == LINK_BROKEN)
 		return complain(
 			exit_status(status),
 			"the collector ended before the job did, so there is no summary%s%s",
 			job->recording_path ? ", and this recording stops short: " : ".",
 			job->recording_path ? job->recording_path : "");
-	if (!relay_last_text(job->link, waits[SIGNALS].fd))
+	if (state == LINK_OPEN)
 		complain(0, "the collector does not answer, so there is no summary.");
 	return exit_status(status);
 }

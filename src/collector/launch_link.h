@@ -1,6 +1,6 @@
 /*
  * What a launcher and the collector say to each other. The launcher sends news. It receives text
- * for the user's stderr, and then the end of the stream, once it may return.
+ * for the user's stderr, and once it may return, a zero byte and the end of the stream.
  */
 #ifndef MEMTOP_COLLECTOR_LAUNCH_LINK_H
 #define MEMTOP_COLLECTOR_LAUNCH_LINK_H

@@ -228,9 +228,10 @@ void launcher_send(struct launcher *launcher, const void *bytes, size_t len)
 
 void launcher_release(struct launcher *launcher)
 {
+	/* Without it, the end of the stream could as well be our death. */
+	if (launcher->link && !launcher->is_released)
+		bufferevent_write(launcher->link, "", 1);
 	launcher->is_released = true;
-	if (launcher->link && !evbuffer_get_length(bufferevent_get_output(launcher->link)))
-		close_link(launcher);
 }
 
 void launchers_free(struct launchers *launchers)

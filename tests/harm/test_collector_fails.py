@@ -7,7 +7,7 @@ import time
 
 import pytest
 from compare import JOB, check_totals, python_job, read_books, slow
-from harness import device, wait_for
+from harness import device, state_of, wait_for
 
 ROUNDS = 40
 SEEDS = [0, 1, *map(slow, range(2, 12))]
@@ -77,6 +77,17 @@ def test_the_job_runs_to_its_end_after_a_kill(memtop, seed):
     assert len(read_books(memtop)) == ROUNDS + 1
     (line,) = trial.job.stderr.splitlines()
     assert line.startswith("memtop: the collector ended before the job did")
+
+
+def test_a_kill_after_the_jobs_end_and_before_the_summary_is_told_too(memtop):
+    job = memtop.start("hal.alloc(MiB); pause(os.getpid())", "-q", "-o", "job.memtop")
+    pid = job.hear()
+    (collector,) = memtop.processes("memtop-collector")
+    os.kill(collector, signal.SIGSTOP)
+    job.resume()
+    wait_for(lambda: state_of(pid) == "X", "the launcher to reap the job")
+    os.kill(collector, signal.SIGKILL)
+    assert job.finish() == 0 and "this recording stops short" in job.stderr
 
 
 @pytest.mark.slow
