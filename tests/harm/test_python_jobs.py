@@ -157,7 +157,7 @@ def test_python_and_c_frames_are_merged_in_the_order_of_the_calls(memtop, python
         terminal.run("replay", watched.path, "--at", "exit")
         terminal.sees("third_python")
         terminal.press("2", "v", "v", "v", "f")
-        screen = terminal.sees("Flame graph", "ffi_call")
+        screen = terminal.sees("Flame graph", "ffi_call", "bsearch", "third_python")
     calls = re.findall(r"^ [▏▸]\w*?(first_python|second_python|third_python|bsearch)", screen, re.M)
     assert calls == ["first_python", "second_python", "bsearch", "third_python"]
 

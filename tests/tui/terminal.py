@@ -43,8 +43,12 @@ class Terminal:
         seen = [""]
 
         def holds() -> bool:
-            seen[0] = self.text()
-            return bool(condition(seen[0]))
+            # Twice running, since the first look may have caught a redraw half done.
+            for _ in range(2):
+                seen[0] = self.text()
+                if not condition(seen[0]):
+                    return False
+            return True
 
         try:
             wait_for(holds, what, patience=PATIENCE)
