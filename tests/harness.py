@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -31,6 +32,9 @@ PATIENCE = 60.0  # seconds: only a hang takes that long, however busy the machin
 # What would change how memtop, the simulator or Python behaves.
 FOREIGN = ("MEMTOP_", "SIMNPU_", "ASCEND_", "MSTX_", "PYTORCH_", "HCCL_", "PYTHON", "LD_PRELOAD")
 RANKS = ("RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")
+
+# All that LeakSanitizer says when close() kills a memtop that was already on its way out.
+KILLED_IN_LEAK_CHECK = re.compile(r"==\d+==Unable to get registers from thread \d+\.\n")
 
 # What a job's script starts with: the simulator, and two ways to talk to the test.
 PRELUDE = """\
@@ -275,7 +279,8 @@ class Memtop:
             for job in self._jobs:
                 job.close()
             wait_for(lambda: not any(map(is_running, collectors)), "the collector to end")
-            reports = [path.read_text() for path in self.tmpdir.glob("sanitizer*")]
+            logs = [path.read_text() for path in self.tmpdir.glob("sanitizer*")]
+            reports = [log for log in logs if KILLED_IN_LEAK_CHECK.sub("", log)]
             assert not reports, reports[0]
         finally:
             self._kill(self.processes())
