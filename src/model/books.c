@@ -163,16 +163,15 @@ static struct totals sum_pools(const struct usage *usage)
 }
 
 /* The figure whose maximum is "the peak": pools' used bytes, and driver bytes outside pools. */
-static int64_t demand_of(const struct usage *usage)
+static int64_t demand_of(const struct usage *usage, struct totals pools)
 {
-	return sum_pools(usage).used + usage->sources[SOURCE_DRIVER].used +
+	return pools.used + usage->sources[SOURCE_DRIVER].used +
 	       usage->sources[SOURCE_PINNED].used - usage->in_pools - usage->fresh - usage->asleep;
 }
 
-static void draw_curves(struct device *device, uint64_t time_ns)
+static void draw_curves(struct device *device, uint64_t time_ns, struct totals pools)
 {
 	const struct usage *usage = &device->usage;
-	struct totals pools = sum_pools(usage);
 	bool is_host = usage->device == DEVICE_HOST;
 	int64_t series[MAIN_SERIES_COUNT] = {
 		[SERIES_USED] = pools.used,
@@ -198,7 +197,7 @@ static void follow_process(struct model *model, const struct tally *changed, boo
 	struct progress *progress = &model->processes.items[changed->key.process].progress;
 	enum side side = changed->key.device == DEVICE_HOST ? SIDE_HOST : SIDE_ACCELERATORS;
 	struct usage *usage = usage_of(model, changed, 1);
-	int64_t demand = demand_of(usage);
+	int64_t demand = demand_of(usage, sum_pools(usage));
 
 	progress->level[side] += demand - usage->demand;
 	usage->demand = demand;
@@ -216,7 +215,8 @@ void books_move(struct model *model, struct tally *from, struct tally *to, int64
 	books_add(model, to, (struct tally_value){ bytes, 1, 0 });
 	books_count(model, from, -1, 0);
 	books_count(model, to, 1, 0);
-	if (demand_of(&device->usage) == device->peak && !device->usage.fresh) {
+	if (demand_of(&device->usage, sum_pools(&device->usage)) == device->peak &&
+	    !device->usage.fresh) {
 		device->peak_ns = model->time_ns;
 		tallies_copy(&model->tallies, &device->at_peak);
 	}
@@ -230,7 +230,8 @@ void books_follow_heir(struct model *model, const struct tally *changed)
 void books_close(struct model *model, const struct tally *changed)
 {
 	struct device *device = device_of(model, changed);
-	int64_t demand = demand_of(&device->usage);
+	struct totals pools = sum_pools(&device->usage);
+	int64_t demand = demand_of(&device->usage, pools);
 	/* Polled figures lag. One that arrives while the peak lasts belongs in its picture. */
 	bool completes_peak = demand == device->peak && changed->key.kind > TALLY_RESERVED &&
 			      changed->value.blocks && device->rss >= device->peak_rss &&
@@ -239,7 +240,7 @@ void books_close(struct model *model, const struct tally *changed)
 	note_peaks(&device->usage);
 	if (changed->key.process)
 		follow_process(model, changed, true);
-	draw_curves(device, model->time_ns);
+	draw_curves(device, model->time_ns, pools);
 	if (demand > device->peak || completes_peak) {
 		device->peak_ns = demand > device->peak ? device->moved_ns : model->time_ns;
 		device->peak = demand;
@@ -250,7 +251,9 @@ void books_close(struct model *model, const struct tally *changed)
 
 void books_close_below_peak(struct model *model, const struct tally *changed)
 {
+	struct device *device = device_of(model, changed);
+
 	if (changed->key.process)
 		follow_process(model, changed, false);
-	draw_curves(device_of(model, changed), model->time_ns);
+	draw_curves(device, model->time_ns, sum_pools(&device->usage));
 }

@@ -1,14 +1,7 @@
 #include "model/registration.h"
 
 #include "model/books.h"
-
-static int64_t overlap(const struct block *block, const struct event *event)
-{
-	uint64_t start = MAX(block->addr, event->addr);
-	uint64_t end = MIN(block->addr + block->size, event->addr + event->size);
-
-	return end > start ? (int64_t)(end - start) : 0;
-}
+#include "model/segment.h"
 
 /* How many of the event's bytes lie in the table's blocks of that source. */
 static int64_t bytes_within(const struct model *model, const struct table *table, unsigned source,
@@ -22,7 +15,7 @@ static int64_t bytes_within(const struct model *model, const struct table *table
 		return event->size;
 	for (block = NULL; (block = table_next(table, block));)
 		if (books_tally(model, block->tally)->key.source == source)
-			bytes += overlap(block, event);
+			bytes += block_overlap(block, event->addr, event->size);
 	return MIN(bytes, event->size);
 }
 

@@ -240,12 +240,6 @@ struct tally *range_unmap(struct model *model, struct process *process, uint64_t
 	return segment_release(model, process, name);
 }
 
-static int64_t overlap(const struct range *range, const struct block *block)
-{
-	return (int64_t)(MIN(range->start + range->size, block->addr + block->size) -
-			 MAX(range->start, block->addr));
-}
-
 int64_t ranges_claim(struct model *model, struct process *process, const struct block *region,
 		     unsigned pool)
 {
@@ -271,7 +265,7 @@ int64_t ranges_enter(struct model *model, struct process *process, const struct 
 	for (size_t i = range_search(process, block->addr);
 	     (range = range_before(process, i, block->addr + block->size)); i++) {
 		range->blocks++;
-		change_used(model, process, range, overlap(range, block));
+		change_used(model, process, range, block_overlap(block, range->start, range->size));
 		is_claimed &= range->owner != SOURCE_DRIVER;
 	}
 	return is_claimed ? 0 : ranges_claim(model, process, block, pool);
@@ -285,7 +279,8 @@ void ranges_leave(struct model *model, struct process *process, const struct blo
 	while ((range = range_before(process, i, block->addr + block->size))) {
 		range->blocks -= range->blocks > 0;
 		change_used(model, process, range,
-			    range->blocks ? -overlap(range, block) : -range->used);
+			    range->blocks ? -block_overlap(block, range->start, range->size)
+					  : -range->used);
 		if (range->hollow && !range->blocks)
 			vec_remove(&process->ranges, i);
 		else

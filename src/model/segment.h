@@ -7,6 +7,14 @@
 
 #include "model/model.h"
 
+/* How many of the block's bytes lie in those addresses. */
+static inline int64_t block_overlap(const struct block *block, uint64_t start, int64_t size)
+{
+	uint64_t from = MAX(block->addr, start), to = MIN(block->addr + block->size, start + size);
+
+	return to > from ? (int64_t)(to - from) : 0;
+}
+
 struct segment *segment_find(const struct process *process, struct segment_name name);
 
 /* The range that holds addr, and the segment behind a range. Either may be NULL. */
