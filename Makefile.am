@@ -38,6 +38,14 @@ include tests/fuzz/local.mk
 include tests/jobs/local.mk
 include tests/torch_npu/local.mk
 include tests/answers/local.mk
+include tests/heap/local.mk
+include tests/pack/local.mk
+include tests/cuda/local.mk
+include tests/gpu/local.mk
+include tests/ops/local.mk
+include tests/waste/local.mk
+include tests/export/local.mk
+include tests/nodes/local.mk
 include bench/local.mk
 
 if !HAVE_CMOCKA

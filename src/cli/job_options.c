@@ -21,6 +21,8 @@ enum {
 	DEPTH,
 	STEPS,
 	PAUSED,
+	HEAP,
+	OPS,
 	NO_POOLS,
 	ATB,
 	NO_ATB,
@@ -29,8 +31,8 @@ enum {
 };
 
 static const struct {
-	int id; /* below 256, also its short form */
-	const char *name, *value, *help;
+	int id;				 /* below 256, also its short form */
+	const char *name, *value, *help; /* a value in brackets may be left out */
 } table[] = {
 	{ 'o', "output", "FILE", "record everything to FILE" },
 	{ KEEP, "keep", "SIZE", "without -o, the newest SIZE stays if the job fails (256M)" },
@@ -42,6 +44,8 @@ static const struct {
 	{ DEPTH, "depth", "N", "frames kept of a stack, from both its ends (default 256)" },
 	{ STEPS, "steps", "LIST", "stacks only in these marked steps, as in 2,10-12" },
 	{ PAUSED, "paused", NULL, "no stacks until 'memtop ctl JOB resume'" },
+	{ HEAP, "heap", "[=all]", "also malloc, new and mmap: a sample, or every block" },
+	{ OPS, "ops", NULL, "also operators, kernels and accesses; slow, for a few steps" },
 	{ NO_POOLS, "no-pools", NULL, "leave all of the frameworks' reporting off" },
 	{ ATB, "atb", NULL, "switch ATB's reporting on too; read the manual first" },
 	{ NO_ATB, "no-atb", NULL, "leave ATB's off (default)" },
@@ -60,7 +64,8 @@ void job_options_put_help(struct buf *out)
 			buf_printf(out, "  -%c, --%s", table[i].id, table[i].name);
 		else
 			buf_printf(out, "  --%s", table[i].name);
-		buf_printf(out, " %s", table[i].value ? table[i].value : "");
+		if (table[i].value)
+			buf_printf(out, "%s%s", *table[i].value == '[' ? "" : " ", table[i].value);
 		buf_printf(out, "%*s%s\n", 22 - (int)(out->len - start), "", table[i].help);
 	}
 }
@@ -86,6 +91,27 @@ static int parse_stacks(const char *value, uint32_t *features)
 	}
 	return complain(EXIT_USAGE, "--stacks takes both, python, native or none, not '%s'.",
 			value);
+}
+
+static int parse_heap(const char *value, uint32_t *features)
+{
+	*features = (*features & ~FEATURE_WHOLE_HEAP) | FEATURE_HEAP;
+	if (!value || strcasecmp(value, "sampled") == 0 || strcasecmp(value, "sample") == 0)
+		return GO_ON;
+	if (strcasecmp(value, "all") != 0)
+		return complain(EXIT_USAGE, "--heap takes =all or =sampled, not '%s'.", value);
+	*features |= FEATURE_WHOLE_HEAP;
+	return GO_ON;
+}
+
+/* An optional value needs its '=', but "--heap all -- CMD" is what people type. */
+static const char *heap_value(char **argv)
+{
+	const char *next = argv[optind];
+
+	if (!optarg && next && (strcmp(next, "all") == 0 || strcmp(next, "sampled") == 0))
+		return argv[optind++];
+	return optarg;
 }
 
 int parse_oom_option(const char *value, bool *shows_recovered)
@@ -137,6 +163,11 @@ static int take(struct job_options *options, int id, char **argv)
 	case PAUSED:
 		options->terms.starts_paused = true;
 		return GO_ON;
+	case HEAP:
+		return parse_heap(heap_value(argv), &options->terms.coverage.features);
+	case OPS:
+		options->terms.coverage.features |= FEATURE_OPS;
+		return GO_ON;
 	case NO_POOLS:
 		options->terms.coverage.features &= ~FEATURE_POOLS;
 		return GO_ON;
@@ -175,6 +206,11 @@ static int reconcile(struct job_options *options)
 	return GO_ON;
 }
 
+static int argument_kind(const char *value)
+{
+	return !value ? no_argument : *value == '[' ? optional_argument : required_argument;
+}
+
 int job_options_parse(struct job_options *options, int argc, char **argv)
 {
 	struct option long_options[ARRAY_LEN(table) + 1] = { 0 };
@@ -184,8 +220,7 @@ int job_options_parse(struct job_options *options, int argc, char **argv)
 
 	*options = (struct job_options){ .terms = { { FEATURE_DEFAULT, DEFAULT_DEPTH }, UNKNOWN } };
 	for (size_t i = 0; i < ARRAY_LEN(table); i++)
-		long_options[i] = (struct option){ table[i].name,
-						   table[i].value ? required_argument : no_argument,
+		long_options[i] = (struct option){ table[i].name, argument_kind(table[i].value),
 						   NULL, table[i].id };
 	while (status == GO_ON && (id = getopt_long(argc, argv, letters, long_options, NULL)) != -1)
 		status = take(options, id, argv);

@@ -28,8 +28,11 @@ enum feature {
 	FEATURE_PYTHON_STACKS = 2,
 	FEATURE_POOLS = 4,
 	FEATURE_ATB = 8,
-	FEATURE_ALL = 15,
-	FEATURE_DEFAULT = FEATURE_ALL & ~FEATURE_ATB,
+	FEATURE_HEAP = 16,
+	FEATURE_WHOLE_HEAP = 32, /* with FEATURE_HEAP: every block, and not a sample */
+	FEATURE_OPS = 64,
+	FEATURE_ALL = 127,
+	FEATURE_DEFAULT = FEATURE_NATIVE_STACKS | FEATURE_PYTHON_STACKS | FEATURE_POOLS,
 };
 
 /* The first of these that holds a number is a process's rank. */

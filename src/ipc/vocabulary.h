@@ -7,6 +7,7 @@
 enum device_kind {
 	DEVICE_KIND_HOST,
 	DEVICE_KIND_NPU,
+	DEVICE_KIND_CUDA,
 	DEVICE_KIND_COUNT,
 };
 
@@ -44,6 +45,8 @@ enum source {
 	SOURCE_MANAGED,	      /* addresses whose pages lie wherever they were last touched */
 	SOURCE_CUSTOM,	      /* allocators that report themselves */
 	SOURCE_CUSTOM_NESTED, /* the same, inside another pool's block */
+	SOURCE_HEAP,	      /* the malloc family and `new` */
+	SOURCE_MMAP,	      /* anonymous mappings */
 	SOURCE_COUNT,
 };
 
@@ -87,6 +90,18 @@ enum mark_kind {
 	MARK_INIT, /* of the vendor's runtime */
 	MARK_FINALIZE,
 	MARK_KIND_COUNT,
+};
+
+enum op_kind {
+	OP_ATEN,
+	OP_ATB,
+	OP_ATB_KERNEL, /* inside an ATB operation */
+	OP_KIND_COUNT,
+};
+
+enum access_flag {
+	ACCESS_READ = 1,
+	ACCESS_WRITE = 2,
 };
 
 #endif

@@ -10,7 +10,7 @@
 
 #include "ipc/vocabulary.h"
 
-#define WIRE_VERSION 2
+#define WIRE_VERSION 3
 
 /* torch_npu reports its pool only if a preloaded file's name ends in libascend_kernel_hook.so. */
 #define HOOK_FILE "memtop-libascend_kernel_hook.so"
@@ -68,6 +68,7 @@ enum wire_type {
 	WIRE_CUSTOM_FREE,     /* addr */
 	WIRE_CUSTOM_RESERVE,  /* addr, size */
 	WIRE_CUSTOM_RELEASE,  /* addr */
+	WIRE_OP_END,	      /* of the thread's innermost operator */
 
 	/* Text may follow these, with no terminator. */
 	WIRE_FIRST_WITH_TEXT,
@@ -77,6 +78,10 @@ enum wire_type {
 	WIRE_LABEL,			  /* aux is how many labels the thread is now inside */
 	WIRE_LABEL_BLOCK,		  /* addr */
 	WIRE_CUSTOM_ALLOC,		  /* addr, size; the text names the pool */
+	WIRE_OP_BEGIN,			  /* as RECORD_OP_BEGIN, and so on; the text becomes aux */
+	WIRE_ACCESS,
+	WIRE_KERNEL_LAUNCH,
+	WIRE_KERNEL_RUN,
 };
 
 struct wire_event {

@@ -19,11 +19,15 @@ const struct source_info source_infos[SOURCE_COUNT] = {
 	[SOURCE_MANAGED] = { "managed", "managed", .from_driver = true, .nested = true },
 	[SOURCE_CUSTOM] = { "custom", "custom", .caches = true },
 	[SOURCE_CUSTOM_NESTED] = { "custom_nested", "custom", .caches = true, .nested = true },
+	[SOURCE_HEAP] = { "heap", "heap" },
+	[SOURCE_MMAP] = { "mmap", "mmap" },
 };
 
 static const struct vendor_info vendors[DEVICE_KIND_COUNT] = {
 	[DEVICE_KIND_NPU] = { "npu", "HAL", "halMemAlloc", "halMemCreate",
 			      "DRV_ERROR_OUT_OF_MEMORY", "libascend_hal.so" },
+	[DEVICE_KIND_CUDA] = { "cuda", "CUDA", "cuMemAlloc", "cuMemCreate",
+			       "CUDA_ERROR_OUT_OF_MEMORY", "libcuda.so" },
 };
 
 /* clang-format off */

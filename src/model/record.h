@@ -52,6 +52,12 @@ enum record_type {
 	RECORD_REFUSAL =
 		62, /* the source has given up on size; aux is the limit that it has, or 0 */
 	RECORD_RELABEL = 63, /* the source's block at addr now has this stack */
+	/* Operators nest, thread by thread. In these, aux is a string. */
+	RECORD_OP_BEGIN = 64, /* module is an enum op_kind, aux the name; addr, size: a workspace */
+	RECORD_OP_END = 65,   /* of the thread's innermost */
+	RECORD_ACCESS = 66,   /* by that: addr, size, enum access_flag; aux is as "float32[2,3]" */
+	RECORD_KERNEL_LAUNCH = 67, /* aux is the name, addr the stream */
+	RECORD_KERNEL_RUN = 68,	   /* the same; it ran for size nanoseconds */
 	RECORD_TYPE_LIMIT,
 };
 
