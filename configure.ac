@@ -28,6 +28,7 @@ MEMTOP_PACKAGE([UNWIND], [libunwind], [libunwind-dev], [libunwind-devel])
 MEMTOP_PACKAGE([DW], [libdw libelf], [libdw-dev], [elfutils-devel])
 MEMTOP_PACKAGE([ZSTD], [libzstd], [libzstd-dev], [libzstd-devel])
 MEMTOP_PACKAGE([JANSSON], [jansson], [libjansson-dev], [jansson-devel])
+MEMTOP_PACKAGE([SQLITE], [sqlite3], [libsqlite3-dev], [sqlite-devel])
 MEMTOP_REPORT_MISSING
 
 # Only `make check` needs cmocka, so its absence stops that and not the build.

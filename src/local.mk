@@ -15,8 +15,9 @@ libmemtop_a_SOURCES = $(UTIL_FILES) $(IPC_FILES) $(MODEL_FILES) $(STORE_FILES) $
 	$(EXPORT_FILES) $(COLLECTOR_FILES) $(TUI_FILES) $(CLI_FILES)
 libmemtop_a_CPPFLAGS = $(AM_CPPFLAGS) -DBINDIR_TO_PKGLIBDIR='"$(BINDIR_TO_PKGLIBDIR)"'
 libmemtop_a_CFLAGS = $(AM_CFLAGS) $(NCURSES_CFLAGS) $(EVENT_CFLAGS) $(DW_CFLAGS) $(ZSTD_CFLAGS) \
-	$(JANSSON_CFLAGS)
-MEMTOP_LIBS = libmemtop.a $(NCURSES_LIBS) $(EVENT_LIBS) $(DW_LIBS) $(ZSTD_LIBS) $(JANSSON_LIBS) -ldl
+	$(JANSSON_CFLAGS) $(SQLITE_CFLAGS)
+MEMTOP_LIBS = libmemtop.a $(NCURSES_LIBS) $(EVENT_LIBS) $(DW_LIBS) $(ZSTD_LIBS) $(JANSSON_LIBS) \
+	$(SQLITE_LIBS) -ldl
 
 # Relative, so that an installed tree can be moved.
 BINDIR_TO_PKGLIBDIR = $(shell realpath -m -s --relative-to='$(bindir)' '$(pkglibdir)')
