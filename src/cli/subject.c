@@ -39,7 +39,7 @@ bool subject_open(struct subject *subject, const char *source)
 {
 	char *socket_path = NULL, *why = NULL;
 
-	*subject = (struct subject){ .is_live = !means_file(source) };
+	*subject = (struct subject){ .source = source, .is_live = !means_file(source) };
 	if (subject->is_live && (socket_path = jobs_find(source, true)))
 		subject->stream = source_glance(socket_path, &why);
 	if (!subject->is_live && (subject->seeker = seeker_open(source, &why)))
@@ -56,6 +56,8 @@ bool subject_open(struct subject *subject, const char *source)
 
 void subject_close(struct subject *subject)
 {
+	free(subject->node);
+	free(subject->refusal);
 	moment_free(&subject->moment);
 	model_free(subject->past);
 	seeker_close(subject->seeker);
@@ -110,7 +112,7 @@ static char *resolve(struct subject *subject)
 	return why;
 }
 
-bool subject_look_at(struct subject *subject, const struct when *when)
+char *subject_try(struct subject *subject, const struct when *when)
 {
 	char *why;
 
@@ -125,15 +127,27 @@ bool subject_look_at(struct subject *subject, const struct when *when)
 	why = resolve(subject);
 	if (!why && subject->when.must_seek)
 		why = seek(subject, subject->when.time_ns, &subject->when);
-	if (why)
-		return complain_with(false, why);
-	if (!subject->when.must_seek)
-		return true;
+	if (why || !subject->when.must_seek)
+		return why;
 	if (seeker_is_approximate(subject->seeker) && !subject->shortfall)
 		subject->shortfall = "The recording is damaged before that instant, so its figures "
 				     "are approximate.";
 	subject->then = subject->past = seeker_take_model(subject->seeker);
 	frame_names_borrow(subject->past, subject->model);
 	moment_take_now(&subject->moment, subject->past);
-	return true;
+	return NULL;
+}
+
+bool subject_look_at(struct subject *subject, const struct when *when)
+{
+	char *why = subject_try(subject, when);
+
+	return !why || complain_with(false, why);
+}
+
+struct seeker *subject_seeker(struct subject *subject)
+{
+	if (!subject->seeker)
+		subject->seeker = seeker_open_live(subject->model, subject->model->time_ns);
+	return subject->seeker;
 }

@@ -11,7 +11,14 @@
 struct subject {
 	const struct model *model; /* the whole run, as far as it has got */
 	const char *shortfall;	   /* sentences on what is missing, or NULL */
+	const char *source;
 	bool is_live;
+	bool is_remote; /* the paths and pids in its model are of another machine */
+
+	/* Set by subjects_open() and subjects_look_at(), for one node of several. */
+	char *node;	    /* its name, which no other has */
+	uint64_t offset_ns; /* how long after the first node it started */
+	char *refusal;	    /* why it lacks the instant, or NULL */
 
 	/* Set by subject_look_at(), and good until the next. */
 	struct when when; /* resolved */
@@ -28,6 +35,15 @@ void subject_close(struct subject *subject); /* also after a failure */
 
 /* NULL is the default: now for a running job, else the last OOM that no retry cured or the peak. */
 bool subject_look_at(struct subject *subject, const struct when *when);
+
+/* The same without a complaint: NULL, or a sentence to be freed. */
+char *subject_try(struct subject *subject, const struct when *when);
+
+/*
+ * Its recording, which stays the subject's. A running job's reaches the model's time if it can, and
+ * one on another machine is copied here first. NULL, in silence, if a running job has none.
+ */
+struct seeker *subject_seeker(struct subject *subject);
 
 /* For a file that did not open, whose name may be a job's. Frees why, and returns false. */
 bool subject_complain_of_file(const char *path, char *why);

@@ -1,0 +1,171 @@
+#include "cli/subjects.h"
+
+#include <unistd.h>
+
+#include "analysis/nodes.h"
+#include "cli/cli.h"
+#include "cli/jobs.h"
+
+bool source_take_when(char *word, struct when *when)
+{
+	if (!strchr(word, '@') || access(word, F_OK) == 0 || jobs_include(word))
+		return false;
+	for (char *at = strchr(word + 1, '@'); at; at = strchr(at + 1, '@')) {
+		if (when_parse(at + 1, when)) {
+			*at = '\0';
+			return true;
+		}
+	}
+	return false;
+}
+
+static const char *recorded_machine(const struct subject *subject)
+{
+	return model_string(subject->model, subject->model->job.node);
+}
+
+/* Its bytes would count twice. */
+static bool has_twins(const struct subjects *subjects)
+{
+	vec_each(one, &subjects->all)
+		for (const struct subject *other = subjects->all.items; other < one; other++)
+			if (one->model->job.started_unix_ns == other->model->job.started_unix_ns &&
+			    strcmp(recorded_machine(one), recorded_machine(other)) == 0)
+				return complain(true, "%s and %s are the same node. Give it once.",
+						other->source, one->source);
+	return false;
+}
+
+static void choose_names(struct subjects *subjects)
+{
+	VEC(struct node_naming) namings = { 0 };
+	size_t at = 0;
+
+	vec_each(subject, &subjects->all)
+		*vec_add(&namings) =
+			(struct node_naming){ subject->source, recorded_machine(subject) };
+	vec_each(absentee, &subjects->absent)
+		*vec_add(&namings) = (struct node_naming){ absentee->source };
+	nodes_choose_names(namings.items, namings.count);
+	vec_each(subject, &subjects->all)
+		subject->node = namings.items[at++].name;
+	vec_each(absentee, &subjects->absent)
+		absentee->node = namings.items[at++].name;
+	vec_free(&namings);
+}
+
+static void set_clock(struct subjects *subjects)
+{
+	struct job_clock clock = { 0 };
+
+	vec_each(subject, &subjects->all)
+		job_clock_add(&clock, subject->model->job.started_unix_ns, subject->model->time_ns);
+	subjects->share_clock = job_clock_is_shared(&clock);
+	vec_each(subject, &subjects->all)
+		subject->offset_ns =
+			job_clock_offset_ns(&clock, subject->model->job.started_unix_ns);
+}
+
+bool subjects_open(struct subjects *subjects, char *const *sources, size_t count)
+{
+	*subjects = (struct subjects){ 0 };
+	if (count > MAX_NODES)
+		return complain(false, "%zu sources are given, and memtop merges up to %d.", count,
+				MAX_NODES);
+	for (size_t i = 0; i < count; i++) {
+		struct subject subject;
+
+		if (subject_open(&subject, sources[i])) {
+			*vec_add(&subjects->all) = subject;
+			continue;
+		}
+		*vec_add(&subjects->absent) =
+			(struct absentee){ sources[i], .why = xstrdup("it could not be opened.") };
+		subject_close(&subject);
+	}
+	if (has_twins(subjects)) {
+		subjects_close(subjects);
+		return false;
+	}
+	choose_names(subjects);
+	set_clock(subjects);
+	return !subjects->absent.count;
+}
+
+void subjects_close(struct subjects *subjects)
+{
+	vec_each(subject, &subjects->all)
+		subject_close(subject);
+	vec_each(absentee, &subjects->absent) {
+		free(absentee->node);
+		free(absentee->why);
+	}
+	vec_free(&subjects->all);
+	vec_free(&subjects->absent);
+}
+
+static struct when default_when(const struct subjects *subjects)
+{
+	struct when when = { WHEN_PEAK, .device = -1 };
+
+	vec_each(subject, &subjects->all) {
+		if (subject->is_live)
+			return (struct when){ WHEN_NOW };
+		if (when_at_rest(subject->model).kind == WHEN_OOM)
+			when.kind = WHEN_OOM;
+	}
+	return when;
+}
+
+static void put_at(struct subject *subject, struct when when)
+{
+	free(subject->refusal);
+	subject->refusal = when_move_to_node(&when, subject->offset_ns, subject->model->time_ns);
+	if (!subject->refusal)
+		subject->refusal = subject_try(subject, &when);
+	if (subject->refusal)
+		subject->then = NULL;
+}
+
+/* A failure that a retry cured is nobody's "oom" while another node has one that none did. */
+static void gather_at_oom(struct subjects *subjects, const struct when *when)
+{
+	struct when earliest = { WHEN_TIME, .time_ns = UINT64_MAX };
+	bool wants_failed = false;
+
+	vec_each(subject, &subjects->all)
+		wants_failed |= !when->number && when_at_rest(subject->model).kind == WHEN_OOM;
+	vec_each(subject, &subjects->all) {
+		if (wants_failed && when_at_rest(subject->model).kind != WHEN_OOM)
+			subject->then = NULL;
+		if (subject->then)
+			earliest.time_ns =
+				MIN(earliest.time_ns, subject->offset_ns + subject->when.time_ns);
+	}
+	vec_each(subject, &subjects->all) {
+		if (subject->then || earliest.time_ns == UINT64_MAX)
+			continue;
+		if (subjects->share_clock)
+			put_at(subject, earliest);
+		if (!subject->then)
+			put_at(subject, (struct when){ WHEN_PEAK, .device = -1 });
+	}
+}
+
+bool subjects_look_at(struct subjects *subjects, const struct when *when)
+{
+	struct when wanted = when ? *when : default_when(subjects);
+
+	if (subjects->all.count == 1)
+		return subject_look_at(subjects->all.items, when);
+	vec_each(subject, &subjects->all)
+		put_at(subject, wanted);
+	if (wanted.kind == WHEN_OOM)
+		gather_at_oom(subjects, &wanted);
+	vec_each(subject, &subjects->all)
+		if (subject->then)
+			return true;
+	return subjects->all.count &&
+	       complain(false, "no node has that instant. On %s: %s", subjects->all.items->node,
+			subjects->all.items->refusal);
+}
