@@ -101,7 +101,16 @@ enum op_kind {
 
 enum access_flag {
 	ACCESS_READ = 1,
-	ACCESS_WRITE = 2,
+	ACCESS_WRITE = 2,  /* with neither, only the tensor's shape was used, as for a view */
+	ACCESS_ESCAPE = 4, /* its memory is handed to code whose accesses cannot be seen */
+};
+
+/* Whether a process's accesses are all being reported. Recordings hold these numbers. */
+enum watch_change {
+	WATCH_OFF,
+	WATCH_ON,
+	WATCH_BLIND,   /* still on, but code runs here whose accesses cannot be seen */
+	WATCH_FAILURE, /* an exception cuts the program short, so what it frees was not done with */
 };
 
 #endif

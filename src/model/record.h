@@ -58,6 +58,7 @@ enum record_type {
 	RECORD_ACCESS = 66,   /* by that: addr, size, enum access_flag; aux is as "float32[2,3]" */
 	RECORD_KERNEL_LAUNCH = 67, /* aux is the name, addr the stream */
 	RECORD_KERNEL_RUN = 68,	   /* the same; it ran for size nanoseconds */
+	RECORD_WATCH = 69,	   /* module is an enum watch_change */
 	RECORD_TYPE_LIMIT,
 };
 
