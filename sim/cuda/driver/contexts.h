@@ -1,0 +1,21 @@
+/* Contexts and their streams. Both calls need the driver's lock, and return a driver error. */
+#ifndef SIMGPU_CONTEXTS_H
+#define SIMGPU_CONTEXTS_H
+
+#include <stdbool.h>
+
+#include "../include/driver.h"
+
+struct cu_context {
+	unsigned card;
+	unsigned references; /* of a primary context */
+	bool is_active;
+	uint64_t cost_bytes;
+};
+
+int context_current(struct cu_context **context);
+
+/* The default streams are the current context's. */
+int stream_context(const struct cu_stream *stream, struct cu_context **context);
+
+#endif

@@ -1,0 +1,25 @@
+# The simulated CUDA stack. Only the tests use it, so it is not installed.
+
+SIMGPU_CPPFLAGS = $(SIM_CPPFLAGS) -DSIM_PREFIX='"SIMGPU"'
+# As in NVIDIA's libraries, no preloaded library comes between one's own functions.
+SIMGPU_LINK_FLAGS = $(SHARED_LINK_FLAGS) -Wl,-soname,$(@F),-Bsymbolic \
+	-Wl,--disable-new-dtags,-rpath,'$$ORIGIN'
+
+# For a program in tests/ that links the driver: its _LDADD and its _LDFLAGS.
+SIMGPU_DRIVER = tests/simgpu/libcuda.so.1
+SIMGPU_PROGRAM_FLAGS = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/simgpu'
+
+check_PROGRAMS += tests/simgpu/libcuda.so.1
+tests_simgpu_libcuda_so_1_SOURCES = \
+	$(SIM_COMMON) sim/driver/addresses.c sim/driver/card.c \
+	sim/cuda/driver/blocks.c sim/cuda/driver/blocks.h sim/cuda/driver/books.c \
+	sim/cuda/driver/books.h sim/cuda/driver/contexts.c sim/cuda/driver/contexts.h \
+	sim/cuda/driver/devices.c sim/cuda/driver/devices.h sim/cuda/driver/launch.c \
+	sim/cuda/driver/lookup.c sim/cuda/driver/memory.c sim/cuda/driver/pools.c \
+	sim/cuda/driver/pools.h sim/cuda/driver/virtual.c sim/cuda/driver/virtual.h \
+	sim/cuda/include/driver.h sim/cuda/include/simgpu.h
+tests_simgpu_libcuda_so_1_CPPFLAGS = $(SIMGPU_CPPFLAGS)
+tests_simgpu_libcuda_so_1_CFLAGS = $(SIM_CFLAGS)
+tests_simgpu_libcuda_so_1_LDFLAGS = $(SIMGPU_LINK_FLAGS)
+
+EXTRA_DIST += sim/cuda/python/simgpu.py
