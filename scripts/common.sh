@@ -21,6 +21,7 @@ build_needs=(
 	"pc:libdw libdw-dev elfutils-devel"
 	"pc:libzstd libzstd-dev libzstd-devel"
 	"pc:jansson libjansson-dev jansson-devel"
+	"pc:sqlite3 libsqlite3-dev sqlite-devel"
 	"py:ctypes python3 python3"
 )
 
@@ -112,14 +113,29 @@ prepare() (
 
 	shift 2
 	mkdir -p "$cache" && exec 9>"$directory.lock" && flock 9 || exit
+	# An environment whose interpreter has been removed is left with a link to nothing.
 	if [[ $(cat "$directory/.recipe" 2>/dev/null) == "$recipe" ]] &&
-		"$directory/bin/python" -c '' 2>/dev/null; then
+		[[ -e $directory/bin/python || ! -L $directory/bin/python ]]; then
 		exit 0
 	fi
 	say "installing $directory"
 	rm -rf "$directory"
 	quietly "$@" && printf '%s\n' "$recipe" >"$directory/.recipe"
 )
+
+# conda_create DIRECTORY PACKAGE...
+conda_create() {
+	local conda
+
+	for conda in micromamba mamba conda; do
+		if have "$conda"; then
+			"$conda" create -y -p "$1" --override-channels -c conda-forge "${@:2}"
+			return
+		fi
+	done
+	die "${*:2} comes from conda-forge, which needs micromamba, mamba or conda on PATH." \
+		"Install one: micromamba is a single file, and Miniforge has the other two."
+}
 
 # make_venv PYTHON DIRECTORY REQUIREMENTS
 make_venv() {

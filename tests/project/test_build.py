@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,10 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-MODULES = ["ncursesw", "libevent_core", "libunwind", "libdw", "libelf", "libzstd", "jansson"]
+PACKAGES = re.findall(
+    r"^MEMTOP_PACKAGE\(\[\w+\], \[(.*?)\]", (ROOT / "configure.ac").read_text(), re.M
+)
+MODULES = [module for each in PACKAGES for module in each.split() if module != "cmocka"]
 
 
 def run(*command, cwd=None, **variables):
