@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -12,6 +15,8 @@
 #define EXPAND_AND_QUOTE(text) QUOTE(text)
 #define SYMBOL(name) EXPAND_AND_QUOTE(UNW_OBJ(name))
 #define LIBRARY "libunwind-" EXPAND_AND_QUOTE(UNW_TARGET) ".so.8"
+#define OWN_LIBRARY "memtop-libunwind.so"
+#define LOAD_FLAGS (RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE)
 
 static int refuse_pipe(void)
 {
@@ -87,12 +92,26 @@ static bool bind(struct libunwind *library, void *handle, const unw_accessors_t 
 	return library->space && initialise_without_pipe(library, handle);
 }
 
+/* The portable tarball has one beside the hook, which may have been preloaded through a link. */
+static void *open_own_library(void)
+{
+	static char path[PATH_MAX + sizeof(OWN_LIBRARY)]; /* too large for a small stack */
+	Dl_info hook;
+
+	if (!dladdr(path, &hook) || !realpath(hook.dli_fname, path))
+		return NULL;
+	memcpy(strrchr(path, '/') + 1, OWN_LIBRARY, sizeof(OWN_LIBRARY));
+	return dlopen(path, LOAD_FLAGS);
+}
+
 bool libunwind_load(struct libunwind *library, const unw_accessors_t *accessors)
 {
-	void *handle = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+	void *handle = open_own_library();
+	bool is_bound;
 
-	if (handle && bind(library, handle, accessors))
-		return true;
+	if (!handle)
+		handle = dlopen(LIBRARY, LOAD_FLAGS);
+	is_bound = handle && bind(library, handle, accessors);
 	dlerror();
-	return false;
+	return is_bound;
 }
