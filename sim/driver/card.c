@@ -15,6 +15,11 @@
 #include "../common/basics.h"
 #include "../include/control.h"
 
+/* Of the settings. The simulated CUDA driver keeps its cards the same way. */
+#ifndef SIM_PREFIX
+#define SIM_PREFIX "SIMNPU"
+#endif
+
 #define ROW_COUNT 128
 #define SHARE_COUNT 4096
 #define FILE_LOCK ROW_COUNT /* the byte whose lock guards the contents */
@@ -60,17 +65,17 @@ static int lock_byte(int command, short type, off_t byte)
 static void lock_file(short type)
 {
 	if (state_fd >= 0 && lock_byte(F_SETLKW, type, FILE_LOCK) < 0)
-		sim_die("cannot lock SIMNPU_STATE: %s", strerror(errno));
+		sim_die("cannot lock " SIM_PREFIX "_STATE: %s", strerror(errno));
 }
 
 static void map_state(void)
 {
-	const char *path = getenv("SIMNPU_STATE");
+	const char *path = getenv(SIM_PREFIX "_STATE");
 
 	if (path && *path) {
 		state_fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 		if (state_fd < 0 || ftruncate(state_fd, sizeof(*state)) < 0)
-			sim_die("SIMNPU_STATE=%s: %s", path, strerror(errno));
+			sim_die(SIM_PREFIX "_STATE=%s: %s", path, strerror(errno));
 	}
 	state = mmap(NULL, sizeof(*state), PROT_READ | PROT_WRITE,
 		     state_fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, state_fd, 0);
@@ -108,10 +113,10 @@ static void claim_row(void)
 {
 	for (mine = 0; state_fd >= 0 && lock_byte(F_SETLK, F_WRLCK, mine) < 0;)
 		if (++mine == ROW_COUNT)
-			sim_die("more than %d processes share SIMNPU_STATE", ROW_COUNT);
+			sim_die("more than %d processes share " SIM_PREFIX "_STATE", ROW_COUNT);
 	clear_row(mine);
 	state->rows[mine].host_pid = (int)sim_setting(
-		"SIMNPU_HOST_PID", getpid() + sim_setting("SIMNPU_HOST_PID_OFFSET", 0));
+		SIM_PREFIX "_HOST_PID", getpid() + sim_setting(SIM_PREFIX "_HOST_PID_OFFSET", 0));
 }
 
 static void enter(void)
