@@ -10,9 +10,14 @@ static dealloc_fn *_Atomic real_dealloc;
 
 static void count_and_dealloc(void *code)
 {
-	/* Relaxed: see python_deaths_at(). Acquire pairs with python_deaths_watch(). */
+	/*
+	 * Pairs with the exchange in python_deaths_watch(). CPython came here by a plain load of
+	 * that slot, which a later load may overtake, and real_dealloc would then still be NULL.
+	 */
+	atomic_thread_fence(memory_order_acquire);
+	/* Relaxed: see python_deaths_at(). */
 	atomic_fetch_add_explicit(python_deaths_counter((uintptr_t)code), 1, memory_order_relaxed);
-	atomic_load_explicit(&real_dealloc, memory_order_acquire)(code);
+	atomic_load_explicit(&real_dealloc, memory_order_relaxed)(code);
 }
 
 /* An interpreter that is loaded again has fresh objects at old addresses, and no deaths. */
