@@ -86,6 +86,8 @@ static void let_go(const struct block *block)
 	case BLOCK_POOLED:
 		pool_give(block->source, bytes);
 		break;
+	case BLOCK_CAPTURED:
+		break;
 	default:
 		books_refund(&block->charge);
 	}

@@ -11,6 +11,7 @@ enum block_kind {
 	BLOCK_REGISTERED,
 	BLOCK_OPENED, /* another process's */
 	BLOCK_POOLED,
+	BLOCK_CAPTURED, /* a graph's, with nothing behind it */
 	BLOCK_MAPPED,
 };
 

@@ -7,11 +7,6 @@
 #include "pools.h"
 
 #define STACK_DEPTH 16
-#define LAST_DEFAULT_STREAM 2 /* 1 is the legacy one, and 2 the thread's own */
-
-struct cu_stream {
-	struct cu_context *context;
-};
 
 static struct cu_context primaries[SIMGPU_MAX_CARDS];
 static _Thread_local struct cu_context *stack[STACK_DEPTH + 1]; /* the first is always NULL */
@@ -252,4 +247,9 @@ int cuStreamSynchronize(struct cu_stream *stream)
 	if (!err)
 		pools_settle();
 	return err;
+}
+
+int cuEventSynchronize(void *event)
+{
+	return event ? cuStreamSynchronize(NULL) : CU_INVALID_HANDLE;
 }

@@ -13,6 +13,13 @@ struct cu_context {
 	uint64_t cost_bytes;
 };
 
+struct cu_stream {
+	struct cu_context *context;
+	struct cu_graph *capture;
+};
+
+#define LAST_DEFAULT_STREAM 2 /* 1 is the legacy one, and 2 the thread's own */
+
 int context_current(struct cu_context **context);
 
 /* The default streams are the current context's. */

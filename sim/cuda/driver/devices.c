@@ -42,7 +42,7 @@ void simgpu_uuid_text(unsigned card, char text[41])
 	unsigned char uuid[16];
 
 	simgpu_uuid(card, uuid);
-	text = stpcpy(text, "GPU-");
+	text = stpcpy(text, sim_setting("SIMGPU_MIG", 0) ? "MIG-" : "GPU-");
 	for (unsigned i = 0; i < 16; i++)
 		text += sprintf(text, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", uuid[i]);
 }

@@ -3,6 +3,7 @@
 
 #include "books.h"
 #include "contexts.h"
+#include "graphs.h"
 
 /* A function is a context's, and a kernel a library's. Each has its own call for its name. */
 struct cu_function {
@@ -69,9 +70,10 @@ static int run(const void *code, const struct cu_stream *stream)
 	LOCKED();
 	int err = code ? stream_context(stream, &context) : CU_INVALID_HANDLE;
 
-	if (!err)
-		books_of(context->card)->launches++;
-	return err;
+	if (err || graph_capture(stream, 0))
+		return err;
+	books_of(context->card)->launches++;
+	return graph_run(code, context->card);
 }
 
 int cuLaunchCooperativeKernel(CU_LAUNCH_PARAMETERS)

@@ -47,6 +47,13 @@ enum {
 	X(cuStreamGetCtx, 9020) \
 	X(cuStreamGetDevice, 12080) \
 	X(cuStreamSynchronize, 2000) \
+	X(cuEventSynchronize, 2000) \
+	X(cuStreamBeginCapture_v2, 10010) \
+	X(cuStreamEndCapture, 10000) \
+	X(cuStreamIsCapturing, 10000) \
+	X(cuThreadExchangeStreamCaptureMode, 10010) \
+	X(cuDeviceGetGraphMemAttribute, 11040) \
+	X(cuDeviceGraphMemTrim, 11040) \
 	X(cuMemGetInfo_v2, 3020) \
 	X(cuMemAlloc_v2, 3020) \
 	X(cuMemAllocPitch_v2, 3020) \

@@ -82,7 +82,8 @@ int cuMemAllocManaged(uint64_t *address, size_t bytes, unsigned flags)
 /* Either kind of free takes either kind of block. */
 int cuMemFree_v2(uint64_t address)
 {
-	if (!address || release(address, BLOCK_POOLED, CU_INVALID_VALUE) == 0)
+	if (!address || release(address, BLOCK_POOLED, CU_INVALID_VALUE) == 0 ||
+	    release(address, BLOCK_CAPTURED, CU_INVALID_VALUE) == 0)
 		return 0;
 	return release(address, BLOCK_PLAIN, CU_INVALID_VALUE);
 }
@@ -111,6 +112,8 @@ int cuPointerGetAttribute(void *value, int attribute, uint64_t address)
 	else if (attribute == CU_POINTER_TYPE)
 		*(int *)value =
 			block->charge.device == SIMGPU_HOST ? CU_MEMORY_HOST : CU_MEMORY_DEVICE;
+	else if (attribute == CU_POINTER_POOL)
+		*(void **)value = block->kind == BLOCK_POOLED ? block->source : NULL;
 	else if (attribute == CU_POINTER_MANAGED)
 		*(int *)value = block->charge.device == SIMGPU_MANAGED;
 	else if (attribute == CU_POINTER_DEVICE)

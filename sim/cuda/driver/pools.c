@@ -4,6 +4,7 @@
 #include "blocks.h"
 #include "contexts.h"
 #include "devices.h"
+#include "graphs.h"
 
 #define CHUNK_BYTES (32 * MIB)
 
@@ -95,6 +96,7 @@ static int pool_take(struct cu_pool *pool, uint64_t bytes)
 
 static int allocate(uint64_t *address, size_t bytes, struct cu_pool *pool, struct cu_stream *stream)
 {
+	struct block block = { BLOCK_POOLED, .charge.requested_bytes = bytes };
 	struct cu_context *context;
 	LOCKED();
 	int err = stream_context(stream, &context);
@@ -104,11 +106,14 @@ static int allocate(uint64_t *address, size_t bytes, struct cu_pool *pool, struc
 		return err;
 	if (!pool)
 		pool = current_pool(context->card);
-	err = pool_take(pool, bytes);
+	block.source = pool;
+	block.charge.device = pool->place;
+	if (graph_capture(stream, bytes))
+		block.kind = BLOCK_CAPTURED;
+	else
+		err = pool_take(pool, bytes);
 	if (!err)
-		*address = blocks_add((struct block){
-			BLOCK_POOLED, .source = pool,
-			.charge = { .device = pool->place, .requested_bytes = bytes } });
+		*address = blocks_add(block);
 	return err;
 }
 

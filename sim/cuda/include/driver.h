@@ -29,7 +29,8 @@ enum {
 	CU_POINTER_CONTEXT = 1,
 	CU_POINTER_TYPE,
 	CU_POINTER_MANAGED = 8,
-	CU_POINTER_DEVICE
+	CU_POINTER_DEVICE,
+	CU_POINTER_POOL = 17
 };
 enum {
 	CU_MEMORY_HOST = 1,
@@ -52,6 +53,7 @@ struct cu_stream;
 struct cu_pool;
 struct cu_array;
 struct cu_function;
+struct cu_graph;
 
 struct cu_location {
 	int type, id;
@@ -141,6 +143,16 @@ int cuStreamDestroy_v2(struct cu_stream *stream);
 int cuStreamGetCtx(struct cu_stream *stream, struct cu_context **context);
 int cuStreamGetDevice(struct cu_stream *stream, int *device);
 int cuStreamSynchronize(struct cu_stream *stream);
+int cuEventSynchronize(void *event);
+
+/* A graph is its own executable. What is allocated during its capture takes memory at its launch.
+ */
+int cuStreamBeginCapture_v2(struct cu_stream *stream, int mode);
+int cuStreamEndCapture(struct cu_stream *stream, struct cu_graph **graph);
+int cuStreamIsCapturing(struct cu_stream *stream, int *status);
+int cuThreadExchangeStreamCaptureMode(int *mode);
+int cuDeviceGetGraphMemAttribute(int device, int attribute, void *value);
+int cuDeviceGraphMemTrim(int device);
 
 int cuMemGetInfo_v2(size_t *free_bytes, size_t *total_bytes);
 int cuMemAlloc_v2(uint64_t *address, size_t bytes);

@@ -24,6 +24,7 @@ struct simgpu_counters {
 	uint64_t firmware;		   /* what NVML's total has beyond the capacity */
 	uint64_t imported, registered;	   /* not in live; the second is on the host */
 	uint64_t launches;
+	uint64_t graph_reserved; /* graphs' part of charged */
 };
 
 #pragma GCC visibility push(default)
@@ -32,7 +33,7 @@ struct simgpu_counters {
 unsigned simgpu_card_count(void);
 void simgpu_uuid(unsigned card, unsigned char uuid[16]);
 
-/* As "GPU-" and five groups of digits. */
+/* As "GPU-", or "MIG-", and five groups of digits. */
 void simgpu_uuid_text(unsigned card, char text[41]);
 void simgpu_bus_id(unsigned card, char *text, size_t room);
 

@@ -7,7 +7,7 @@ MANAGED = 66
 
 _FIELDS = (
     "live peak allocs frees failures charged pool_used pool_reserved context others free capacity "
-    "firmware imported registered launches"
+    "firmware imported registered launches graph_reserved"
 ).split()
 
 driver = ctypes.CDLL("libcuda.so.1")
