@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What quickstart, test and lint share. Sourced, not run.
+# What the scripts share. Sourced, not run.
 
 root=$(cd -- "$(dirname -- "$(readlink -f -- "${BASH_SOURCE[0]}")")/.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/memtop-test
@@ -88,8 +88,8 @@ install_missing() {
 	quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}"
 }
 
-# build DIRECTORY [CONFIGURE-ARGUMENT...]
-build() (
+# configure_in DIRECTORY [CONFIGURE-ARGUMENT...]: unless that has been done.
+configure_in() (
 	local directory=$1
 
 	shift
@@ -103,8 +103,12 @@ build() (
 		# By a relative path, since configure refuses one that has a space in it.
 		quietly "$(realpath --relative-to=. "$root")/configure" "$@" || exit
 	fi
-	quietly make -j"$jobs"
 )
+
+# build DIRECTORY [CONFIGURE-ARGUMENT...]
+build() {
+	configure_in "$@" && quietly make -C "$1" -j"$jobs"
+}
 
 # prepare NAME RECIPE COMMAND...: fills $cache/NAME by running COMMAND, unless that was already done
 # to the end with the same recipe. A Python environment cannot be moved, so it is made in place.

@@ -96,31 +96,49 @@ char *data_directory_to_read(const char *chosen)
 	return chosen ? absolute_path(chosen) : data_directory(NULL);
 }
 
-char *installed_file(const char *relative)
+/* NULL, with errno set, where /proc is not mounted. */
+static char *program_directory(void)
+{
+	char *program = realpath("/proc/self/exe", NULL);
+
+	if (program)
+		*strrchr(program, '/') = '\0';
+	return program;
+}
+
+char *installed_file_if_any(const char *relative)
 {
 	/* From the build tree's program, and from an installed one. */
 	static const char *const libraries[] = { "lib/memtop", BINDIR_TO_PKGLIBDIR };
-	char *program = realpath("/proc/self/exe", NULL), *found = NULL;
+	char *directory = program_directory(), *found = NULL;
 
-	if (!program) {
-		complain(0, "cannot find memtop's own files: /proc/self/exe: %s. Mount /proc.",
-			 strerror(errno));
-		return NULL;
-	}
-	*strrchr(program, '/') = '\0';
-	for (size_t i = 0; i < ARRAY_LEN(libraries) && !found; i++) {
-		char *path = xasprintf("%s/%s/%s", program, libraries[i], relative);
+	for (size_t i = 0; directory && i < ARRAY_LEN(libraries) && !found; i++) {
+		char *path = xasprintf("%s/%s/%s", directory, libraries[i], relative);
 
 		found = realpath(path, NULL);
 		free(path);
 	}
-	if (!found)
+	free(directory);
+	return found;
+}
+
+char *installed_file(const char *relative)
+{
+	char *found = installed_file_if_any(relative), *directory;
+
+	if (found)
+		return found;
+	directory = program_directory();
+	if (directory)
 		complain(
 			0,
 			"%s/%s/%s is missing. Install memtop again, or move the whole of its tree.",
-			program, BINDIR_TO_PKGLIBDIR, relative);
-	free(program);
-	return found;
+			directory, BINDIR_TO_PKGLIBDIR, relative);
+	else
+		complain(0, "cannot find memtop's own files: /proc/self/exe: %s. Mount /proc.",
+			 strerror(errno));
+	free(directory);
+	return NULL;
 }
 
 static char *name_for_files(const char *job_name)

@@ -18,6 +18,9 @@ char *data_directory_to_read(const char *chosen);
 /* A file that ships with memtop, found from the program itself so that the tree can be moved. */
 char *installed_file(const char *relative);
 
+/* The same, for one that not every package has. NULL, in silence, if it is not there. */
+char *installed_file_if_any(const char *relative);
+
 char *absolute_path(const char *path);
 
 /* "infer.py-20261225-111344-4102": the start of a name that only this launch has. */
