@@ -44,7 +44,8 @@ void prose_process(struct buf *out, const struct model *model, uint32_t process)
 
 void prose_failure(struct buf *out, const struct incident *incident)
 {
-	const struct vendor_info *vendor = vendor_info(incident->first.device);
+	const struct vendor_info *vendor =
+		vendor_of_memory(incident->first.device, incident->first.module);
 
 	if (!incident->failures) {
 		buf_puts(out, incident_is_kill(incident) ? "SIGKILL from the kernel's OOM killer"
@@ -52,7 +53,7 @@ void prose_failure(struct buf *out, const struct incident *incident)
 		return;
 	}
 	buf_printf(out, "%s from %s", vendor->failure_name,
-		   incident->first.flags & ALLOC_HANDLE ? vendor->handle_call : vendor->alloc_call);
+		   vendor_call(vendor, incident->first.space, incident->first.flags));
 	if (!(incident->first.flags & ALLOC_POOLABLE))
 		buf_printf(out, ", for %s", module_name(incident->first.module).text);
 }

@@ -15,16 +15,11 @@ static const uint8_t record_types[] = {
 	[WIRE_RESERVED] = RECORD_RESERVED,
 	[WIRE_ARENA_BEGIN] = RECORD_ARENA_BEGIN,
 	[WIRE_ARENA_END] = RECORD_ARENA_END,
-	[WIRE_DRIVER_ALLOC] = RECORD_DRIVER_ALLOC,
-	[WIRE_DRIVER_FREE] = RECORD_DRIVER_FREE,
 	[WIRE_DRIVER_FAILURE] = RECORD_DRIVER_FAILURE,
 	[WIRE_HANDLE_RETAIN] = RECORD_HANDLE_RETAIN,
-	[WIRE_HANDLE_RELEASE] = RECORD_HANDLE_RELEASE,
 	[WIRE_MAP] = RECORD_MAP,
-	[WIRE_UNMAP] = RECORD_UNMAP,
 	[WIRE_HANDLE_EXPORT] = RECORD_HANDLE_EXPORT,
 	[WIRE_HANDLE_IMPORT] = RECORD_HANDLE_IMPORT,
-	[WIRE_HOST_REGISTER] = RECORD_HOST_REGISTER,
 	[WIRE_HOST_UNREGISTER] = RECORD_HOST_UNREGISTER,
 	[WIRE_PHASE_END] = RECORD_PHASE_END,
 	[WIRE_REFUSAL] = RECORD_REFUSAL,
@@ -55,6 +50,9 @@ static bool peek(struct member *member, uint64_t now_ns)
 			memcpy(member->translator.caption, record.bytes + sizeof(record.event),
 			       member->translator.caption_len);
 			member->next = record.event;
+			if (record.event.type != WIRE_DEVICE_IDENTITY)
+				member->next.device =
+					aliases_apply(&member->aliases, record.event.device);
 			member->has_next = true;
 		} else if (!translator_define(&member->translator, &record, len)) {
 			member->unsound++;
@@ -151,14 +149,12 @@ static void take(struct members *members, struct member *member, uint64_t time_n
 	};
 
 	member->has_next = false;
-	if (type == RECORD_DRIVER_FREE || type == RECORD_HANDLE_RELEASE || type == RECORD_UNMAP)
-		calls_note_giving_back(&member->calls, members->journal->model, type, &event);
 	if (type)
 		journal_event(members->journal, type, event);
-	else if (wire->type == WIRE_CALL_BEGIN)
-		calls_begin(&member->calls, &event);
-	else if (wire->type == WIRE_CALL_END)
-		calls_end(&member->calls, members->journal, &event);
+	else if (calls_take(&member->calls, members->journal, wire->type, &event))
+		return;
+	else if (wire->type == WIRE_DEVICE_IDENTITY)
+		aliases_learn(&member->aliases, &members->cards, wire);
 	else if (wire->type == WIRE_DEVICE_SAMPLE)
 		take_own_sample(members, member, event);
 	else if (wire->type == WIRE_RIVAL)

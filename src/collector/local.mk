@@ -1,4 +1,6 @@
 COLLECTOR_FILES = \
+	src/collector/aliases.c \
+	src/collector/aliases.h \
 	src/collector/by_address.c \
 	src/collector/by_address.h \
 	src/collector/calls.c \
@@ -7,6 +9,8 @@ COLLECTOR_FILES = \
 	src/collector/cgroup.h \
 	src/collector/collector.c \
 	src/collector/collector.h \
+	src/collector/contexts.c \
+	src/collector/contexts.h \
 	src/collector/control.c \
 	src/collector/control.h \
 	src/collector/coverage.c \

@@ -266,7 +266,8 @@ static void member_free(struct member *member)
 {
 	ring_unmap(&member->reader.ring);
 	translator_free(&member->translator);
-	vec_free(&member->calls.open);
+	calls_free(&member->calls);
+	vec_free(&member->aliases.all);
 	vec_free(&member->mapped_paths.ids);
 	free(member);
 }
@@ -292,4 +293,5 @@ void members_free(struct members *members)
 		member_free(*member);
 	vec_free(&members->all);
 	vec_free(&members->launches);
+	vec_free(&members->cards.all);
 }

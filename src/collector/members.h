@@ -2,6 +2,7 @@
 #ifndef MEMTOP_COLLECTOR_MEMBERS_H
 #define MEMTOP_COLLECTOR_MEMBERS_H
 
+#include "collector/aliases.h"
 #include "collector/calls.h"
 #include "collector/coverage.h"
 #include "collector/procfs.h"
@@ -27,6 +28,7 @@ struct member {
 	struct ring_reader reader; /* unmapped if it has reported nothing */
 	struct translator translator;
 	struct calls calls;
+	struct aliases aliases;
 	struct wire_event next;
 	bool has_next;
 	uint64_t unsound;	    /* records that made no sense, and so count as lost */
@@ -40,6 +42,7 @@ struct members {
 	struct oom_killer *oom_killer;
 	VEC(struct member *) all;
 	VEC(uint32_t) launches; /* by id, for those that have ended */
+	struct known_cards cards;
 	bool is_paused;
 	bool has_new_claims; /* to a rank, since ranks_settle() */
 };

@@ -191,7 +191,7 @@ bool translator_define(struct translator *translator, const void *record, size_t
 static uint32_t add_driver_call(struct journal *journal, uint32_t native,
 				const struct wire_event *failure)
 {
-	const struct vendor_info *vendor = vendor_info(failure->device);
+	const struct vendor_info *vendor = vendor_of_memory(failure->device, failure->module);
 	struct trace callers = defs_trace(&journal->model->defs, native);
 	struct frame call = { FRAME_NATIVE };
 	uint32_t frames[1 + WIRE_MAX_DEPTH];
@@ -200,8 +200,8 @@ static uint32_t add_driver_call(struct journal *journal, uint32_t native,
 		return native;
 	memcpy(frames + 1, callers.frames, callers.depth * sizeof(frames[0]));
 	call.module = journal_string(journal, vendor->driver_library);
-	call.function = journal_string(journal, failure->flags & ALLOC_HANDLE ? vendor->handle_call
-									      : vendor->alloc_call);
+	call.function =
+		journal_string(journal, vendor_call(vendor, failure->space, failure->flags));
 	frames[0] = journal_frame(journal, &call, 0, NULL);
 	return journal_trace(journal, frames, 1 + callers.depth);
 }

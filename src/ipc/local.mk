@@ -1,5 +1,6 @@
 IPC_FILES = \
 	src/ipc/clock.h \
+	src/ipc/libraries.h \
 	src/ipc/ring.c \
 	src/ipc/ring.h \
 	src/ipc/ring_reader.c \

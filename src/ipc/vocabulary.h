@@ -32,6 +32,25 @@ static inline unsigned device_index(unsigned id)
 	return id & (DEVICE_INDEX_LIMIT - 1);
 }
 
+/* A slice of a card that has memory of its own, as under MIG, is a device with a high index. */
+#define DEVICE_FIRST_SLICE 512u
+#define SLICES_A_CARD 8u
+
+static inline unsigned slice_index(unsigned card, unsigned number)
+{
+	return DEVICE_FIRST_SLICE + card * SLICES_A_CARD + number;
+}
+
+static inline unsigned slice_card(unsigned index)
+{
+	return (index - DEVICE_FIRST_SLICE) / SLICES_A_CARD;
+}
+
+static inline unsigned slice_number(unsigned index)
+{
+	return index % SLICES_A_CARD;
+}
+
 /* Who handed a block out. */
 enum source {
 	SOURCE_DRIVER,
@@ -41,12 +60,14 @@ enum source {
 	SOURCE_TORCH,
 	SOURCE_PTA_WORKSPACE,
 	SOURCE_MINDSPORE,
-	SOURCE_IMPORTED,      /* a handle on memory that another handle owns */
-	SOURCE_MANAGED,	      /* addresses whose pages lie wherever they were last touched */
-	SOURCE_CUSTOM,	      /* allocators that report themselves */
-	SOURCE_CUSTOM_NESTED, /* the same, inside another pool's block */
-	SOURCE_HEAP,	      /* the malloc family and `new` */
-	SOURCE_MMAP,	      /* anonymous mappings */
+	SOURCE_IMPORTED,       /* a handle on memory that another handle owns */
+	SOURCE_MANAGED,	       /* addresses whose pages lie wherever they were last touched */
+	SOURCE_CUSTOM,	       /* allocators that report themselves */
+	SOURCE_CUSTOM_NESTED,  /* the same, inside another pool's block */
+	SOURCE_HEAP,	       /* the malloc family and `new` */
+	SOURCE_MMAP,	       /* anonymous mappings */
+	SOURCE_TORCH_CACHE,    /* PyTorch's caching allocator on a GPU */
+	SOURCE_STREAM_ORDERED, /* the CUDA driver's own pools */
 	SOURCE_COUNT,
 };
 
@@ -58,6 +79,9 @@ enum space {
 	SPACE_HOST,
 	SPACE_HOST_UNIFIED,
 	SPACE_REGISTERED, /* the job's own host memory, which the driver has pinned */
+	SPACE_MIGRATING,  /* CUDA's managed memory */
+	SPACE_ARRAY,	  /* in a layout of the driver's own, as for textures */
+	SPACE_STREAM_ORDERED,
 	SPACE_COUNT,
 };
 

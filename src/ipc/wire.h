@@ -56,7 +56,7 @@ enum wire_type {
 	WIRE_HANDLE_RETAIN,		     /* addr is the handle */
 	WIRE_HANDLE_RELEASE,		     /* addr is the handle */
 	WIRE_MAP,			     /* addr, size; aux is the handle */
-	WIRE_UNMAP,			     /* addr */
+	WIRE_UNMAP,			     /* addr; with a size, every mapping in that */
 	WIRE_DEVICE_SAMPLE,   /* size is the capacity, addr is free, aux is when the query began */
 	WIRE_HANDLE_EXPORT,   /* addr is the handle, aux the token that others import it by */
 	WIRE_HANDLE_IMPORT,   /* the same */
@@ -69,6 +69,9 @@ enum wire_type {
 	WIRE_CUSTOM_RESERVE,  /* addr, size */
 	WIRE_CUSTOM_RELEASE,  /* addr */
 	WIRE_OP_END,	      /* of the thread's innermost operator */
+	WIRE_BACKING,	      /* as RECORD_BACKING */
+	WIRE_CONTEXT_END,     /* takes each allocation or registration that had addr as its aux */
+	WIRE_DEVICE_IDENTITY, /* addr and size are the halves of its UUID */
 
 	/* Text may follow these, with no terminator. */
 	WIRE_FIRST_WITH_TEXT,

@@ -1,6 +1,7 @@
 /* Takes each record to the part of the model that it changes. */
 #include "model/model.h"
 
+#include "model/backing.h"
 #include "model/books.h"
 #include "model/fold.h"
 #include "model/names.h"
@@ -202,6 +203,7 @@ static const struct {
 	[RECORD_HANDLE_IMPORT] = { share_import, true },
 	[RECORD_HOST_REGISTER] = { registration_begin, true },
 	[RECORD_HOST_UNREGISTER] = { registration_end, true },
+	[RECORD_BACKING] = { backing_resize, true },
 	[RECORD_REFUSAL] = { request_refusal },
 	[RECORD_RELABEL] = { pool_relabel },
 	[RECORD_FOLD] = { fold, false, OF_JOB },

@@ -79,6 +79,14 @@ static unsigned main_pool(const struct outline outlines[SOURCE_COUNT])
 	return best;
 }
 
+/* Where the blocks of such a pool lie is the driver's secret, so any of its cache may be a gap. */
+static struct outline outline_of_totals(const struct totals *totals)
+{
+	int64_t cached = MAX(totals->reserved - totals->used, 0);
+
+	return (struct outline){ totals->used, cached, totals->used ? 0 : cached, 0, cached };
+}
+
 static struct standing find_standing(const struct model *model, const struct event *failure)
 {
 	const struct usage *usage = &model_device(model, failure->device)->usage;
@@ -88,11 +96,15 @@ static struct standing find_standing(const struct model *model, const struct eve
 
 	for (uint32_t id = 1; id < model->processes.count; id++) {
 		const struct process *process = model_process(model, id);
+		const struct usage *own = model_usage(model, id, failure->device);
 		struct outline outlines[SOURCE_COUNT];
 
-		if (process->ended || !model_usage(model, id, failure->device))
+		if (process->ended || !own)
 			continue;
 		outlines_find(outlines, process, failure->device);
+		for (unsigned source = 0; source < SOURCE_COUNT; source++)
+			if (source_info(source)->has_no_ranges)
+				outlines[source] = outline_of_totals(&own->sources[source]);
 		if (id == failure->process) {
 			standing.pool = main_pool(outlines);
 			standing.outline = outlines[standing.pool];
@@ -110,7 +122,7 @@ static void measure_gaps(const struct model *model, struct incident *incident)
 	struct outline *outline = &evidence->last.outline;
 	struct carving carving = { 0 };
 
-	if (evidence->last.pool == SOURCE_DRIVER)
+	if (evidence->last.pool == SOURCE_DRIVER || source_info(evidence->last.pool)->has_no_ranges)
 		return;
 	carving_find(&carving, model,
 		     (struct pool_name){ incident->first.process, incident->first.device,

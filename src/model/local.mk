@@ -1,5 +1,7 @@
 MODEL_FILES = \
 	src/model/apply.c \
+	src/model/backing.c \
+	src/model/backing.h \
 	src/model/books.c \
 	src/model/books.h \
 	src/model/carving.c \

@@ -4,7 +4,10 @@
 #include <string.h>
 #include <strings.h>
 
+#include "ipc/libraries.h"
 #include "util/alloc.h"
+
+#define ASCEND_MODULE_APP 33
 
 const struct source_info source_infos[SOURCE_COUNT] = {
 	[SOURCE_DRIVER] = { "driver", "driver", .from_driver = true },
@@ -21,17 +24,24 @@ const struct source_info source_infos[SOURCE_COUNT] = {
 	[SOURCE_CUSTOM_NESTED] = { "custom_nested", "custom", .caches = true, .nested = true },
 	[SOURCE_HEAP] = { "heap", "heap" },
 	[SOURCE_MMAP] = { "mmap", "mmap" },
+	[SOURCE_TORCH_CACHE] = { "torch", "torch", .caches = true },
+	[SOURCE_STREAM_ORDERED] = { "async", "async", .caches = true, .has_no_ranges = true },
 };
 
 static const struct vendor_info vendors[DEVICE_KIND_COUNT] = {
 	[DEVICE_KIND_NPU] = { "npu", "HAL", "halMemAlloc", "halMemCreate",
 			      "DRV_ERROR_OUT_OF_MEMORY", "libascend_hal.so" },
 	[DEVICE_KIND_CUDA] = { "cuda", "CUDA", "cuMemAlloc", "cuMemCreate",
-			       "CUDA_ERROR_OUT_OF_MEMORY", "libcuda.so" },
+			       "CUDA_ERROR_OUT_OF_MEMORY", "libcuda.so",
+			       .space_calls = { [SPACE_HOST] = "cuMemHostAlloc",
+						[SPACE_MIGRATING] = "cuMemAllocManaged",
+						[SPACE_ARRAY] = "cuArrayCreate",
+						[SPACE_STREAM_ORDERED] = "cuMemAllocAsync" },
+			       .has_slices = true },
 };
 
 /* clang-format off */
-static const char *const ascend_modules[] = {
+static const char *const modules[] = {
 	[0] = "UNKNOWN", "IDEDD", "IDEDH", "HCCL", "FMK", "HIAIENGINE", "DVPP", "RUNTIME", "CCE", "HLT",
 	[22] = "DEVMM", "TSDRV", "LIBMEDIA", "CCECPU", "ASCENDDK", "HCCP_SCHEDULE", "HCCP", "ROCE",
 	[30] = "TEFUSION", "PROFILING", "DP", "APP",
@@ -42,12 +52,32 @@ static const char *const ascend_modules[] = {
 	[56] = "AIVECTOR", "TBE", "FV",
 	[60] = "TUNE", "HSS", "FFTS", "OP", "UDF", "HICAID", "TSYNC", "AUDIO", "TPRT", "ASCENDCKERNEL",
 	[70] = "ASYS", "ATRACE", "RTC", "SYSMONITOR", "AML", "MBUFF", "CUSTOM_SCHEDULE",
+
+	[LIBRARY_APP] = "APP", "PyTorch", "CuPy", "XLA", "TensorFlow", "ONNXRuntime", "ggml",
+	[LIBRARY_NCCL] = "NCCL", "NVSHMEM", "UCX",
+	[LIBRARY_CUBLAS] = "cuBLAS", "cuDNN", "cuFFT", "cuRAND", "cuSOLVER", "cuSPARSE", "cuTENSOR",
+	[LIBRARY_CUFILE] = "cuFile", "CUPTI", "TensorRT", "codecs", "DALI",
+	[LIBRARY_POOLS] = "pools", "graphs",
 };
 /* clang-format on */
 
 const struct vendor_info *vendor_info(unsigned device)
 {
 	return &vendors[device == DEVICE_HOST ? DEVICE_KIND_NPU : device_kind(device)];
+}
+
+const struct vendor_info *vendor_of_memory(unsigned device, unsigned module)
+{
+	return device == DEVICE_HOST && module >= LIBRARY_FIRST ? &vendors[DEVICE_KIND_CUDA]
+								: vendor_info(device);
+}
+
+const char *vendor_call(const struct vendor_info *vendor, unsigned space, unsigned flags)
+{
+	if ((flags & ALLOC_HANDLE) && space != SPACE_ARRAY)
+		return vendor->handle_call;
+	return space < SPACE_COUNT && vendor->space_calls[space] ? vendor->space_calls[space]
+								 : vendor->alloc_call;
 }
 
 bool device_is_valid(unsigned device)
@@ -58,33 +88,64 @@ bool device_is_valid(unsigned device)
 
 struct figure device_name(unsigned device)
 {
+	const struct vendor_info *vendor = vendor_info(device);
+	unsigned index = device_index(device);
 	struct figure name = { "host" };
 
-	if (device != DEVICE_HOST)
-		snprintf(name.text, sizeof(name.text), "%s:%u", vendor_info(device)->prefix,
-			 device_index(device));
+	if (vendor->has_slices && index >= DEVICE_FIRST_SLICE)
+		snprintf(name.text, sizeof(name.text), "%s:%u.%u", vendor->prefix,
+			 slice_card(index), slice_number(index));
+	else if (device != DEVICE_HOST)
+		snprintf(name.text, sizeof(name.text), "%s:%u", vendor->prefix, index);
 	return name;
+}
+
+static bool skip_prefix(const char **text, const char *prefix)
+{
+	size_t len = strlen(prefix);
+
+	if (strncasecmp(*text, prefix, len) != 0)
+		return false;
+	*text += len + ((*text)[len] == ':');
+	return true;
+}
+
+static enum device_kind read_kind(const char **text)
+{
+	for (unsigned kind = DEVICE_KIND_HOST + 1; kind < DEVICE_KIND_COUNT; kind++)
+		if (skip_prefix(text, vendors[kind].prefix))
+			return kind;
+	return skip_prefix(text, "gpu") ? DEVICE_KIND_CUDA : DEVICE_KIND_NPU;
+}
+
+static bool parse_slice(const char *text, long *index)
+{
+	size_t len = strcspn(text, ".");
+	long card, number;
+	char digits[8];
+
+	if (!text[len] || len >= sizeof(digits))
+		return false;
+	snprintf(digits, sizeof(digits), "%.*s", (int)len, text);
+	if (!parse_integer(digits, 0, slice_card(DEVICE_INDEX_LIMIT - 1), &card) ||
+	    !parse_integer(text + len + 1, 0, SLICES_A_CARD - 1, &number))
+		return false;
+	*index = slice_index(card, number);
+	return true;
 }
 
 bool device_parse(const char *text, uint16_t *device)
 {
-	unsigned kind = DEVICE_KIND_NPU;
+	enum device_kind kind;
 	long index;
 
 	if (strcasecmp(text, "host") == 0 || strcasecmp(text, "cpu") == 0) {
 		*device = DEVICE_HOST;
 		return true;
 	}
-	for (unsigned i = DEVICE_KIND_HOST + 1; i < DEVICE_KIND_COUNT; i++) {
-		size_t len = strlen(vendors[i].prefix);
-
-		if (strncasecmp(text, vendors[i].prefix, len) == 0) {
-			kind = i;
-			text += len + (text[len] == ':');
-			break;
-		}
-	}
-	if (!parse_integer(text, 0, DEVICE_INDEX_LIMIT - 1, &index))
+	kind = read_kind(&text);
+	if (!parse_integer(text, 0, DEVICE_INDEX_LIMIT - 1, &index) &&
+	    !(vendors[kind].has_slices && parse_slice(text, &index)))
 		return false;
 	*device = device_id(kind, index);
 	return true;
@@ -94,8 +155,8 @@ struct figure module_name(unsigned module)
 {
 	struct figure name;
 
-	if (module < ARRAY_LEN(ascend_modules) && ascend_modules[module])
-		snprintf(name.text, sizeof(name.text), "%s", ascend_modules[module]);
+	if (module < ARRAY_LEN(modules) && modules[module])
+		snprintf(name.text, sizeof(name.text), "%s", modules[module]);
 	else
 		snprintf(name.text, sizeof(name.text), "MODULE_%u", module);
 	return name;
@@ -105,7 +166,13 @@ bool module_communicates(unsigned module)
 {
 	struct figure name = module_name(module);
 
-	return strncmp(name.text, "HCC", 3) == 0 || strcmp(name.text, "ROCE") == 0;
+	return strncmp(name.text, "HCC", 3) == 0 || strcmp(name.text, "ROCE") == 0 ||
+	       (module >= LIBRARY_NCCL && module <= LIBRARY_UCX);
+}
+
+bool module_is_program(unsigned module)
+{
+	return module == ASCEND_MODULE_APP || library_is_program(module);
 }
 
 const char *space_name(unsigned space)
@@ -117,6 +184,9 @@ const char *space_name(unsigned space)
 		[SPACE_HOST] = "host",
 		[SPACE_HOST_UNIFIED] = "host_uva",
 		[SPACE_REGISTERED] = "registered",
+		[SPACE_MIGRATING] = "managed",
+		[SPACE_ARRAY] = "array",
+		[SPACE_STREAM_ORDERED] = "stream_ordered",
 	};
 
 	return space < SPACE_COUNT ? names[space] : NULL;

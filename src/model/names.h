@@ -8,14 +8,15 @@
 #include "util/format.h"
 
 struct source_info {
-	const char *id;	   /* in JSON and in lists */
-	const char *title; /* in prose */
-	bool from_driver;  /* its blocks are the driver's own */
-	bool caches;	   /* it reports what it has reserved */
-	bool nested;	   /* it lies inside another source's block, and adds to no total */
-	bool is_fleeting;  /* its blocks live for one kernel */
-	bool fills_ranges; /* each block is a whole driver range, whatever size it is said to have
-			    */
+	const char *id;	    /* in JSON and in lists */
+	const char *title;  /* in prose */
+	bool from_driver;   /* its blocks are the driver's own */
+	bool caches;	    /* it reports what it has reserved */
+	bool nested;	    /* it lies inside another source's block, and adds to no total */
+	bool is_fleeting;   /* its blocks live for one kernel */
+	bool fills_ranges;  /* each block is a whole driver range, whatever size it is said to have
+			     */
+	bool has_no_ranges; /* the driver says how much it holds for it, but not where */
 };
 
 struct vendor_info {
@@ -23,6 +24,8 @@ struct vendor_info {
 	const char *driver_title; /* "HAL" */
 	const char *alloc_call, *handle_call, *failure_name;
 	const char *driver_library;
+	const char *space_calls[SPACE_COUNT]; /* where another call than those asks for it */
+	bool has_slices;
 };
 
 /* source is below SOURCE_COUNT. */
@@ -51,17 +54,26 @@ static inline bool source_is_pool(unsigned source)
 	return !source_info(source)->from_driver && !source_info(source)->nested;
 }
 
-/* Pinned memory lies on the host, but is described by the accelerator's vendor. */
+/* For an accelerator. */
 const struct vendor_info *vendor_info(unsigned device);
+
+/* Pinned memory lies on the host, where only the module tells whose driver gave it. */
+const struct vendor_info *vendor_of_memory(unsigned device, unsigned module);
+
+/* The driver's function that asks for such memory. flags are of enum alloc_flag. */
+const char *vendor_call(const struct vendor_info *vendor, unsigned space, unsigned flags);
 
 bool device_is_valid(unsigned device);
 struct figure device_name(unsigned device);
 
-/* "npu:0", "NPU0", "npu 0", "0", "host", "cpu". */
+/* "npu:0", "NPU0", "npu 0", "0", "cuda:1", "gpu:1", "cuda:1.2" for a slice, "host", "cpu". */
 bool device_parse(const char *text, uint16_t *device);
 
 struct figure module_name(unsigned module);
 bool module_communicates(unsigned module);
+
+/* Whether what it takes is the job's own data, and no overhead of a helper such as HCCL. */
+bool module_is_program(unsigned module);
 
 /* NULL where that is not known. */
 const char *space_name(unsigned space);

@@ -59,6 +59,7 @@ enum record_type {
 	RECORD_KERNEL_LAUNCH = 67, /* aux is the name, addr the stream */
 	RECORD_KERNEL_RUN = 68,	   /* the same; it ran for size nanoseconds */
 	RECORD_WATCH = 69,	   /* module is an enum watch_change */
+	RECORD_BACKING = 80, /* the driver now keeps size for addr, one of the source's pools */
 	RECORD_TYPE_LIMIT,
 };
 

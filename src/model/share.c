@@ -97,7 +97,7 @@ void share_import(struct model *model, struct process *process, const struct eve
 				.source = SOURCE_IMPORTED };
 	struct process *holder;
 	const struct segment *owned = find(model, event->aux, false, &holder);
-	int64_t size = owned ? owned->block.size : 0; /* else a mapping will tell */
+	int64_t size = owned ? owned->block.size : event->size; /* if 0, a mapping will tell */
 	struct tally *tally;
 
 	if (segment) {
