@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/places.h"
 #include "export/report.h"
 #include "store/source.h"
 #include "tui/log.h"
 #include "tui/terminal.h"
+#include "tui/terminfo.h"
 #include "util/text.h"
 
 #define KEYFRAME_PATIENCE_MS 10000
@@ -21,6 +23,7 @@ bool show_check_terminal(void)
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
 		return complain(false, "the screen needs a terminal. Use 'memtop report' without "
 				       "one, or 'ssh -t'.");
+	terminfo_set_spare(installed_file_if_any("terminfo"));
 	if (!terminal_is_usable())
 		return complain(false,
 				"the screen cannot be shown with TERM=%s. Try TERM=xterm-256color, "

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tui/palette.h"
+#include "tui/terminfo.h"
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
@@ -25,7 +26,7 @@ static struct {
 	struct sigaction fatal_actions[ARRAY_LEN(fatal_signals)];
 } state;
 
-bool terminal_is_usable(void)
+static bool can_move_cursor(void)
 {
 	bool is_usable;
 	int found;
@@ -35,6 +36,17 @@ bool terminal_is_usable(void)
 	is_usable = tigetstr("cup");
 	del_curterm(cur_term);
 	return is_usable;
+}
+
+bool terminal_is_usable(void)
+{
+	return terminfo_try(can_move_cursor);
+}
+
+static bool start_curses(void)
+{
+	state.screen = newterm(NULL, stdout, stdin);
+	return state.screen;
 }
 
 static void restore_fatal_actions(void)
@@ -60,8 +72,7 @@ bool terminal_open(void)
 	state.is_ascii = strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
 	use_env(false);
 	use_tioctl(true);
-	state.screen = newterm(NULL, stdout, stdin);
-	if (!state.screen)
+	if (!terminfo_try(start_curses))
 		return false;
 	for (size_t i = 0; i < ARRAY_LEN(fatal_signals); i++)
 		sigaction(fatal_signals[i], &(struct sigaction){ .sa_handler = on_fatal_signal },
