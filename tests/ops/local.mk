@@ -1,0 +1,9 @@
+# Operators, accesses and kernels, from the job to the records.
+
+EXTRA_DIST += $(patsubst $(top_srcdir)/%,%,$(wildcard $(top_srcdir)/tests/ops/*.py))
+
+if HAVE_CMOCKA
+check_PROGRAMS += tests/ops/records
+tests_ops_records_LDADD = $(UNIT_LIBS)
+tests_ops_records_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=model_apply
+endif
