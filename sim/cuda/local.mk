@@ -42,10 +42,15 @@ tests_simgpu_libcudart_so_13_LDFLAGS = $(SIMGPU_LINK_FLAGS) -Wl,--default-symver
 tests_simgpu_libcudart_so_13_LDADD = -ldl
 
 check_PROGRAMS += tests/simgpu/libcublas_idle.so
-tests_simgpu_libcublas_idle_so_SOURCES = sim/cuda/blas/blas.c
+tests_simgpu_libcublas_idle_so_SOURCES = sim/cuda/idle/cublas.c
 tests_simgpu_libcublas_idle_so_CPPFLAGS = $(SIMGPU_CPPFLAGS)
 tests_simgpu_libcublas_idle_so_CFLAGS = $(SIMGPU_BARE_CFLAGS)
 tests_simgpu_libcublas_idle_so_LDFLAGS = $(SIMGPU_LINK_FLAGS)
 tests_simgpu_libcublas_idle_so_LDADD = $(SIMGPU_DRIVER)
+
+check_PROGRAMS += tests/simgpu/libcupti_idle.so
+tests_simgpu_libcupti_idle_so_SOURCES = sim/cuda/idle/cupti.c
+tests_simgpu_libcupti_idle_so_CFLAGS = $(SIMGPU_BARE_CFLAGS)
+tests_simgpu_libcupti_idle_so_LDFLAGS = $(SIMGPU_LINK_FLAGS)
 
 EXTRA_DIST += sim/cuda/python/simgpu.py sim/cuda/python/sitecustomize.py

@@ -1,1 +1,2 @@
 include sim/cuda/local.mk
+EXTRA_DIST += tests/gpu/simulated.py

@@ -30,6 +30,14 @@ unsigned simgpu_card_count(void)
 	return count;
 }
 
+unsigned simgpu_reachable(unsigned *first)
+{
+	uint64_t only = sim_setting("SIMGPU_CONFINED", SIM_MAX_BYTES);
+
+	*first = only < simgpu_card_count() ? only : 0;
+	return only < simgpu_card_count() ? 1 : simgpu_card_count();
+}
+
 /* They sort in no order that could be mistaken for the bus's. */
 void simgpu_uuid(unsigned card, unsigned char uuid[16])
 {
@@ -56,7 +64,10 @@ void simgpu_bus_id(unsigned card, char *text, size_t room)
 static unsigned card_at(unsigned position)
 {
 	const char *order = getenv("CUDA_DEVICE_ORDER");
-	unsigned fastest = sim_setting("SIMGPU_FASTEST", 0);
+	unsigned fastest = sim_setting("SIMGPU_FASTEST", 0), first;
+
+	if (simgpu_reachable(&first) == 1)
+		return first;
 
 	if ((order && strcmp(order, "PCI_BUS_ID") == 0) || position > fastest)
 		return position;
@@ -66,7 +77,7 @@ static unsigned card_at(unsigned position)
 /* An entry is a position, or the start of exactly one UUID. -1 for anything else. */
 static int named_card(const char *entry, size_t length)
 {
-	unsigned count = simgpu_card_count(), matches = 0;
+	unsigned first, count = simgpu_reachable(&first), matches = 0;
 	unsigned long position;
 	char text[41], *end;
 	int found = -1;
@@ -74,7 +85,7 @@ static int named_card(const char *entry, size_t length)
 	position = strtoul(entry, &end, 10);
 	if (end != entry)
 		return position < count ? (int)card_at(position) : -1;
-	for (unsigned card = 0; length > strlen("GPU-") && card < count; card++) {
+	for (unsigned card = first; length > strlen("GPU-") && card < first + count; card++) {
 		simgpu_uuid_text(card, text);
 		if (strncmp(text, entry, length) == 0) {
 			found = (int)card;
@@ -88,8 +99,9 @@ static int named_card(const char *entry, size_t length)
 static int choose_cards(void)
 {
 	const char *list = getenv("CUDA_VISIBLE_DEVICES");
+	unsigned first;
 
-	for (unsigned i = 0; !list && i < simgpu_card_count(); i++)
+	for (unsigned i = 0; !list && i < simgpu_reachable(&first); i++)
 		visible[visible_count++] = card_at(i);
 	while (list && *list) {
 		size_t length = strcspn(list, ",");

@@ -157,6 +157,14 @@ int cuDriverGetVersion(int *version)
 	return 0;
 }
 
+/* NVIDIA's own libraries start with these undocumented tables, and so cannot run here. */
+int cuGetExportTable(const void **table, const unsigned char id[16])
+{
+	(void)id;
+	*table = NULL;
+	return CU_NOT_SUPPORTED;
+}
+
 static int describe(int error, const char **words, bool as_name)
 {
 	*words = NULL;

@@ -123,7 +123,8 @@ int cuMemCreate(uint64_t *handle, size_t bytes, const struct cu_allocation_prope
 
 	if (err || !bytes || bytes % PAGE_BYTES || flags || properties->type != CU_PINNED)
 		return err ? err : CU_INVALID_VALUE;
-	err = model.types & ~CU_DESCRIPTOR ? CU_NOT_SUPPORTED : books_charge(&model.charge);
+	err = model.types & ~(CU_DESCRIPTOR | CU_FABRIC) ? CU_NOT_SUPPORTED
+							 : books_charge(&model.charge);
 	if (!err)
 		*handle = handle_new(model);
 	return err;
@@ -226,9 +227,13 @@ int cuMemExportToShareableHandle(void *shareable, uint64_t handle, int type, uin
 	uint64_t share;
 	int fd;
 
-	if (!found || flags || type != CU_DESCRIPTOR || !(found->types & type))
+	if (!found || flags || !(found->types & type))
 		return CU_INVALID_VALUE;
 	share = books_export(&found->charge);
+	if (type == CU_FABRIC) {
+		*(struct cu_ipc_handle *)shareable = (struct cu_ipc_handle){ { share } };
+		return 0;
+	}
 	fd = memfd_create("simgpu", MFD_CLOEXEC);
 	if (fd < 0 || write(fd, &share, sizeof(share)) != sizeof(share))
 		sim_die("cannot make a descriptor for an exported handle");
@@ -243,8 +248,10 @@ int cuMemImportFromShareableHandle(uint64_t *handle, void *shareable, int type)
 	int err;
 	LOCKED();
 
-	if (type != CU_DESCRIPTOR ||
-	    pread((int)(intptr_t)shareable, &share, sizeof(share), 0) != sizeof(share))
+	if (type == CU_FABRIC)
+		share = *(uint64_t *)shareable;
+	else if (type != CU_DESCRIPTOR ||
+		 pread((int)(intptr_t)shareable, &share, sizeof(share), 0) != sizeof(share))
 		return CU_INVALID_VALUE;
 	err = books_import(&model.charge, share);
 	if (!err)

@@ -46,6 +46,7 @@ enum {
 
 #define CU_PINNED 1	 /* the type of an allocation or a pool */
 #define CU_DESCRIPTOR 1	 /* the type of a shareable handle */
+#define CU_FABRIC 8	 /* another, of 64 bytes */
 #define CU_PER_THREAD 2u /* cuGetProcAddress: the variants for per-thread default streams */
 
 struct cu_context;
@@ -106,6 +107,7 @@ struct cu_ipc_handle {
 
 int cuInit(unsigned flags);
 int cuDriverGetVersion(int *version);
+int cuGetExportTable(const void **table, const unsigned char id[16]);
 int cuGetErrorName(int error, const char **name);
 int cuGetErrorString(int error, const char **text);
 int cuGetProcAddress(const char *name, void **function, int version, uint64_t flags);

@@ -29,8 +29,13 @@ struct simgpu_counters {
 
 #pragma GCC visibility push(default)
 
-/* Neither of these needs cuInit(). */
+/* None of these needs cuInit(). */
 unsigned simgpu_card_count(void);
+
+/* The cards that the process's cgroup lets it reach: all, or only SIMGPU_CONFINED. Returns how
+ * many. */
+unsigned simgpu_reachable(unsigned *first);
+
 void simgpu_uuid(unsigned card, unsigned char uuid[16]);
 
 /* As "GPU-", or "MIG-", and five groups of digits. */

@@ -53,6 +53,14 @@ static bool is_divided(void)
 	return sim_setting("SIMGPU_MIG", 0);
 }
 
+static unsigned first_card(void)
+{
+	unsigned first;
+
+	simgpu_reachable(&first);
+	return first;
+}
+
 static int check(const char *device)
 {
 	return !users ? UNINITIALIZED : device == PARENT ? NO_PERMISSION : 0;
@@ -60,9 +68,10 @@ static int check(const char *device)
 
 static int find(const char *wanted, bool by_uuid, char **device)
 {
+	unsigned first, count = simgpu_reachable(&first);
 	char text[41];
 
-	for (unsigned card = 0; users && card < simgpu_card_count(); card++) {
+	for (unsigned card = first; users && card < first + count; card++) {
 		if (by_uuid)
 			simgpu_uuid_text(card, text);
 		else
@@ -139,7 +148,9 @@ int nvmlSystemGetCudaDriverVersion_v2(int *version)
 
 int nvmlDeviceGetCount_v2(unsigned *count)
 {
-	*count = is_divided() ? 1 : simgpu_card_count();
+	unsigned first;
+
+	*count = is_divided() ? 1 : simgpu_reachable(&first);
 	return check(NULL);
 }
 
@@ -150,7 +161,7 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, char **device)
 
 	if (err || index >= count)
 		return err ? err : INVALID_ARGUMENT;
-	*device = is_divided() ? PARENT : &handles[index];
+	*device = is_divided() ? PARENT : &handles[first_card() + index];
 	return 0;
 }
 
@@ -166,7 +177,7 @@ int nvmlDeviceGetHandleByPciBusId_v2(const char *id, char **device)
 
 int nvmlDeviceGetIndex(const char *device, unsigned *index)
 {
-	*index = device == PARENT ? 0 : device - handles;
+	*index = device == PARENT ? 0 : device - handles - first_card();
 	return check(NULL);
 }
 

@@ -1,4 +1,4 @@
-"""Loads the simulated runtime and cuBLAS as torch is imported, which would take its own."""
+"""Loads the simulated runtime, cuBLAS and CUPTI as torch is imported, which would take its own."""
 
 import sys
 
@@ -9,7 +9,7 @@ class _BeforeTorch:
         if name == "torch":
             import ctypes
 
-            for library in ("libcudart.so.13", "libcublas_idle.so"):
+            for library in ("libcudart.so.13", "libcublas_idle.so", "libcupti_idle.so"):
                 ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
 
 

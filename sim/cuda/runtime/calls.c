@@ -98,7 +98,7 @@ int cudaPointerGetAttributes(struct pointer_attributes *attributes, const void *
 	if (DRIVER(cuPointerGetAttribute)(&attributes->type, CU_POINTER_TYPE, (uintptr_t)memory) ==
 	    0)
 		DRIVER(cuPointerGetAttribute)
-		(&attributes->device, CU_POINTER_DEVICE, (uintptr_t)memory);
+	(&attributes->device, CU_POINTER_DEVICE, (uintptr_t)memory);
 	return 0;
 }
 
