@@ -6,7 +6,7 @@
 
 #include "cli/cli.h"
 #include "cli/places.h"
-#include "ipc/wire.h"
+#include "ipc/heap.h"
 #include "util/table.h"
 #include "util/vec.h"
 
@@ -74,7 +74,8 @@ static char *python_path(const char *directory, const char *hook)
 char **environment_new(const struct claim *claim, const char *directory, bool has_screen)
 {
 	const struct coverage *coverage = &claim->welcome.terms.coverage;
-	char *hook = preloadable(directory, installed_file(HOOK_FILE));
+	const char *file = coverage->features & FEATURE_HEAP ? HEAP_HOOK_FILE : HOOK_FILE;
+	char *hook = preloadable(directory, installed_file(file));
 	VEC(char *) all = { 0 };
 
 	if (!hook)

@@ -232,6 +232,7 @@ static void introduce_job(struct journal *journal, const struct collector_config
 	record.job.label = journal_string(journal, config->label);
 	record.job.log_path = journal_string(journal, config->log_path);
 	record.job.recording_path = journal_string(journal, config->recording_path);
+	record.job.features = config->terms.coverage.features;
 	record.job.started_unix_ns =
 		clock_ns(CLOCK_REALTIME) - (clock_now_ns() - config->started_ns);
 	journal_put(journal, &record);

@@ -157,6 +157,10 @@ static void take(struct members *members, struct member *member, uint64_t time_n
 		aliases_learn(&member->aliases, &members->cards, wire);
 	else if (wire->type == WIRE_DEVICE_SAMPLE)
 		take_own_sample(members, member, event);
+	else if (wire->type == WIRE_HEAP_CALL)
+		member->unsound += !heap_calls_take(&member->heap, members->journal, &event);
+	else if (wire->type == WIRE_RIVAL && wire->source == SOURCE_HEAP)
+		heap_calls_give_up(&member->heap, members->journal, &event);
 	else if (wire->type == WIRE_RIVAL)
 		journal_notice(members->journal,
 			       "Another tool owns MSTX_INJECTION_PATH (%s), and gets the pools' "

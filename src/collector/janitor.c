@@ -27,6 +27,7 @@ static size_t count_definitions(const struct journal *journal)
 static void keep_for(struct reach *reach, const struct member *member)
 {
 	translator_keep(&member->translator, reach);
+	heap_calls_keep(&member->heap, reach);
 	vec_each(call, &member->calls.open)
 		reach_add(reach, DEF_STACK, call->key.stack);
 }

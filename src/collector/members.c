@@ -268,6 +268,7 @@ static void member_free(struct member *member)
 	translator_free(&member->translator);
 	calls_free(&member->calls);
 	vec_free(&member->aliases.all);
+	heap_calls_free(&member->heap);
 	vec_free(&member->mapped_paths.ids);
 	free(member);
 }

@@ -5,6 +5,7 @@
 #include "collector/aliases.h"
 #include "collector/calls.h"
 #include "collector/coverage.h"
+#include "collector/heap_calls.h"
 #include "collector/procfs.h"
 #include "collector/translator.h"
 #include "ipc/ring_reader.h"
@@ -29,6 +30,7 @@ struct member {
 	struct translator translator;
 	struct calls calls;
 	struct aliases aliases;
+	struct heap_calls heap;
 	struct wire_event next;
 	bool has_next;
 	uint64_t unsound;	    /* records that made no sense, and so count as lost */

@@ -255,7 +255,7 @@ static struct data_file *add_mapping(struct mappings *mappings, struct intern *p
 	index = intern_add(paths, path, strlen(path), &added);
 	if (added) {
 		vec_add(&mappings->files)->path = xstrdup(path);
-		mappings->has_hook |= text_starts_with(path_base(path), HOOK_FILE);
+		mappings->has_hook |= strstr(path_base(path), HOOK_FILE) != NULL;
 		mappings->has_driver |= is_driver(path_base(path));
 	}
 	file = &mappings->files.items[index];

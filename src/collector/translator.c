@@ -210,7 +210,8 @@ static bool allocates(const struct wire_event *event)
 {
 	return event->type == WIRE_BLOCK_ALLOC || event->type == WIRE_DRIVER_ALLOC ||
 	       event->type == WIRE_CUSTOM_ALLOC || event->type == WIRE_HOST_REGISTER ||
-	       event->type == WIRE_DRIVER_FAILURE || event->type == WIRE_REFUSAL;
+	       event->type == WIRE_DRIVER_FAILURE || event->type == WIRE_REFUSAL ||
+	       event->type == WIRE_HEAP_CALL;
 }
 
 uint32_t translator_stack(struct translator *translator, const struct wire_event *event)

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "hook/capture/scratch.h"
 #include "hook/rank.h"
 #include "hook/settings.h"
 #include "ipc/clock.h"
@@ -54,14 +55,13 @@ static struct process_page *get_page(void)
 
 	if (page)
 		return page;
-	made = mmap(NULL, sizeof(*made), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-		    0);
-	if (made == MAP_FAILED)
+	made = scratch_map(sizeof(*made));
+	if (!made)
 		return NULL;
 	madvise(made, sizeof(*made), MADV_WIPEONFORK);
 	if (!atomic_compare_exchange_strong_explicit(&process_page, &page, made,
 						     memory_order_acq_rel, memory_order_acquire)) {
-		munmap(made, sizeof(*made));
+		scratch_unmap(made, sizeof(*made));
 		return page;
 	}
 	return made;
@@ -230,7 +230,8 @@ static bool may_wait(struct channel *channel, uint64_t now_ns)
 	uint64_t budget_ns = (now_ns - settings_get()->loaded_ns) / WAIT_SHARE + WAIT_ALLOWANCE_NS;
 
 	return (int64_t)(now_ns - heartbeat_ns) < (int64_t)HEARTBEAT_STALE_NS &&
-	       atomic_load_explicit(&channel->waited_ns, memory_order_relaxed) < budget_ns;
+	       (atomic_load_explicit(&channel->waited_ns, memory_order_relaxed) < budget_ns ||
+		(settings_get()->features & FEATURE_WHOLE_HEAP));
 }
 
 /* Threads that wait side by side cost the job that time once. */

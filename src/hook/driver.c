@@ -42,6 +42,11 @@ int driver_call_end(int status)
 	return status;
 }
 
+bool driver_is_in_call(void)
+{
+	return in_driver;
+}
+
 uint64_t driver_call_count(void)
 {
 	return atomic_load_explicit(&call_count, memory_order_relaxed);

@@ -13,6 +13,7 @@ int driver_call_end(int status); /* returns status */
 
 /* Counts driver calls. What a pool has reserved cannot change while this does not. */
 uint64_t driver_call_count(void);
+bool driver_is_in_call(void); /* on this thread */
 
 typedef bool device_query_fn(unsigned index, uint64_t *capacity, uint64_t *free_bytes);
 

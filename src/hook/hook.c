@@ -97,7 +97,7 @@ static void report(struct wire_event *event, size_t bytes, unsigned options)
 	int saved_errno = errno;
 
 	if (self.inside) {
-		if (channel)
+		if (channel && !(options & REPORT_UNLESS_INSIDE))
 			channel_count_loss(channel);
 		return;
 	}

@@ -17,6 +17,8 @@ enum report_option {
 	REPORT_STACKS = 1,
 	REPORT_URGENT = 2, /* part of an OOM: may use the ring's reserve, and takes both stacks */
 	REPORT_IF_CONNECTED = 4, /* a free means nothing if this process has reported nothing */
+	REPORT_UNLESS_INSIDE =
+		8, /* what the hook itself maps or allocates is no event, and no loss */
 };
 
 /* Fills in the time, the thread and the stacks, and sends the event or counts it as lost. */

@@ -7,6 +7,7 @@
 
 #include "hook/capture/libraries.h"
 #include "hook/capture/unload.h"
+#include "hook/host/cover.h"
 
 /* Those found without the loader. Their libraries must be held before a dlclose can take them. */
 static _Atomic(struct symbol *) listed;
@@ -90,7 +91,9 @@ void *symbol_search(struct symbol *symbol, const void *caller)
 	void *address = symbol->library ? libraries_find(symbol->library, symbol->name) : NULL;
 
 	if (!address) {
+		cover_begin();
 		address = ask_loader(symbol, caller);
+		cover_end();
 		if (address)
 			atomic_store_explicit(&symbol->address, address, memory_order_release);
 	} else if (!unload_is_under_way()) { /* which may take this very library */

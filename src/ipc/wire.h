@@ -68,6 +68,7 @@ enum wire_type {
 	WIRE_CUSTOM_FREE,     /* addr */
 	WIRE_CUSTOM_RESERVE,  /* addr, size */
 	WIRE_CUSTOM_RELEASE,  /* addr */
+	WIRE_HEAP_CALL,	      /* module is an enum heap_call */
 	WIRE_OP_END,	      /* of the thread's innermost operator */
 	WIRE_BACKING,	      /* as RECORD_BACKING */
 	WIRE_CONTEXT_END,     /* takes each allocation or registration that had addr as its aux */

@@ -193,6 +193,7 @@ static const struct {
 	[RECORD_UNMAP] = { unmap, true },
 	[RECORD_DEVICE] = { sample_device, false, OF_JOB },
 	[RECORD_RSS] = { sample_rss },
+	[RECORD_RESIDENT] = { sample_resident },
 	[RECORD_MAPPED_FILE] = { sample_mapped_file },
 	[RECORD_OTHERS] = { sample_others, false, OF_JOB },
 	[RECORD_STRANGER] = { sample_stranger, false, OF_JOB },

@@ -1,5 +1,6 @@
 #include "model/books.h"
 
+#include "model/heap.h"
 #include "model/names.h"
 
 static struct device *device_of(const struct model *model, const struct tally *tally)
@@ -210,11 +211,12 @@ static void follow_process(struct model *model, const struct tally *changed, boo
 void books_move(struct model *model, struct tally *from, struct tally *to, int64_t bytes)
 {
 	struct device *device = device_of(model, to);
+	int weight = tally_weight(&to->key);
 
-	books_add(model, from, (struct tally_value){ -bytes, -1, 0 });
-	books_add(model, to, (struct tally_value){ bytes, 1, 0 });
-	books_count(model, from, -1, 0);
-	books_count(model, to, 1, 0);
+	books_add(model, from, (struct tally_value){ -bytes, -weight, 0 });
+	books_add(model, to, (struct tally_value){ bytes, weight, 0 });
+	books_count(model, from, -weight, 0);
+	books_count(model, to, weight, 0);
 	if (demand_of(&device->usage, sum_pools(&device->usage)) == device->peak &&
 	    !device->usage.fresh) {
 		device->peak_ns = model->time_ns;

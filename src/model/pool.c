@@ -1,6 +1,7 @@
 #include "model/pool.h"
 
 #include "model/books.h"
+#include "model/heap.h"
 #include "model/names.h"
 #include "model/request.h"
 #include "model/segment.h"
@@ -27,13 +28,14 @@ static unsigned locate(const struct process *process, struct event *event)
 static void remove_block(struct model *model, struct process *process, struct block *block)
 {
 	struct tally *tally = books_tally(model, block->tally);
+	int weight = tally_weight(&tally->key);
 
 	if (is_carved(tally)) {
 		requests_settle_device(model, tally->key.device);
 		ranges_leave(model, process, block);
 	}
-	books_add(model, tally, (struct tally_value){ -block->size, -1, 0 });
-	books_count(model, tally, 0, 1);
+	books_add(model, tally, (struct tally_value){ -block->size, -weight, 0 });
+	books_count(model, tally, 0, weight);
 	table_remove(&process->blocks[tally->key.source], block);
 	books_close(model, tally);
 }
@@ -77,8 +79,8 @@ void pool_alloc(struct model *model, struct process *process, const struct event
 	}
 	*block = (struct block){ event->addr, located.size, model->time_ns,
 				 books_tally_id(model, tally), event->tid };
-	books_add(model, tally, (struct tally_value){ located.size, 1, 0 });
-	books_count(model, tally, 1, 0);
+	books_add(model, tally, (struct tally_value){ located.size, tally_weight(&tally->key), 0 });
+	books_count(model, tally, tally_weight(&tally->key), 0);
 	if (is_carved(tally))
 		claimed = ranges_enter(model, process, block, event->source);
 	if (claimed && (event->flags & ALLOC_UNGAUGED) && source_info(event->source)->caches)

@@ -59,6 +59,7 @@ enum record_type {
 	RECORD_KERNEL_LAUNCH = 67, /* aux is the name, addr the stream */
 	RECORD_KERNEL_RUN = 68,	   /* the same; it ran for size nanoseconds */
 	RECORD_WATCH = 69,	   /* module is an enum watch_change */
+	RECORD_RESIDENT = 72,	   /* size of the RSS is of the enum resident_part in module */
 	RECORD_BACKING = 80, /* the driver now keeps size for addr, one of the source's pools */
 	RECORD_TYPE_LIMIT,
 };
@@ -81,6 +82,7 @@ struct job_info {
 	uint32_t log_path, recording_path;
 	uint32_t pid;
 	uint64_t started_unix_ns;
+	uint32_t features; /* enum feature; 0 in older recordings */
 };
 
 enum python_support {

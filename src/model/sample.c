@@ -1,6 +1,7 @@
 #include "model/sample.h"
 
 #include "model/books.h"
+#include "model/heap.h"
 
 static struct tally *find_gauge(const struct model *model, unsigned device, enum tally_kind kind)
 {
@@ -104,6 +105,15 @@ void sample_rss(struct model *model, struct process *process, const struct event
 	(void)process;
 	set_gauge(model, (struct tally_key){ .process = event->process, .kind = TALLY_RSS },
 		  (struct tally_value){ event->size, 1, event->aux });
+}
+
+void sample_resident(struct model *model, struct process *process, const struct event *event)
+{
+	struct tally_key key = { event->process, .kind = TALLY_RESIDENT, .module = event->module };
+
+	(void)process;
+	if (event->module < RESIDENT_PART_COUNT)
+		set_gauge(model, key, (struct tally_value){ event->size, event->size > 0, 0 });
 }
 
 void sample_mapped_file(struct model *model, struct process *process, const struct event *event)

@@ -9,6 +9,7 @@ void sample_device(struct model *model, struct process *process, const struct ev
 void sample_others(struct model *model, struct process *process, const struct event *event);
 void sample_stranger(struct model *model, struct process *process, const struct event *event);
 void sample_rss(struct model *model, struct process *process, const struct event *event);
+void sample_resident(struct model *model, struct process *process, const struct event *event);
 void sample_mapped_file(struct model *model, struct process *process, const struct event *event);
 
 /* The last answer about the device's free memory no longer holds. */

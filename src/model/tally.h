@@ -23,6 +23,7 @@ enum tally_kind {
 	TALLY_MAPPED_FILE, /* stack: the path, or 0 for all code; part: resident, or UNKNOWN */
 	TALLY_OTHERS,	   /* part: how many processes */
 	TALLY_STRANGER,	   /* one of those. stack: its pid; part: its command, a string */
+	TALLY_RESIDENT,	   /* a part of the RSS. module: an enum resident_part */
 	TALLY_KIND_COUNT,
 };
 

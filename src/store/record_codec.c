@@ -64,6 +64,7 @@ static void codec_job(struct codec *codec, struct job_info *job)
 	CODEC_UNSIGNED(codec, job->recording_path);
 	CODEC_UNSIGNED(codec, job->pid);
 	CODEC_UNSIGNED(codec, job->started_unix_ns);
+	CODEC_UNSIGNED(codec, job->features);
 }
 
 static void codec_process(struct codec *codec, struct process_info *process)

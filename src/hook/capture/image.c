@@ -221,6 +221,11 @@ uintptr_t image_symbol(const struct image *image, const char *name)
 	return symbol ? image->bias + symbol->st_value : 0;
 }
 
+const Elf64_Sym *image_symbol_entry(const struct image *image, const char *name)
+{
+	return find_symbol(image, name, &(size_t){ 0 });
+}
+
 bool image_symbol_is_plain(const struct image *image, const char *name)
 {
 	const Elf64_Versym *versions = dynamic_table(image, DT_VERSYM);

@@ -36,6 +36,7 @@ size_t image_build_id(const struct image *image, const uint8_t **id);
 
 /* What the file itself exports under a name, or 0. Unlike dlsym: no lock, malloc or dlerror. */
 uintptr_t image_symbol(const struct image *image, const char *name);
+const Elf64_Sym *image_symbol_entry(const struct image *image, const char *name);
 
 /* Whether that is a function which dlsym would give too: no resolver, and no older version. */
 bool image_symbol_is_plain(const struct image *image, const char *name);
