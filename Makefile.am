@@ -38,6 +38,7 @@ include tests/fuzz/local.mk
 include tests/jobs/local.mk
 include tests/torch_npu/local.mk
 include tests/answers/local.mk
+include tests/memo/local.mk
 include tests/heap/local.mk
 include tests/pack/local.mk
 include tests/cuda/local.mk

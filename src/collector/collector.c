@@ -138,6 +138,8 @@ static struct drained take_events(struct collector *collector, uint64_t now_ns, 
 	struct drained drained = drain(&collector->members, told_ns + DRAIN_DELAY_NS);
 
 	ranks_settle(&collector->members);
+	if (is_tick || !collector->members.all.count)
+		drain_tell_captures(&collector->members);
 	if (!drained.is_caught_up)
 		return drained;
 	if (is_tick || collector->launchers.exited_ns > collector->tick_ns)

@@ -149,6 +149,9 @@ static void take(struct members *members, struct member *member, uint64_t time_n
 	};
 
 	member->has_next = false;
+	members->captures[wire->way]++;
+	if (type == RECORD_DRIVER_FREE || type == RECORD_HANDLE_RELEASE || type == RECORD_UNMAP)
+		calls_note_giving_back(&member->calls, members->journal->model, type, &event);
 	if (type)
 		journal_event(members->journal, type, event);
 	else if (calls_take(&member->calls, members->journal, wire->type, &event))
@@ -220,6 +223,15 @@ static struct member *earliest(const struct members *members, uint64_t now_ns, u
 		}
 	}
 	return first;
+}
+
+void drain_tell_captures(struct members *members)
+{
+	for (int way = WAY_MEMO; way < WAY_COUNT; way++)
+		if (members->captures[way] != members->journal->model->captures[way])
+			journal_event(
+				members->journal, RECORD_CAPTURES,
+				(struct event){ .size = members->captures[way], .module = way });
 }
 
 struct drained drain(struct members *members, uint64_t now_ns)

@@ -22,4 +22,7 @@ struct drained drain(struct members *members, uint64_t now_ns);
 bool drain_offer_sample(struct members *members, unsigned device, int64_t capacity,
 			int64_t free_bytes, uint64_t asked_ns);
 
+/* Brings the model's counts of how stacks were found up to date. */
+void drain_tell_captures(struct members *members);
+
 #endif

@@ -48,8 +48,12 @@ static void add_stacks(struct channel *channel, struct wire_event *event)
 
 	if (!channel->capture)
 		return;
-	if (features & FEATURE_NATIVE_STACKS)
-		event->native_stack = capture_native(channel->capture);
+	if (features & FEATURE_NATIVE_STACKS) {
+		struct captured native = capture_native(channel->capture);
+
+		event->native_stack = native.id;
+		event->way = native.way;
+	}
 	if (features & FEATURE_PYTHON_STACKS) {
 		event->python_stack = capture_python(channel->capture);
 		event->origin = own_origin(channel);

@@ -116,6 +116,15 @@ enum mark_kind {
 	MARK_KIND_COUNT,
 };
 
+/* How a native stack was found, from the fastest way to the slowest. */
+enum capture_way {
+	WAY_NONE,
+	WAY_MEMO,
+	WAY_WALK,
+	WAY_LIBUNWIND,
+	WAY_COUNT,
+};
+
 enum op_kind {
 	OP_ATEN,
 	OP_ATB,

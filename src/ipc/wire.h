@@ -90,12 +90,13 @@ enum wire_type {
 
 struct wire_event {
 	uint8_t type;
-	uint8_t source;	 /* enum source */
-	uint16_t device; /* device_id() */
-	uint8_t module;	 /* the vendor's id of who asked */
-	uint8_t space;	 /* enum space */
-	uint8_t pages;	 /* enum pages */
-	uint8_t flags;	 /* enum alloc_flag, or enum sample_flag */
+	uint8_t source;	   /* enum source */
+	uint16_t device;   /* device_id() */
+	uint8_t module;	   /* the vendor's id of who asked */
+	uint8_t space;	   /* enum space */
+	uint8_t pages : 6; /* enum pages */
+	uint8_t way : 2;   /* enum capture_way */
+	uint8_t flags;	   /* enum alloc_flag, or enum sample_flag */
 	uint32_t tid;
 	uint32_t native_stack;
 	uint32_t python_stack;

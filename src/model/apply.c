@@ -165,6 +165,13 @@ static void forget(struct model *model, struct process *process, const struct ev
 		defs_forget(&model->defs, event->module, event->addr, event->size);
 }
 
+static void count_captures(struct model *model, struct process *process, const struct event *event)
+{
+	(void)process;
+	if (event->module < WAY_COUNT)
+		model->captures[event->module] = event->size;
+}
+
 enum subject {
 	OF_PROCESS,
 	OF_JOB,
@@ -209,6 +216,7 @@ static const struct {
 	[RECORD_RELABEL] = { pool_relabel },
 	[RECORD_FOLD] = { fold, false, OF_JOB },
 	[RECORD_FORGET] = { forget, false, OF_JOB },
+	[RECORD_CAPTURES] = { count_captures, false, OF_JOB },
 };
 
 static void apply_event(struct model *model, enum record_type type, const struct event *event)

@@ -116,6 +116,7 @@ struct model {
 	uint32_t ended;	 /* the stream is whole */
 	uint64_t time_ns;
 	int64_t events, lost_events;
+	int64_t captures[WAY_COUNT]; /* of native stacks */
 
 	VEC(struct process) processes; /* by id; the first is unused */
 	uint32_t skipped_processes;    /* ids that were jumped over */

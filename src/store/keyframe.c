@@ -308,6 +308,8 @@ static void codec_model(struct codec *codec, struct model *model)
 	CODEC_UNSIGNED(codec, model->deadline_ns);
 	for (int i = 0; i < VERDICT_COUNT; i++)
 		CODEC_UNSIGNED(codec, model->verdicts[i]);
+	for (int way = WAY_MEMO; way <= WAY_LIBUNWIND; way++)
+		CODEC_SIGNED(codec, model->captures[way]);
 	codec_end(codec, group);
 
 	codec_devices(codec, model);

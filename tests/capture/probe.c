@@ -75,7 +75,7 @@ uint32_t probe_python(void)
 
 uint64_t probe_both(void)
 {
-	uint64_t native = capture_native(capture);
+	uint64_t native = capture_native(capture).id;
 
 	return native << 32 | capture_python(capture);
 }

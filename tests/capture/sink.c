@@ -126,14 +126,20 @@ static _Unwind_Reason_Code add_expected(struct _Unwind_Context *context, void *a
 	return _URC_NO_REASON;
 }
 
+static void note_capture(struct sample *sample, struct captured captured)
+{
+	sample->id = captured.id;
+	sample->way = captured.way;
+	sample->stack = sink_stack(captured.id);
+}
+
 __attribute__((noinline)) void sample_take(void *arg)
 {
 	struct sample *sample = arg;
 
 	sample->depth = 0;
 	_Unwind_Backtrace(add_expected, sample);
-	sample->id = capture_native(sink.capture);
-	sample->stack = sink_stack(sample->id);
+	note_capture(sample, capture_native(sink.capture));
 }
 
 __attribute__((noinline)) void sample_take_alone(void *arg)
@@ -141,8 +147,7 @@ __attribute__((noinline)) void sample_take_alone(void *arg)
 	struct sample *sample = arg;
 
 	sample->depth = 0;
-	sample->id = capture_native(sink.capture);
-	sample->stack = sink_stack(sample->id);
+	note_capture(sample, capture_native(sink.capture));
 }
 
 static uint64_t expected_at(const struct sample *sample, size_t index)

@@ -40,6 +40,7 @@ const struct sink_stack *sink_stack(uint32_t id);
 
 struct sample {
 	uint32_t id;
+	enum capture_way way;
 	const struct sink_stack *stack;
 	size_t depth; /* of what libgcc found */
 	uint64_t expected[SAMPLE_MAX_FRAMES];

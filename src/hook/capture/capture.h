@@ -12,6 +12,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "ipc/vocabulary.h"
+
 struct capture;
 
 /* Delivers one definition from ipc/wire.h. False if it was dropped: it is then sent again later. */
@@ -24,10 +26,15 @@ typedef bool capture_send_fn(const void *record, size_t bytes);
  */
 struct capture *capture_new(capture_send_fn *send, unsigned depth, bool forked);
 
-/* An id whose definitions have all been delivered, or 0. No frame of the hook is in the stack. */
-uint32_t capture_native(struct capture *capture);
+struct captured {
+	uint32_t id; /* its definitions have all been delivered; or 0 */
+	enum capture_way way;
+};
 
-/* The same; also 0 with no interpreter, an unsupported one, or no Python frame on this thread. */
+/* No frame of the hook is in the stack. */
+struct captured capture_native(struct capture *capture);
+
+/* Such an id; also 0 with no interpreter, an unsupported one, or no Python frame on this thread. */
 uint32_t capture_python(struct capture *capture);
 
 /* Whether this thread has Python frames that capture_python() could read. Needs no capture. */

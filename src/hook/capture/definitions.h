@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "hook/capture/capture.h"
+#include "hook/capture/memo.h"
 #include "hook/capture/table.h"
 #include "ipc/wire.h"
 
@@ -43,16 +44,30 @@ struct capture {
 	struct table_set python_code_table[1 << CODE_BITS];
 	struct table_set native_stack_table[1 << STACK_BITS];
 	struct table_set python_stack_table[1 << STACK_BITS];
+	struct memo memo; /* of native stacks' serial numbers */
 };
+
+/* The id with that serial number, or 0 if it is no longer good. */
+static inline uint32_t definitions_id(struct definitions *known, uint64_t serial)
+{
+	/* Relaxed: a value that is less than serial only costs a new definition. */
+	uint64_t last = atomic_load_explicit(&known->last_serial, memory_order_relaxed);
+
+	return last - serial < known->lifetime ? (uint32_t)serial : 0;
+}
+
+/* The other way round, for an id that this thread has just been given. */
+static inline uint64_t definitions_serial(struct definitions *known, uint32_t id)
+{
+	uint64_t last = atomic_load_explicit(&known->last_serial, memory_order_relaxed);
+
+	return id ? last - ((uint32_t)last - id) : 0;
+}
 
 /* The id that was delivered for key, or 0 if there is none that is still good. */
 static inline uint32_t definitions_find(struct definitions *known, uint64_t key)
 {
-	uint64_t serial = table_get(known->table, known->bits, key);
-	/* Relaxed: the table's own order keeps it from being less than serial. */
-	uint64_t last = atomic_load_explicit(&known->last_serial, memory_order_relaxed);
-
-	return last - serial < known->lifetime ? (uint32_t)serial : 0;
+	return definitions_id(known, table_get(known->table, known->bits, key));
 }
 
 /* Sends a record with a new id in its field id, to be found by key. The id, or 0 if not sent. */

@@ -22,6 +22,8 @@ CAPTURE_SOURCES = \
 	src/hook/capture/machine.h \
 	src/hook/capture/maps.c \
 	src/hook/capture/maps.h \
+	src/hook/capture/memo.c \
+	src/hook/capture/memo.h \
 	src/hook/capture/memory.c \
 	src/hook/capture/memory.h \
 	src/hook/capture/modules.c \

@@ -1,4 +1,4 @@
-/* Native stacks as ids. A known stack costs one walk, which stores nothing. */
+/* Native stacks as ids. A recent stack costs a look in the memo, and a known one a walk. */
 #include "hook/capture/capture.h"
 
 #include "hook/capture/definitions.h"
@@ -51,8 +51,7 @@ static bool define_modules(struct capture *capture, const struct wire_native_sta
 	return true;
 }
 
-__attribute__((noinline)) static uint32_t define_stack(struct capture *capture,
-						       const struct walk *walk)
+__attribute__((noinline)) static uint32_t define_stack(struct capture *capture, struct walk *walk)
 {
 	struct wire_native_stack *stack = scratch_take();
 	struct cut cut = { .depth = capture->depth };
@@ -63,7 +62,7 @@ __attribute__((noinline)) static uint32_t define_stack(struct capture *capture,
 		return 0;
 	cut.frames = stack->addrs;
 	/* Hashed afresh: libunwind may have been busy for one of the two walks only. */
-	key = key_for(walk_stack(walk, &cut));
+	key = key_for(walk_stack(walk, &cut, NULL));
 	*stack = (struct wire_native_stack){ .type = WIRE_NATIVE_STACK, .depth = cut_finish(&cut) };
 	if (stack->depth && define_modules(capture, stack, walk->generation))
 		id = definitions_send(capture, &capture->native_stacks, key, stack,
@@ -73,14 +72,41 @@ __attribute__((noinline)) static uint32_t define_stack(struct capture *capture,
 	return id;
 }
 
-__attribute__((noinline)) uint32_t capture_native(struct capture *capture)
+/* It is learnt when it is met again: most stacks of a program's start-up never are. */
+__attribute__((noinline)) static struct captured
+walk_and_learn(struct capture *capture, struct walk *walk, uint64_t start, struct window stack)
 {
-	struct walk walk;
+	struct definitions *known = &capture->native_stacks;
+	struct trail trail;
+	bool learns = stack.bytes && !unload_is_under_way() &&
+		      memo_begin(&capture->memo, &trail, start, stack);
 	uint32_t id;
 
+	walk->may_fall_back = !capture->forked;
+	id = definitions_find(known, key_for(walk_stack(walk, NULL, learns ? &trail : NULL)));
+	if (learns)
+		memo_finish(&trail, walk->is_repeatable ? definitions_serial(known, id) : 0);
+	if (!id)
+		id = define_stack(capture, walk);
+	return (struct captured){ id, walk->fell_back ? WAY_LIBUNWIND : WAY_WALK };
+}
+
+__attribute__((noinline)) struct captured capture_native(struct capture *capture)
+{
+	struct captured captured = { .way = WAY_MEMO };
+	struct window stack;
+	struct walk walk;
+	uint64_t start;
+
 	walk.generation = unload_generation();
-	walk.may_fall_back = !capture->forked;
 	machine_save(&walk.start);
-	id = definitions_find(&capture->native_stacks, key_for(walk_stack(&walk, NULL)));
-	return id ? id : define_stack(capture, &walk);
+	stack = memory_stack_window(walk.start.value[MACHINE_SP]);
+	/* pc is always the same. How deep the stack is tells most stacks apart at once. */
+	start = hash_word(hash_word(HASH_SEED, walk.generation),
+			  stack.bytes | (walk.start.value[MACHINE_FP] - stack.start) << 32);
+	captured.id =
+		definitions_id(&capture->native_stacks, memo_find(&capture->memo, start, stack));
+	if (!captured.id)
+		captured = walk_and_learn(capture, &walk, start, stack);
+	return captured;
 }

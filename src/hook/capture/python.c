@@ -35,7 +35,7 @@ __attribute__((noinline)) static const struct interpreter *look(uint64_t generat
 		walk.generation = generation;
 		walk.may_fall_back = false;
 		machine_save(&walk.start);
-		walk_stack(&walk, NULL);
+		walk_stack(&walk, NULL, NULL);
 		python = interpreter_get();
 	}
 	return python && interpreter_is_loaded(python, generation) ? python : NULL;

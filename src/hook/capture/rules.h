@@ -20,11 +20,17 @@ static inline uint64_t rules_key(uintptr_t addr, uint64_t generation)
 
 union rule rules_learn(uintptr_t addr, uint64_t generation);
 
+/* 0 unless it is cached. */
+static inline union rule rules_known(uintptr_t addr, uint64_t generation)
+{
+	return (union rule){ .word = table_get(rules_cache, RULES_BITS,
+					       rules_key(addr, generation)) };
+}
+
 /* addr is inside the instruction that the frame is running. */
 static inline union rule rules_get(uintptr_t addr, uint64_t generation)
 {
-	union rule rule = { .word = table_get(rules_cache, RULES_BITS,
-					      rules_key(addr, generation)) };
+	union rule rule = rules_known(addr, generation);
 
 	return __builtin_expect(rule.word != 0, 1) ? rule : rules_learn(addr, generation);
 }

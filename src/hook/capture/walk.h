@@ -7,20 +7,22 @@
 
 #include "hook/capture/cut.h"
 #include "hook/capture/machine.h"
+#include "hook/capture/memo.h"
 
 struct walk {
 	struct registers start; /* from machine_save(); that function's frame is left out */
 	uint64_t generation;	/* from unload_generation() */
 	bool may_fall_back;	/* on libunwind */
+
+	/* Set by the walk. */
+	bool fell_back;
+	bool is_repeatable; /* the start, the generation and the trail's words decided it all */
 };
 
 /*
- * Returns a hash of all the frames, and adds them to cut unless that is NULL. The last is WIRE_GAP
- * if the walk could not reach the end.
- *
- * The result depends only on the start, the generation and the words that memory_read() fetches,
- * unless libunwind is called. A memo of those words could therefore stand in for a walk.
+ * Returns a hash of all the frames. It adds them to cut, or else the words that led to them to
+ * trail; both may be NULL. The last frame is WIRE_GAP if the walk could not reach the end.
  */
-uint64_t walk_stack(const struct walk *walk, struct cut *cut);
+uint64_t walk_stack(struct walk *walk, struct cut *cut, struct trail *trail);
 
 #endif
