@@ -43,5 +43,5 @@ def test_each_capture_of_a_training_run_is_libunwinds():
     start_up, warm_up, steady = map(json.loads, result.stdout.splitlines())
     assert [each["differences"] for each in (start_up, warm_up, steady)] == [0, 0, 0]
     assert start_up["walk"] > 100_000 and start_up["memo"] > 100_000
-    assert steady["deepest"] > 60
+    assert steady["deepest"] > 60 and steady["gaps"] < steady["memo"] / 100
     assert steady["memo"] > 50 * (steady["walk"] + steady["libunwind"])
