@@ -150,8 +150,6 @@ static void take(struct members *members, struct member *member, uint64_t time_n
 
 	member->has_next = false;
 	members->captures[wire->way]++;
-	if (type == RECORD_DRIVER_FREE || type == RECORD_HANDLE_RELEASE || type == RECORD_UNMAP)
-		calls_note_giving_back(&member->calls, members->journal->model, type, &event);
 	if (type)
 		journal_event(members->journal, type, event);
 	else if (calls_take(&member->calls, members->journal, wire->type, &event))

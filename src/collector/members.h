@@ -45,7 +45,6 @@ struct members {
 	VEC(struct member *) all;
 	VEC(uint32_t) launches; /* by id, for those that have ended */
 	struct known_cards cards;
-	VEC(uint32_t) launches;	     /* by id, for those that have ended */
 	int64_t captures[WAY_COUNT]; /* the model hears of them at each tick */
 	bool is_paused;
 	bool has_new_claims; /* to a rank, since ranks_settle() */

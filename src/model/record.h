@@ -60,9 +60,8 @@ enum record_type {
 	RECORD_KERNEL_RUN = 68,	   /* the same; it ran for size nanoseconds */
 	RECORD_WATCH = 69,	   /* module is an enum watch_change */
 	RECORD_RESIDENT = 72,	   /* size of the RSS is of the enum resident_part in module */
-	RECORD_BACKING = 80, /* the driver now keeps size for addr, one of the source's pools */
-	RECORD_CAPTURES =
-		88, /* size native stacks so far were found the enum capture_way in module */
+	RECORD_BACKING = 80,  /* the driver now keeps size for addr, one of the source's pools */
+	RECORD_CAPTURES = 88, /* size stacks so far came by the enum capture_way in module */
 	RECORD_TYPE_LIMIT,
 };
 
