@@ -3,36 +3,13 @@
 #include <inttypes.h>
 
 #include "util/cxxname.h"
+#include "util/patterns.h"
 #include "util/text.h"
 
 #define OPERATOR_PREFIX "at::_ops::"
-#define OWN_MODULE "/memtop/__init__.py"
 #define ROLE_KNOWN 0x80
 #define ROLE_INTERPRETER 0x40
 #define ROLE_MASK 0x0f
-
-static const char *const library_paths[] = {
-	"site-packages/", "dist-packages/",  "/lib/python3",
-	"/lib64/python3", "/torchinductor_", "/transformers_modules/",
-};
-static const char *const plumbing_paths[] = {
-	"<frozen ",
-	"/runpy.py",
-	"/importlib/",
-	"/threading.py",
-	"/concurrent/futures/",
-	"contextlib.py",
-	"/functools.py",
-	"/multiprocessing/",
-};
-static const char *const plumbing_functions[] = {
-	"_call_impl",	    "_wrapped_call_impl",
-	"decorate_context", "wrapper",
-	"_wrapper",	    "wrapped",
-	"wrapped_func",	    "inner",
-	"_use_grad",	    "call",
-	"__call__",	    "output_capturing_wrapper",
-};
 
 /* By the start of the file's name. */
 static const char *const plumbing_modules[] = {
@@ -62,22 +39,6 @@ static const char *const plumbing_symbols[] = {
 	"MstxMgr::",
 };
 
-static bool any_matches(const char *const *patterns, size_t count, const char *text,
-			bool (*matches)(const char *text, const char *pattern))
-{
-	for (size_t i = 0; i < count; i++)
-		if (matches(text, patterns[i]))
-			return true;
-	return false;
-}
-
-#define ANY(patterns, text, matches) any_matches(patterns, ARRAY_LEN(patterns), text, matches)
-
-static bool contains(const char *text, const char *pattern)
-{
-	return strstr(text, pattern);
-}
-
 /* A return type may come first, and parameters that mention the pattern must not count. */
 static bool named_like(const char *text, const char *pattern)
 {
@@ -86,45 +47,21 @@ static bool named_like(const char *text, const char *pattern)
 	return found && (size_t)(found - text) <= strcspn(text, "(");
 }
 
-static bool equals(const char *text, const char *pattern)
-{
-	return strcmp(text, pattern) == 0;
-}
-
-static enum frame_role python_file_role(const char *path)
-{
-	const char *base = path_base(path);
-
-	if (text_ends_with(path, OWN_MODULE))
-		return FRAME_PLUMBING;
-	if (equals(path, "<string>") || equals(path, "<stdin>"))
-		return FRAME_LAUNCHER;
-	if (path[0] == '<' || ANY(library_paths, path, contains))
-		return ANY(plumbing_paths, path, contains) ? FRAME_PLUMBING : FRAME_LIBRARY;
-	if (base - path >= 5 && text_starts_with(base - 5, "/bin/") && !text_ends_with(base, ".py"))
-		return FRAME_LAUNCHER;
-	return FRAME_USER;
-}
-
 enum frame_role frame_role(const struct defs *defs, const struct frame *frame)
 {
 	const char *function = defs_string(defs, frame->function);
 	const char *module = path_base(defs_string(defs, frame->module));
 	const char *file = defs_string(defs, frame->file);
-	enum frame_role role;
 
 	if (frame->kind == FRAME_GAP)
 		return FRAME_LIBRARY;
-	if (frame->kind == FRAME_PYTHON) {
-		role = python_file_role(file);
-		return role == FRAME_LIBRARY && ANY(plumbing_functions, function, equals)
-			       ? FRAME_PLUMBING
-			       : role;
-	}
-	if (ANY(plumbing_modules, module, text_starts_with) || equals(function, "_start") ||
-	    ANY(plumbing_symbols, function, named_like))
+	if (frame->kind == FRAME_PYTHON)
+		return python_role(defs, frame);
+	if (TEXT_MATCHES_ANY(plumbing_modules, module, text_starts_with) ||
+	    text_equals(function, "_start") ||
+	    TEXT_MATCHES_ANY(plumbing_symbols, function, named_like))
 		return FRAME_PLUMBING;
-	if (ANY(library_modules, module, text_starts_with) ||
+	if (TEXT_MATCHES_ANY(library_modules, module, text_starts_with) ||
 	    text_starts_with(file, "/usr/include/"))
 		return FRAME_LIBRARY;
 	return strstr(module, ".so") || !*module ? FRAME_LAUNCHER : FRAME_USER;

@@ -2,15 +2,8 @@
 #ifndef MEMTOP_ANALYSIS_FRAMES_H
 #define MEMTOP_ANALYSIS_FRAMES_H
 
-#include "model/defs.h"
+#include "model/python_role.h"
 #include "util/buf.h"
-
-enum frame_role {
-	FRAME_PLUMBING, /* the interpreter, dispatchers, decorators: folded away */
-	FRAME_LIBRARY,
-	FRAME_LAUNCHER, /* `python -c` or an installed command: the user's for want of better */
-	FRAME_USER,
-};
 
 enum frame_role frame_role(const struct defs *defs, const struct frame *frame);
 
