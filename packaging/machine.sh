@@ -36,6 +36,7 @@ make_machine() (
 
 # prepare_machine MACHINE: fills $cache/machine-MACHINE.
 prepare_machine() {
+	install_missing "bwrap bubblewrap bubblewrap"
 	prepare_toolchain "$1"
 	prepare "machine-$1" "$(declare -f make_machine | cksum) $machine_python $oldest_glibc" \
 		make_machine "$1" "$cache/machine-$1"

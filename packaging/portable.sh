@@ -5,7 +5,7 @@
 packages=$root/build-packages
 
 # Beside those of ncurses-base.
-extra_terminals=(alacritty foot gnome-256color iTerm2.app konsole konsole-256color mintty
+extra_terminals=(alacritty gnome-256color iTerm2.app konsole konsole-256color mintty
 	ms-terminal nsterm putty putty-256color st-256color vte-256color xterm-16color xterm-direct)
 
 # tool MACHINE NAME ARGUMENT...

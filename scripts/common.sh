@@ -6,8 +6,8 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/memtop-test
 jobs=$(nproc)
 
 # A row is what is needed, then its Debian package, then its RPM. The first is a command, a module
-# of pkg-config (pc:), a library (lib:) or a module of Python (py:, or system-py: for the system's),
-# so that one installed by other means counts.
+# of pkg-config (pc:), a library (lib:), a file (file:) or a module of Python (py:, or system-py: for
+# the system's), so that one installed by other means counts.
 # shellcheck disable=SC2034
 build_needs=(
 	"cc gcc gcc"
@@ -36,6 +36,7 @@ die() {
 
 have() {
 	case $1 in
+	file:*) [[ -e ${1#file:} ]] ;;
 	pc:*) pkg-config --exists "${1#pc:}" ;;
 	lib:*) [[ $(cc -print-file-name="${1#lib:}") == /* ]] ;;
 	system-py:*) /usr/bin/python3 -c "import ${1#system-py:}" ;;
@@ -149,6 +150,19 @@ make_venv() {
 # prepare_venv NAME PYTHON REQUIREMENTS
 prepare_venv() {
 	prepare "$1" "$(grep -v '^#' "$3")" make_venv "$2" "$cache/$1" "$3"
+}
+
+# pytest_whole PYTEST-COMMAND...: fails if a test is skipped that this machine could have run.
+pytest_whole() {
+	local results=$root/build-packages/pytest-$$.xml status=0
+
+	"$@" --junitxml="$results" || status=$?
+	if grep -so '<skipped [^>]*' "$results" | grep -v 'message="this machine '; then
+		say "no test may be skipped."
+		status=1
+	fi
+	rm -f "$results"
+	return "$status"
 }
 
 # All that the linters and the quick tests need. Python's tools are then in $cache/tools/bin.

@@ -6,7 +6,7 @@ zshcompletiondir = $(datadir)/zsh/site-functions
 dist_zshcompletion_DATA = completions/_memtop
 
 EXTRA_DIST += .github packaging \
-	$(patsubst $(top_srcdir)/%,%,$(wildcard $(addprefix $(top_srcdir)/tests/pack/,*.py *.sh *.c)))
+	$(patsubst $(top_srcdir)/%,%,$(wildcard $(addprefix $(top_srcdir)/tests/pack/,*.py *.sh *.c *.txt)))
 
 # to move
 TUI_FILES += src/tui/terminfo.c src/tui/terminfo.h
