@@ -172,6 +172,8 @@ static void take(struct members *members, struct member *member, uint64_t time_n
 			     event.stack);
 	else if (wire->type == WIRE_LABEL_END)
 		labels_leave(&member->translator.labels, event.tid, wire->aux);
+	else if (operators_handle(wire->type))
+		member->unsound += !operators_take(&member->translator, event, wire);
 	else if (!by_address_take(members, member, event))
 		member->unsound++;
 }

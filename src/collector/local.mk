@@ -43,6 +43,8 @@ COLLECTOR_FILES = \
 	src/collector/occupancy.h \
 	src/collector/oom_killer.c \
 	src/collector/oom_killer.h \
+	src/collector/operators.c \
+	src/collector/operators.h \
 	src/collector/parting.c \
 	src/collector/parting.h \
 	src/collector/poller.c \

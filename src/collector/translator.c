@@ -13,6 +13,7 @@ void translator_free(struct translator *translator)
 	vec_free(&translator->python_traces.all);
 	vec_free(&translator->origins.all);
 	vec_free(&translator->labels.threads);
+	vec_free(&translator->operators.threads);
 }
 
 /* A thread can be held up between taking an id and defining it, while others go a whole lap. */
@@ -225,7 +226,7 @@ uint32_t translator_stack(struct translator *translator, const struct wire_event
 		.labels = allocates(event) ? labels_of(&translator->labels, event->tid) : 0,
 	};
 
-	if (event->type >= WIRE_FIRST_WITH_TEXT) {
+	if (event->type >= WIRE_FIRST_WITH_TEXT && !operators_handle(event->type)) {
 		uint32_t text = journal_bytes(translator->journal, translator->caption,
 					      translator->caption_len);
 

@@ -4,6 +4,7 @@
 
 #include "collector/labels.h"
 #include "collector/namer.h"
+#include "collector/operators.h"
 
 struct loaded_module {
 	uint64_t start, end, bias;
@@ -39,6 +40,7 @@ struct translator {
 	VEC(struct python_code) codes;
 	struct slots native_traces, python_traces, origins;
 	struct labels labels;
+	struct operators operators;
 
 	char caption[WIRE_MAX_CAPTION_BYTES]; /* of the event that is next */
 	size_t caption_len;

@@ -2,6 +2,7 @@
 #include <memtop.h>
 
 #include "hook/driver.h"
+#include "hook/ops/ops.h"
 #include "hook/phase.h"
 
 HOOK_EXPORT memtop_entry_fn memtop_entry;
@@ -59,6 +60,7 @@ uint64_t memtop_entry(int call, const char *text, uint64_t what, uint64_t size)
 	case MEMTOP_CALL_RESUME:
 		phase_mark(call == MEMTOP_CALL_PAUSE ? MARK_PAUSE : MARK_RESUME, NULL);
 		hook_set_paused(call == MEMTOP_CALL_PAUSE);
+		ops_reconsider();
 		break;
 	case MEMTOP_CALL_LABEL_BEGIN:
 		begin_label(text);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "hook/channel.h"
+#include "hook/ops/aten.h"
 #include "hook/phase.h"
 #include "hook/settings.h"
 #include "ipc/clock.h"
@@ -76,6 +77,13 @@ void hook_set_paused(bool paused)
 	atomic_store_explicit(&own_wish, paused ? WISH_PAUSED : WISH_RESUMED, memory_order_relaxed);
 }
 
+bool hook_wants_detail(void)
+{
+	const struct channel *channel = channel_if_open();
+
+	return channel && !is_paused(channel) && phase_wants_stacks();
+}
+
 static bool send_event(struct channel *channel, struct wire_event *event, size_t bytes,
 		       unsigned options)
 {
@@ -133,6 +141,10 @@ static bool names_device(enum wire_type type)
 
 void hook_report(struct wire_event *event, unsigned options)
 {
+	if (event->type == WIRE_BLOCK_FREE && hook_wants(FEATURE_OPS)) {
+		aten_note_free();
+		options |= REPORT_STACKS;
+	}
 	if (hook_watches(event->device) || !names_device(event->type))
 		report(event, sizeof(*event), options);
 }

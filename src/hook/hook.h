@@ -30,6 +30,9 @@ void hook_report_text(struct wire_event *event, const char *text, unsigned optio
 /* This process's own wish, which holds until `memtop ctl` changes that of the job. */
 void hook_set_paused(bool paused);
 
+/* False until connected, during a pause and outside --steps. */
+bool hook_wants_detail(void);
+
 /* Whether memtop started this process at all. */
 bool hook_has_job(void);
 

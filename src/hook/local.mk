@@ -27,5 +27,19 @@ HOOK_FILES = \
 	src/hook/ascend/mstx.c \
 	src/hook/ascend/mstx.h \
 	src/hook/ascend/mstx_pools.c \
+	src/hook/ops/aten.c \
+	src/hook/ops/aten.h \
+	src/hook/ops/escapes.c \
+	src/hook/ops/escapes.h \
+	src/hook/ops/libtorch.c \
+	src/hook/ops/libtorch.h \
+	src/hook/ops/libtorch_tensor.c \
+	src/hook/ops/libtorch_tensor.h \
+	src/hook/ops/operators.c \
+	src/hook/ops/operators.h \
+	src/hook/ops/ops.c \
+	src/hook/ops/ops.h \
+	src/hook/ops/schema.c \
+	src/hook/ops/schema.h \
 	src/hook/host/torch.c \
 	src/hook/host/torch_error.c

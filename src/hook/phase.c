@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "hook/ops/ops.h"
 #include "hook/settings.h"
 
 /* A step's id is its number and this bit, so its end needs no table. */
@@ -45,10 +46,11 @@ uint64_t phase_begin_step(void)
 
 	atomic_store_explicit(&chosen_step, is_chosen(step) ? step : 0, memory_order_relaxed);
 	hook_report(&event, 0);
+	ops_reconsider();
 	return event.addr;
 }
 
-void phase_end(uint64_t id)
+static void end(uint64_t id)
 {
 	uint32_t step = (uint32_t)id;
 
@@ -60,6 +62,13 @@ void phase_end(uint64_t id)
 			    REPORT_IF_CONNECTED);
 }
 
+void phase_end(uint64_t id)
+{
+	end(id);
+	if (id & STEP_BIT)
+		ops_reconsider();
+}
+
 void phase_end_step(void)
 {
 	phase_end(atomic_exchange_explicit(&open_step, 0, memory_order_relaxed));
@@ -67,8 +76,9 @@ void phase_end_step(void)
 
 void phase_next_step(void)
 {
-	phase_end_step();
-	phase_end(atomic_exchange_explicit(&open_step, phase_begin_step(), memory_order_relaxed));
+	/* Operators stay watched from one chosen step into the next. */
+	end(atomic_exchange_explicit(&open_step, 0, memory_order_relaxed));
+	end(atomic_exchange_explicit(&open_step, phase_begin_step(), memory_order_relaxed));
 }
 
 bool phase_wants_stacks(void)

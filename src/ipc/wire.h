@@ -69,10 +69,11 @@ enum wire_type {
 	WIRE_CUSTOM_RESERVE,  /* addr, size */
 	WIRE_CUSTOM_RELEASE,  /* addr */
 	WIRE_HEAP_CALL,	      /* module is an enum heap_call */
-	WIRE_OP_END,	      /* of the thread's innermost operator */
 	WIRE_BACKING,	      /* as RECORD_BACKING */
 	WIRE_CONTEXT_END,     /* takes each allocation or registration that had addr as its aux */
 	WIRE_DEVICE_IDENTITY, /* addr and size are the halves of its UUID */
+	WIRE_OP_END,	      /* aux is how many operators the thread is still inside */
+	WIRE_WATCH,	      /* module is an enum watch_change */
 
 	/* Text may follow these, with no terminator. */
 	WIRE_FIRST_WITH_TEXT,
@@ -82,10 +83,12 @@ enum wire_type {
 	WIRE_LABEL,			  /* aux is how many labels the thread is now inside */
 	WIRE_LABEL_BLOCK,		  /* addr */
 	WIRE_CUSTOM_ALLOC,		  /* addr, size; the text names the pool */
-	WIRE_OP_BEGIN,			  /* as RECORD_OP_BEGIN, and so on; the text becomes aux */
+	/* These are as the records of their names, whose aux the text becomes. */
+	WIRE_OP_BEGIN, /* aux is how many operators the thread is now inside */
 	WIRE_ACCESS,
 	WIRE_KERNEL_LAUNCH,
-	WIRE_KERNEL_RUN,
+	WIRE_KERNEL_RUN, /* addr is its start on CLOCK_MONOTONIC, aux the stream's number */
+	WIRE_NOTICE,	 /* what cannot be seen, for the user */
 };
 
 struct wire_event {

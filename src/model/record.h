@@ -57,7 +57,7 @@ enum record_type {
 	RECORD_OP_END = 65,   /* of the thread's innermost */
 	RECORD_ACCESS = 66,   /* by that: addr, size, enum access_flag; aux is as "float32[2,3]" */
 	RECORD_KERNEL_LAUNCH = 67, /* aux is the name, addr the stream */
-	RECORD_KERNEL_RUN = 68,	   /* the same; it ran for size nanoseconds */
+	RECORD_KERNEL_RUN = 68,	   /* aux is the name, tid the stream; from addr, for size ns */
 	RECORD_WATCH = 69,	   /* module is an enum watch_change */
 	RECORD_RESIDENT = 72,	   /* size of the RSS is of the enum resident_part in module */
 	RECORD_BACKING = 80,  /* the driver now keeps size for addr, one of the source's pools */
