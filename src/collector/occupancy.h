@@ -9,8 +9,9 @@ struct survey {
 	uint64_t asked_ns;
 	struct reading reading;
 	enum namesake namesakes[MAX_TENANTS];
-	char *commands[MAX_TENANTS]; /* of namesakes that are strangers */
-	bool is_contained;	     /* we are in a container */
+	char *commands[MAX_TENANTS];	    /* of namesakes that are strangers */
+	bool is_own_elsewhere[MAX_TENANTS]; /* some device's books have shown it to be the job's */
+	bool is_contained;		    /* we are in a container */
 };
 
 /* Set the first two and leave the rest zero. */

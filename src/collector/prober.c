@@ -13,7 +13,7 @@
 #define MAX_GAP_NS (5 * SECOND)
 #define PATIENCE_NS (2 * SECOND) /* beyond what the last round took */
 
-static const struct monitor *const monitors[] = { &dcmi_monitor };
+static const struct monitor *const monitors[] = { &dcmi_monitor, &nvml_monitor };
 
 enum library_state {
 	LIBRARY_UNTRIED,
@@ -31,6 +31,12 @@ struct watch {
 	uint64_t due_ns, cost_ns;
 };
 
+struct target {
+	unsigned index;
+	bool has_uuid;
+	uint8_t uuid[UUID_BYTES];
+};
+
 /* The worker's while it is out, and so it shares nothing with the rest. */
 struct round {
 	const struct monitor *monitor;
@@ -38,7 +44,7 @@ struct round {
 	char *socket_path;
 	pid_t user; /* a process of the job that has the driver loaded */
 	VEC(pid_t) member_pids;
-	VEC(unsigned) indexes;
+	VEC(struct target) targets;
 	VEC(struct survey) surveys;
 	uint64_t began_ns, ended_ns;
 };
@@ -70,19 +76,29 @@ static enum library_state open_library(const struct monitor *monitor, pid_t user
 /* Reading a process's maps holds up its own mmap calls, so spare those that are known. */
 static enum namesake identify(const struct round *round, pid_t pid)
 {
+	const struct monitor *monitor = round->monitor;
+	enum namesake namesake;
+
 	vec_each(member_pid, &round->member_pids)
 		if (*member_pid == pid)
 			return NAMESAKE_JOB;
-	return find_namesake(pid, round->monitor->driver, round->socket_path);
+	namesake = find_namesake(pid, monitor->driver, round->socket_path);
+	if (namesake == NAMESAKE_NONE && monitor->other_driver)
+		return find_namesake(pid, monitor->other_driver, round->socket_path);
+	return namesake;
 }
 
-static void take_survey(const struct round *round, unsigned index, struct survey *survey)
+static void take_survey(const struct round *round, const struct target *target,
+			struct survey *survey)
 {
 	struct reading *reading = &survey->reading;
 
 	survey->asked_ns = clock_now_ns();
 	survey->is_contained = is_in_pid_namespace();
-	round->monitor->read(index, reading);
+	if (target->has_uuid && round->monitor->read_by_uuid)
+		round->monitor->read_by_uuid(target->index, target->uuid, reading);
+	else
+		round->monitor->read(target->index, reading);
 	for (size_t i = 0; !reading->tenants_error && i < reading->tenant_count; i++) {
 		pid_t pid = reading->tenants[i].pid;
 
@@ -99,8 +115,8 @@ static void run_round(struct task *task)
 	if (round->state == LIBRARY_UNTRIED)
 		round->state = open_library(round->monitor, round->user);
 	round->began_ns = clock_now_ns();
-	for (size_t i = 0; round->state == LIBRARY_OPEN && i < round->indexes.count; i++)
-		take_survey(round, round->indexes.items[i], vec_add(&round->surveys));
+	for (size_t i = 0; round->state == LIBRARY_OPEN && i < round->targets.count; i++)
+		take_survey(round, &round->targets.items[i], vec_add(&round->surveys));
 	round->ended_ns = clock_now_ns();
 }
 
@@ -112,7 +128,7 @@ static void round_free(struct round *round)
 		for (size_t i = 0; i < MAX_TENANTS; i++)
 			free(survey->commands[i]);
 	vec_free(&round->surveys);
-	vec_free(&round->indexes);
+	vec_free(&round->targets);
 	vec_free(&round->member_pids);
 	free(round->socket_path);
 	free(round);
@@ -143,6 +159,16 @@ static pid_t find_user(const struct watch *watch, const struct members *members)
 	return 0;
 }
 
+static struct target target_of(const struct members *members, unsigned device)
+{
+	const struct known_card *card = known_card(&members->cards, device);
+	struct target target = { device_index(device), card != NULL };
+
+	if (card)
+		memcpy(target.uuid, card->uuid, sizeof(target.uuid));
+	return target;
+}
+
 static void ask(struct prober *prober, struct watch *watch, uint64_t now_ns)
 {
 	struct errand *errand;
@@ -156,7 +182,7 @@ static void ask(struct prober *prober, struct watch *watch, uint64_t now_ns)
 	if (watch->state == LIBRARY_UNTRIED)
 		round->user = find_user(watch, prober->members);
 	vec_each(device, &watch->devices)
-		*vec_add(&round->indexes) = device_index(device->device);
+		*vec_add(&round->targets) = target_of(prober->members, device->device);
 	vec_each(member, &prober->members->all)
 		*vec_add(&round->member_pids) = (*member)->pid;
 	errand = xcalloc(1, sizeof(*errand));
@@ -167,15 +193,26 @@ static void ask(struct prober *prober, struct watch *watch, uint64_t now_ns)
 	worker_submit(watch->worker, &errand->task);
 }
 
+/* The driver's pid for a process is the same on every device. */
+static void recognize_own(const struct watch *watch, struct survey *survey)
+{
+	for (size_t i = 0; i < survey->reading.tenant_count; i++)
+		vec_each(device, &watch->devices)
+			survey->is_own_elsewhere[i] |=
+				tenancy_is_own(&device->tenancy, survey->reading.tenants[i].pid);
+}
+
 static void take_answer(struct prober *prober, struct watch *watch, uint64_t now_ns)
 {
 	struct round *round = watch->round;
 	bool is_stale = now_ns > watch->due_ns;
 
 	watch->state = round->state;
-	for (size_t i = 0; !is_stale && i < round->surveys.count; i++)
+	for (size_t i = 0; !is_stale && i < round->surveys.count; i++) {
+		recognize_own(watch, &round->surveys.items[i]);
 		occupancy_apply(&watch->devices.items[i], prober->members,
 				&round->surveys.items[i]);
+	}
 	watch->cost_ns = MIN(round->ended_ns - round->began_ns, MAX_GAP_NS);
 	watch->due_ns =
 		now_ns + (is_stale ? MIN_GAP_NS

@@ -180,6 +180,14 @@ enum tenancy_answer tenancy_judge(struct tenancy *tenancy, const struct census *
 	return by_pid ? TENANCY_BY_PID : TENANCY_BY_CONDUCT;
 }
 
+bool tenancy_is_own(const struct tenancy *tenancy, pid_t pid)
+{
+	vec_each(claim, &tenancy->claims)
+		if (claim->pids.count == 1 && claim->pids.items[0] == pid)
+			return true;
+	return false;
+}
+
 void tenancy_free(struct tenancy *tenancy)
 {
 	vec_each(claim, &tenancy->claims)

@@ -62,6 +62,9 @@ enum tenancy_answer {
 /* Unless the answer is TENANCY_UNKNOWN, sets is_stranger for each tenant. */
 enum tenancy_answer tenancy_judge(struct tenancy *tenancy, const struct census *census,
 				  bool *is_stranger);
+
+/* Whether that tenant has been told to be one particular process of the job. */
+bool tenancy_is_own(const struct tenancy *tenancy, pid_t pid);
 void tenancy_free(struct tenancy *tenancy);
 
 #endif
