@@ -1,6 +1,7 @@
 /* NVIDIA's management library. */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "collector/monitor.h"
