@@ -5,6 +5,7 @@
 #include "model/books.h"
 #include "model/fold.h"
 #include "model/names.h"
+#include "model/op_apply.h"
 #include "model/pool.h"
 #include "model/registration.h"
 #include "model/request.h"
@@ -214,6 +215,12 @@ static const struct {
 	[RECORD_BACKING] = { backing_resize, true },
 	[RECORD_REFUSAL] = { request_refusal },
 	[RECORD_RELABEL] = { pool_relabel },
+	[RECORD_OP_BEGIN] = { op_begin, true },
+	[RECORD_OP_END] = { op_end },
+	[RECORD_ACCESS] = { op_access, true },
+	[RECORD_KERNEL_LAUNCH] = { op_launch, true },
+	[RECORD_KERNEL_RUN] = { op_kernel_run },
+	[RECORD_WATCH] = { op_watch },
 	[RECORD_FOLD] = { fold, false, OF_JOB },
 	[RECORD_FORGET] = { forget, false, OF_JOB },
 	[RECORD_CAPTURES] = { count_captures, false, OF_JOB },
@@ -241,6 +248,8 @@ static void apply_event(struct model *model, enum record_type type, const struct
 	}
 	model->events += handlers[type].counts;
 	handlers[type].apply(model, process, event);
+	if (model->operators)
+		op_follow(model, type, event);
 }
 
 void model_apply(struct model *model, const struct record *record)

@@ -170,6 +170,11 @@ static int64_t demand_of(const struct usage *usage, struct totals pools)
 	       usage->sources[SOURCE_PINNED].used - usage->in_pools - usage->fresh - usage->asleep;
 }
 
+int64_t books_demand(const struct usage *usage)
+{
+	return demand_of(usage, sum_pools(usage));
+}
+
 static void draw_curves(struct device *device, uint64_t time_ns, struct totals pools)
 {
 	const struct usage *usage = &device->usage;

@@ -36,6 +36,9 @@ struct tally *books_reserved(struct model *model, uint32_t process, unsigned dev
 			     unsigned source, unsigned parent);
 void books_add_reserved(struct model *model, struct tally *tally, int64_t bytes);
 
+/* The figure whose maximum is a device's peak. */
+int64_t books_demand(const struct usage *usage);
+
 /* Ends a change: peaks and curves see only states that the job was really in. */
 void books_close(struct model *model, const struct tally *changed);
 

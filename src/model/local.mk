@@ -16,12 +16,30 @@ MODEL_FILES = \
 	src/model/fold.h \
 	src/model/incident.c \
 	src/model/incident.h \
+	src/model/life.c \
+	src/model/life.h \
 	src/model/model.c \
 	src/model/model.h \
 	src/model/moment.c \
 	src/model/moment.h \
 	src/model/names.c \
 	src/model/names.h \
+	src/model/op_apply.c \
+	src/model/op_apply.h \
+	src/model/op_blocks.c \
+	src/model/op_blocks.h \
+	src/model/op_relief.c \
+	src/model/op_relief.h \
+	src/model/op_sequence.c \
+	src/model/op_sequence.h \
+	src/model/op_sites.c \
+	src/model/op_sites.h \
+	src/model/op_stats.c \
+	src/model/op_stats.h \
+	src/model/op_verdict.c \
+	src/model/op_verdict.h \
+	src/model/operators.c \
+	src/model/operators.h \
 	src/model/pool.c \
 	src/model/pool.h \
 	src/model/reach.c \

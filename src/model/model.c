@@ -2,6 +2,7 @@
 #include "model/model.h"
 
 #include "model/names.h"
+#include "model/operators.h"
 
 #define MAX_SKIPPED_PROCESSES 4096 /* ids come in order, but a damaged recording can lose some */
 
@@ -64,6 +65,7 @@ void model_free(struct model *model)
 	vec_free(&model->arguments);
 	vec_free(&model->notices);
 	timeline_free(&model->timeline);
+	operators_free(model->operators);
 	tallies_free(&model->tallies);
 	defs_free(&model->defs);
 	free(model);

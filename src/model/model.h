@@ -107,6 +107,8 @@ struct process {
 	struct progress progress;
 };
 
+struct operators;
+
 struct model {
 	struct defs defs;
 	struct job_info job;
@@ -127,6 +129,7 @@ struct model {
 	uint32_t verdicts[VERDICT_COUNT]; /* of all incidents, those no longer listed too */
 	uint64_t deadline_ns;		  /* of the first request that may time out */
 	struct timeline timeline;
+	struct operators *operators; /* NULL until a record of --ops comes */
 	uint64_t folds; /* when this rises, ids of tallies, stacks and ended processes mean other
 			   things */
 };

@@ -1,5 +1,7 @@
 #include "model/reach.h"
 
+#include "model/operators.h"
+
 /* True the first time. */
 static bool need(struct reach *reach, enum def_kind kind, uint32_t id)
 {
@@ -124,6 +126,7 @@ void reach_begin(struct reach *reach, const struct model *model)
 	need_job(reach, model);
 	need_figures(reach, model);
 	need_timeline(reach, model);
+	operators_reach(model->operators, reach);
 }
 
 void reach_finish(struct reach *reach)

@@ -1,5 +1,7 @@
 #include "store/footprint.h"
 
+#include "model/operators.h"
+
 #define BASE_LIMIT_BYTES (256 * MIB) /* the curves of a hundred devices */
 #define LIMIT_RATIO 256
 #define TALLY_INDEX_BYTES 64 /* its key again, and its place in two lists */
@@ -58,7 +60,7 @@ size_t footprint_bytes(const struct model *model)
 			 vec_bytes(&incident->evidence.departed);
 	vec_each(mark, &timeline->marks)
 		bytes += moment_bytes(&mark->moment);
-	return bytes;
+	return bytes + operators_bytes(model->operators);
 }
 
 size_t footprint_limit_bytes(int64_t file_bytes)

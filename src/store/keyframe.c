@@ -7,6 +7,7 @@
 #include "store/keyframe_defs.h"
 #include "store/keyframe_incident.h"
 #include "store/keyframe_moment.h"
+#include "store/keyframe_operators.h"
 #include "store/keyframe_timeline.h"
 #include "store/record_codec.h"
 
@@ -322,6 +323,7 @@ static void codec_model(struct codec *codec, struct model *model)
 		codec_incident(codec, model, incident);
 	codec_timeline(codec, model);
 	CODEC_UNSIGNED(codec, model->folds);
+	codec_operators(codec, model);
 	codec_end(codec, whole);
 }
 

@@ -21,6 +21,8 @@ STORE_FILES = \
 	src/store/keyframe_incident.h \
 	src/store/keyframe_moment.c \
 	src/store/keyframe_moment.h \
+	src/store/keyframe_operators.c \
+	src/store/keyframe_operators.h \
 	src/store/keyframe_timeline.c \
 	src/store/keyframe_timeline.h \
 	src/store/record_codec.c \
