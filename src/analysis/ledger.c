@@ -67,6 +67,10 @@ static void add(struct ledger *ledger, const struct tally_key *key, const struct
 		ledger->others = value->bytes;
 		ledger->other_count = value->part;
 		break;
+	case TALLY_CONTEXTS:
+		ledger->contexts = value->bytes;
+		ledger->context_count = value->part;
+		break;
 	case TALLY_STRANGER:
 		*vec_add(&ledger->strangers) =
 			(struct stranger){ key->stack, (uint32_t)value->part, value->bytes };
@@ -94,7 +98,7 @@ static void begin(struct ledger *ledger, const struct moment *moment, struct sco
 {
 	*ledger = (struct ledger){ moment, scope, scope.device };
 	ledger->capacity = ledger->free = ledger->unexplained = ledger->rss = UNKNOWN;
-	ledger->others = UNKNOWN;
+	ledger->others = ledger->contexts = UNKNOWN;
 }
 
 /* job_driver is the driver's bytes for every process, even if the ledger is of one. */
@@ -122,6 +126,8 @@ static void conclude(struct ledger *ledger, int64_t job_driver)
 		ledger->free = ledger->unexplained = UNKNOWN;
 	if (ledger->unexplained != UNKNOWN && ledger->others != UNKNOWN)
 		ledger->unexplained -= ledger->others;
+	if (ledger->unexplained != UNKNOWN && ledger->contexts != UNKNOWN)
+		ledger->unexplained -= ledger->contexts;
 	vec_sort(&ledger->files, compare_files);
 	vec_sort(&ledger->strangers, compare_strangers);
 }

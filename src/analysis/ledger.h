@@ -1,7 +1,7 @@
 /*
  * Where a device's memory is at one moment. It adds up:
  *
- *   capacity = driver + rest of the job + other processes + unexplained + free
+ *   capacity = driver + rest of the job + contexts + other processes + unexplained + free
  *   driver   = pools' reserved - unbacked + the modules' bytes outside pools
  */
 #ifndef MEMTOP_ANALYSIS_LEDGER_H
@@ -33,6 +33,8 @@ struct ledger {
 	int64_t capacity, free, unexplained; /* each may be UNKNOWN */
 	int64_t others,
 		other_count; /* processes outside the job. If UNKNOWN, they are in unexplained */
+	int64_t contexts,
+		context_count; /* the driver's own use for the job's processes; the same */
 	struct ledger_pool sources[SOURCE_COUNT];
 	struct ledger_pool nested[SOURCE_COUNT][SOURCE_COUNT]; /* by source, then by parent */
 	struct ledger_pool pools;			       /* their sum, less nested ones */

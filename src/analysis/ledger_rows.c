@@ -259,6 +259,25 @@ static void add_others(struct builder *builder)
 	}
 }
 
+static void add_contexts(struct builder *builder)
+{
+	const struct ledger *ledger = builder->ledger;
+	const struct curve *curve =
+		device_curve(model_device(builder->model, ledger->device), SERIES_CONTEXTS);
+	struct ledger_row *added;
+
+	if (!curve)
+		return;
+	added = ledger->context_count > 1
+			? row(builder, 0, LEDGER_DRIVER, ledger->contexts,
+			      "contexts of %lld processes", (long long)ledger->context_count)
+			: row(builder, 0, LEDGER_DRIVER, ledger->contexts, "context");
+	added->peak = curve_between(curve, 0, UINT64_MAX).high;
+	added->series = SERIES_CONTEXTS;
+	added->meaning = "What the driver charges the job's processes beyond their allocations: "
+			 "its own state, kernels' code and stacks, and rounding.";
+}
+
 static void add_accelerator(struct builder *builder)
 {
 	const struct ledger *ledger = builder->ledger;
@@ -283,6 +302,7 @@ static void add_accelerator(struct builder *builder)
 	add_nested(builder, 1, SOURCE_DRIVER, builder->in_full ? "" : "of these, ");
 	if (ledger->rest_of_job)
 		row(builder, 0, LEDGER_OTHER, ledger->rest_of_job, "rest of the job");
+	add_contexts(builder);
 	add_others(builder);
 	added = row(builder, 0, LEDGER_UNEXPLAINED, ledger->unexplained, "unexplained");
 	added->series = SERIES_UNEXPLAINED;

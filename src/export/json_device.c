@@ -118,6 +118,7 @@ json_t *json_device(const struct model *model, const struct ledger *ledger,
 	JSON_SET(object, "other_processes", json_figure(ledger->others));
 	JSON_SET(object, "strangers", json_strangers(model, ledger));
 	JSON_SET(object, "rest_of_job", json_integer(ledger->rest_of_job));
+	JSON_SET(object, "contexts", json_figure(ledger->contexts));
 	JSON_SET(object, "unexplained", json_figure(ledger->unexplained));
 	JSON_SET(object, "unbacked", json_integer(ledger->unbacked));
 	JSON_SET(object, "driver", json_driver(ledger, &usage->sources[SOURCE_DRIVER]));

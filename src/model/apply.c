@@ -204,6 +204,7 @@ static const struct {
 	[RECORD_RESIDENT] = { sample_resident },
 	[RECORD_MAPPED_FILE] = { sample_mapped_file },
 	[RECORD_OTHERS] = { sample_others, false, OF_JOB },
+	[RECORD_CONTEXTS] = { sample_contexts, false, OF_JOB },
 	[RECORD_STRANGER] = { sample_stranger, false, OF_JOB },
 	[RECORD_MARK] = { timeline_mark, false, OF_EITHER },
 	[RECORD_PHASE_BEGIN] = { timeline_begin },

@@ -25,6 +25,7 @@ enum series {
 	SERIES_MODULE_PAGES,	/* the same, in one kind of page */
 	SERIES_OTHERS,		/* processes outside the job */
 	SERIES_KNOWN,		/* of one polled series: 1 while it is known, 0 in a gap */
+	SERIES_CONTEXTS,
 };
 
 #define MAIN_SERIES_COUNT 3

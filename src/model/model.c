@@ -214,7 +214,7 @@ struct usage *model_add_usage(struct model *model, uint32_t process_id, unsigned
 static bool is_of_whole_device(unsigned kind)
 {
 	return kind == TALLY_CAPACITY || kind == TALLY_UNEXPLAINED || kind == TALLY_AVAILABLE ||
-	       kind == TALLY_OTHERS || kind == TALLY_STRANGER;
+	       kind == TALLY_OTHERS || kind == TALLY_STRANGER || kind == TALLY_CONTEXTS;
 }
 
 struct tally *model_add_tally(struct model *model, const struct tally_key *key)

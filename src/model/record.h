@@ -62,6 +62,7 @@ enum record_type {
 	RECORD_RESIDENT = 72,	   /* size of the RSS is of the enum resident_part in module */
 	RECORD_BACKING = 80,  /* the driver now keeps size for addr, one of the source's pools */
 	RECORD_CAPTURES = 88, /* size stacks so far came by the enum capture_way in module */
+	RECORD_CONTEXTS = 96, /* size is what aux of the job's processes cost; or SAMPLE_MISSING */
 	RECORD_TYPE_LIMIT,
 };
 

@@ -25,18 +25,20 @@ static void draw(struct device *device, enum series series, int64_t bytes, bool 
 		named->value = bytes;
 }
 
-/* The tally of the remainder includes other processes, so that free memory follows from it alone.
- */
+/* The remainder includes other processes and contexts, so that free memory follows from it. */
 static void draw_remainder(struct model *model, unsigned device_id)
 {
 	const struct tally *remainder = find_gauge(model, device_id, TALLY_UNEXPLAINED);
 	const struct tally *others = find_gauge(model, device_id, TALLY_OTHERS);
+	const struct tally *contexts = find_gauge(model, device_id, TALLY_CONTEXTS);
 	struct device *device = model_device(model, device_id);
 	int64_t others_bytes = others ? others->value.bytes : 0;
+	int64_t contexts_bytes = contexts ? contexts->value.bytes : 0;
 
 	draw(device, SERIES_OTHERS, others_bytes, others);
-	draw(device, SERIES_UNEXPLAINED, remainder ? remainder->value.bytes - others_bytes : 0,
-	     remainder);
+	draw(device, SERIES_CONTEXTS, contexts_bytes, contexts);
+	draw(device, SERIES_UNEXPLAINED,
+	     remainder ? remainder->value.bytes - others_bytes - contexts_bytes : 0, remainder);
 }
 
 static void set_gauge(struct model *model, struct tally_key key, struct tally_value value)
@@ -47,7 +49,7 @@ static void set_gauge(struct model *model, struct tally_key key, struct tally_va
 	if (!tally)
 		return;
 	books_set_gauge(model, tally, value);
-	if (key.kind == TALLY_UNEXPLAINED || key.kind == TALLY_OTHERS)
+	if (key.kind == TALLY_UNEXPLAINED || key.kind == TALLY_OTHERS || key.kind == TALLY_CONTEXTS)
 		draw_remainder(model, key.device);
 	books_close(model, tally);
 }
@@ -81,13 +83,24 @@ void sample_device(struct model *model, struct process *process, const struct ev
 	set_gauge(model, key, (struct tally_value){ bytes, 1, 0 });
 }
 
-void sample_others(struct model *model, struct process *process, const struct event *event)
+static void sample_group(struct model *model, enum tally_kind kind, const struct event *event)
 {
 	struct tally_value value = { event->size, 1, event->aux };
 
-	(void)process;
-	set_gauge(model, (struct tally_key){ .device = event->device, .kind = TALLY_OTHERS },
+	set_gauge(model, (struct tally_key){ .device = event->device, .kind = kind },
 		  event->flags & SAMPLE_MISSING ? (struct tally_value){ 0 } : value);
+}
+
+void sample_others(struct model *model, struct process *process, const struct event *event)
+{
+	(void)process;
+	sample_group(model, TALLY_OTHERS, event);
+}
+
+void sample_contexts(struct model *model, struct process *process, const struct event *event)
+{
+	(void)process;
+	sample_group(model, TALLY_CONTEXTS, event);
 }
 
 void sample_stranger(struct model *model, struct process *process, const struct event *event)

@@ -4,9 +4,10 @@
 
 #include "model/model.h"
 
-/* For the model's own files. process is NULL for the first three. */
+/* For the model's own files. process is NULL for the first four. */
 void sample_device(struct model *model, struct process *process, const struct event *event);
 void sample_others(struct model *model, struct process *process, const struct event *event);
+void sample_contexts(struct model *model, struct process *process, const struct event *event);
 void sample_stranger(struct model *model, struct process *process, const struct event *event);
 void sample_rss(struct model *model, struct process *process, const struct event *event);
 void sample_resident(struct model *model, struct process *process, const struct event *event);

@@ -24,6 +24,7 @@ enum tally_kind {
 	TALLY_OTHERS,	   /* part: how many processes */
 	TALLY_STRANGER,	   /* one of those. stack: its pid; part: its command, a string */
 	TALLY_RESIDENT,	   /* a part of the RSS. module: an enum resident_part */
+	TALLY_CONTEXTS,	   /* the job's part of the unexplained. part: how many processes */
 	TALLY_KIND_COUNT,
 };
 

@@ -69,6 +69,8 @@ static void put_words(struct sheet *sheet)
 		{ "used", INK_USED, "in a pool's live blocks" },
 		{ "reserved", INK_RESERVED, "held by a pool, used or cached" },
 		{ "driver", INK_DRIVER, "held from the driver by this job, pools included" },
+		{ "context", INK_DRIVER,
+		  "what CUDA takes to serve a process, beyond its allocations" },
 		{ "unexplained", INK_UNEXPLAINED,
 		  "in use on the device, but by no call of this job" },
 		{ "growth", INK_WARNING, "how fast the low-water mark is rising, over 6 s" },

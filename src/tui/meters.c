@@ -43,7 +43,8 @@ static struct reading read_ledger(const struct ledger *ledger, bool is_of_one)
 	/* A pool that sleeps has reserved more than the driver holds. */
 	return (struct reading){
 		{ MIN(used, driver), MIN(reserved, driver) - MIN(used, driver),
-		  driver - MIN(reserved, driver), is_of_one ? 0 : MAX(ledger->others, 0),
+		  driver - MIN(reserved, driver) + (is_of_one ? 0 : MAX(ledger->contexts, 0)),
+		  is_of_one ? 0 : MAX(ledger->others, 0),
 		  is_of_one ? 0 : MAX(ledger->unexplained, 0) },
 		{ reserved ? used : driver, reserved ? reserved : UNKNOWN },
 		{ reserved ? "used" : "driver", reserved ? "reserved" : NULL },

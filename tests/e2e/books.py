@@ -25,7 +25,7 @@ def check_ledger(figures: Any) -> None:
     assert sum(figures["spaces"].values()) == sum(figures["pages"].values()) == live
     if figures["free"] is not None:
         others = figures["rest_of_job"] + figures["unexplained"]
-        others += figures["other_processes"] or 0
+        others += (figures["other_processes"] or 0) + (figures["contexts"] or 0)
         assert live + others + figures["free"] == figures["capacity"]
 
 

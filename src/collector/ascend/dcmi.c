@@ -42,11 +42,7 @@ static struct {
 	bool is_v2, has_hbm;
 } dcmi;
 
-/* Any may be absent. Of two names for one slot, the first that exists is taken. */
-static const struct {
-	const char *name;
-	void *slot;
-} functions[] = {
+static const struct import functions[] = {
 	{ "dcmi_init", &dcmi.init },
 	{ "dcmi_get_card_id_device_id_from_logicid", &dcmi.locate },
 	{ "dcmi_get_device_hbm_info", &dcmi.hbm },
@@ -60,19 +56,16 @@ static const struct {
 
 #define CALL(function, ...) (dcmi.function ? dcmi.function(__VA_ARGS__) : NOT_SUPPORTED)
 
-/* The one beside the job's driver comes first: only that is sure to speak of the same devices. */
 static char *find_library(const char *driver_path)
 {
 	static const char *const usual[] = {
 		"/usr/local/Ascend/driver/lib64/driver/" LIBRARY,
 		"/usr/local/dcmi/" LIBRARY,
 	};
-	char *beside =
-		xasprintf("%.*s" LIBRARY, (int)(path_base(driver_path) - driver_path), driver_path);
+	char *beside = library_beside(driver_path, LIBRARY);
 
-	if (access(beside, F_OK) == 0)
+	if (beside)
 		return beside;
-	free(beside);
 	for (size_t i = 0; i < ARRAY_LEN(usual); i++)
 		if (access(usual[i], F_OK) == 0)
 			return xstrdup(usual[i]);
@@ -83,12 +76,7 @@ static int start(void *library)
 {
 	int err;
 
-	for (size_t i = ARRAY_LEN(functions); i-- > 0;) {
-		void *function = dlsym(library, functions[i].name);
-
-		if (function)
-			memcpy(functions[i].slot, &function, sizeof(function));
-	}
+	library_import(library, functions, ARRAY_LEN(functions));
 	err = dcmi.init ? dcmi.init() : NOT_SUPPORTED;
 	dcmi.is_v2 = err == NOT_SUPPORTED && dcmi.init_v2;
 	return dcmi.is_v2 ? dcmi.init_v2() : err;
