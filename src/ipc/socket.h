@@ -53,6 +53,7 @@ enum role {
 	ROLE_STATUS,   /* receives one line of JSON */
 	ROLE_LAUNCHER, /* joins the job with a command of its own */
 	ROLE_CONTROL,  /* its command is an order, and it receives one line of JSON */
+	ROLE_BRIEFED,  /* receives a digest each second, and a keyframe at the end */
 };
 
 /* Of one size for every role, and small enough that an empty socket takes it whole. */
