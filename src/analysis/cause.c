@@ -2,6 +2,7 @@
 
 #include "analysis/advice.h"
 #include "analysis/cause_words.h"
+#include "model/names.h"
 
 /* Shares of the device, in thousandths. */
 #define HUGE_SHARE 450
@@ -97,7 +98,8 @@ static void weigh(const struct facts *facts, int64_t bytes[CAUSE_COUNT])
 	bytes[CAUSE_IDLE_CACHE] = at_least(facts->idle, trifle);
 	if (facts->capacity == UNKNOWN)
 		return;
-	bytes[CAUSE_OUTSIDE_POOL] = at_least(facts->outside, share(facts, BYSTANDER_SHARE));
+	bytes[CAUSE_OUTSIDE_POOL] =
+		at_least(facts->outside + facts->contexts, share(facts, BYSTANDER_SHARE));
 	bytes[CAUSE_OTHER_PROCESS] = at_least(facts->foreign, share(facts, BYSTANDER_SHARE));
 }
 
@@ -174,6 +176,9 @@ static const char *find_doubt(const struct facts *facts, enum cause_id id)
 			       : "The driver lists no other process with that much, so it may be "
 				 "another container's, or the job's own, taken where memtop cannot "
 				 "see.";
+	if (id == CAUSE_FRAGMENTATION && source_info(facts->standing->pool)->has_no_ranges)
+		return "The driver does not say where this pool's blocks lie, so its cache may "
+		       "also be another stream's.";
 	if (id == CAUSE_FRAGMENTATION && facts->pool_asks && !facts->is_small &&
 	    pool->gap_at_most >= facts->requested)
 		return "The gaps were not measured exactly, so one may have been large enough.";
@@ -192,11 +197,20 @@ static char *sentence(void (*put)(struct buf *, const struct facts *, enum cause
 	return NULL;
 }
 
+static const char *framework_name(const struct facts *facts)
+{
+	static const char *const frameworks[FRAMEWORK_COUNT] = { "acl",	      "torch_npu", "vllm",
+								 "mindspore", "jax",	   "cupy",
+								 "host" };
+
+	if (facts_on_gpu(facts) && facts->framework <= FRAMEWORK_TORCH)
+		return facts->framework == FRAMEWORK_TORCH ? "torch" : "cuda";
+	return frameworks[facts->framework];
+}
+
 void cause_find(struct cause *cause, struct site_cache *sites, const struct model *model,
 		const struct incident *incident)
 {
-	static const char *const frameworks[FRAMEWORK_COUNT] = { "acl", "torch_npu", "vllm",
-								 "mindspore", "host" };
 	int64_t bytes[CAUSE_COUNT] = { 0 };
 	const struct outline *pool;
 	const char *doubt;
@@ -215,7 +229,7 @@ void cause_find(struct cause *cause, struct site_cache *sites, const struct mode
 				       ? pool->gap_at_most
 				       : UNKNOWN,
 		.released = facts.standing->is_known ? MAX(facts.released, 0) : UNKNOWN,
-		.framework = frameworks[facts.framework],
+		.framework = framework_name(&facts),
 	};
 	if (cause->id != CAUSE_UNKNOWN)
 		cause->second = heaviest(bytes, share(&facts, LITTLE_SHARE), cause->id);

@@ -36,7 +36,7 @@ struct cause {
 	/* At the last failure, so after a retry has emptied the cache. Each may be UNKNOWN. */
 	int64_t shortfall, cached, largest_gap;
 	int64_t released;      /* by the job, between the first failure and the last */
-	const char *framework; /* "torch_npu", "vllm", "mindspore", "acl" or "host" */
+	const char *framework; /* whose terms the advice is in, such as "torch_npu" */
 };
 
 /* It costs about as much as a list of holders. Look again if the incident's verdict changes. */

@@ -1,10 +1,11 @@
 #include "analysis/cause_facts.h"
 
+#include "ipc/libraries.h"
 #include "model/names.h"
 #include "util/text.h"
 
 #define SMALL_SEGMENT (2 * MIB)
-#define MODULE_OF_PROGRAM 33 /* APP */
+#define ASCEND_MODULE_APP 33
 /* The driver keeps a little back, and charges whole pages, so it refuses with this share free. */
 #define DRIVER_SLACK_SHARE 256
 #define STATED_LIMIT_SHARE 200 /* a framework states its limit to three digits */
@@ -55,11 +56,15 @@ static enum framework find_framework(const struct model *model, const struct eve
 	if (process_has_used(model, failure->process, SOURCE_MINDSPORE) ||
 	    stack_mentions(model, failure->stack, "/mindspore/"))
 		return FRAMEWORK_MINDSPORE;
+	if (failure->module == LIBRARY_XLA || failure->module == LIBRARY_CUPY)
+		return failure->module == LIBRARY_XLA ? FRAMEWORK_JAX : FRAMEWORK_CUPY;
 	if (process_has_used(model, failure->process, SOURCE_PTA) ||
+	    process_has_used(model, failure->process, SOURCE_TORCH_CACHE) ||
+	    failure->module == LIBRARY_PYTORCH ||
 	    stack_mentions(model, failure->stack, "/torch_npu/") ||
 	    stack_mentions(model, failure->stack, "aching"))
 		return FRAMEWORK_TORCH;
-	return FRAMEWORK_ACL;
+	return FRAMEWORK_RUNTIME;
 }
 
 /* How a stack enters the vendor's runtime: by which function, and from which library. */
@@ -70,7 +75,8 @@ struct entrance {
 static bool is_of_runtime(const struct model *model, const struct frame *frame)
 {
 	static const char *const prefixes[] = { "libascend_hal", "libascendcl", "libruntime",
-						"libacl_rt", "libdrv" };
+						"libacl_rt",	 "libdrv",	"libcuda.so",
+						"libcudart" };
 
 	for (size_t i = 0; i < ARRAY_LEN(prefixes); i++)
 		if (text_starts_with(path_base(model_string(model, frame->module)), prefixes[i]))
@@ -101,6 +107,12 @@ static bool pool_asks(const struct facts *facts)
 	struct entrance asking = entrance_of(facts->model, failure->stack);
 	bool has_other_way = false;
 
+	if (source_info(facts->standing->pool)->has_no_ranges)
+		return failure->space == SPACE_STREAM_ORDERED;
+	/* On a GPU the hook has told which library asked. */
+	if (facts->standing->pool == SOURCE_TORCH_CACHE && facts->incident->failures &&
+	    failure->module != LIBRARY_PYTORCH)
+		return false;
 	if (!(failure->flags & ALLOC_POOLABLE) || facts->standing->pool == SOURCE_DRIVER ||
 	    stack_mentions(facts->model, failure->stack, "WorkspaceAllocator"))
 		return false;
@@ -140,6 +152,12 @@ static bool is_of_allocator(const struct model *model, uint32_t stack)
 	       trace_mentions(model, native, "libmindspore");
 }
 
+/* These frameworks all keep a pool of their own, which tells memtop nothing. */
+static bool has_silent_pool(unsigned module)
+{
+	return module >= LIBRARY_PYTORCH && module <= LIBRARY_ONNXRUNTIME;
+}
+
 /* With no pool, what the program takes from the driver is simply its data. */
 static void sort_driver_memory(struct facts *facts)
 {
@@ -154,19 +172,21 @@ static void sort_driver_memory(struct facts *facts)
 		if (key->kind != TALLY_BLOCKS || key->device != failure->device ||
 		    key->source != SOURCE_DRIVER || bytes <= 0)
 			continue;
-		if (key->module != MODULE_OF_PROGRAM || has_pool(model, key->process)) {
+		if (!module_is_program(key->module) || has_pool(model, key->process)) {
 			facts->outside_modules[key->module] += bytes;
 			facts->outside += bytes;
-		} else if (key->stack ? is_of_allocator(model, key->stack) : allocator_asks) {
+		} else if (has_silent_pool(key->module) ||
+			   (key->stack ? is_of_allocator(model, key->stack) : allocator_asks)) {
 			facts->unseen += bytes;
 		}
 	}
 	/* A pool's attempt may have mapped pieces that no block had come to claim. */
 	if (facts->outside > facts->standing->outside_pools) {
+		unsigned module = facts_on_gpu(facts) ? LIBRARY_PYTORCH : ASCEND_MODULE_APP;
 		int64_t excess = MIN(facts->outside - facts->standing->outside_pools,
-				     facts->outside_modules[MODULE_OF_PROGRAM]);
+				     facts->outside_modules[module]);
 
-		facts->outside_modules[MODULE_OF_PROGRAM] -= excess;
+		facts->outside_modules[module] -= excess;
 		facts->outside -= excess;
 	}
 }
@@ -181,7 +201,9 @@ static void find_request(struct facts *facts)
 		facts->requested = MAX(MAX(facts->requested, incident->served_size),
 				       facts->standing->pieces + incident->first.size);
 	facts->pool_asks = pool_asks(facts);
-	facts->is_small = facts->pool_asks && facts->standing->pool == SOURCE_PTA &&
+	facts->is_small = facts->pool_asks &&
+			  (facts->standing->pool == SOURCE_PTA ||
+			   facts->standing->pool == SOURCE_TORCH_CACHE) &&
 			  incident->first.size == SMALL_SEGMENT;
 }
 
@@ -198,6 +220,7 @@ static void find_device_figures(struct facts *facts)
 	facts->live = standing->driver - facts->cached;
 	facts->idle = standing->idle_elsewhere + (facts->pool_asks ? 0 : standing->outline.idle);
 	facts->foreign = MAX(ledger->others, 0) + MAX(ledger->unexplained, 0);
+	facts->contexts = MAX(ledger->contexts, 0);
 	sort_driver_memory(facts);
 }
 

@@ -8,10 +8,12 @@
 #include "analysis/owners.h"
 
 enum framework {
-	FRAMEWORK_ACL,
+	FRAMEWORK_RUNTIME, /* the vendor's own, with nothing above it */
 	FRAMEWORK_TORCH,
 	FRAMEWORK_VLLM,
 	FRAMEWORK_MINDSPORE,
+	FRAMEWORK_JAX,
+	FRAMEWORK_CUPY,
 	FRAMEWORK_HOST,
 	FRAMEWORK_COUNT,
 };
@@ -25,7 +27,7 @@ struct facts {
 	enum framework framework;
 
 	bool pool_asks;	     /* the request is standing->pool's */
-	bool is_small;	     /* and of the kind that PTA keeps in segments of their own */
+	bool is_small;	     /* and of the kind that PyTorch keeps in segments of their own */
 	bool is_lower_bound; /* so is the shortfall then */
 	bool hit_limit;
 	int64_t requested; /* 0 for a kill */
@@ -37,7 +39,8 @@ struct facts {
 	int64_t idle;	/* the part that pools other than the asking one could release */
 	int64_t unseen; /* held by a caching allocator that does not report */
 	int64_t outside, outside_modules[MODULE_LIMIT];
-	int64_t foreign; /* held by anything that is not the job */
+	int64_t contexts; /* what the driver takes to serve the job's processes, or 0 */
+	int64_t foreign;  /* held by anything that is not the job */
 	struct growth growth;
 	struct pinners pinners;
 	struct holders holders;
@@ -50,6 +53,11 @@ void facts_free(struct facts *facts);
 
 /* The module with most bytes outside pools. */
 unsigned facts_main_module(const struct facts *facts);
+
+static inline bool facts_on_gpu(const struct facts *facts)
+{
+	return device_kind(facts->incident->first.device) == DEVICE_KIND_CUDA;
+}
 
 /* Whether the pool has more of its cache in empty segments than in pinned ones. */
 static inline bool facts_cache_is_idle(const struct facts *facts)

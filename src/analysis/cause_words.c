@@ -81,7 +81,10 @@ static void put_fragmentation(struct buf *out, const struct facts *facts)
 
 	buf_printf(out, "the %s pool caches %s", pool_title(facts),
 		   BYTES(pool->cached - (facts->pool_asks ? 0 : pool->idle)));
-	if (!facts->pool_asks)
+	if (source_info(facts->standing->pool)->has_no_ranges)
+		buf_puts(out, facts->pool_asks ? ", which it did not use"
+					       : ", which it has not given back to the driver");
+	else if (!facts->pool_asks)
 		buf_puts(out, " between live blocks, which it cannot give back to the driver");
 	else if (facts->is_small)
 		buf_puts(out, ", but a small block needs a segment of its own kind");
@@ -120,19 +123,21 @@ static void put_idle_cache(struct buf *out, const struct facts *facts)
 
 static void put_outside_pool(struct buf *out, const struct facts *facts)
 {
-	int64_t left[MODULE_LIMIT];
+	int64_t left[MODULE_LIMIT + 1], total = facts->outside + facts->contexts;
 
-	memcpy(left, facts->outside_modules, sizeof(left));
+	memcpy(left, facts->outside_modules, sizeof(facts->outside_modules));
+	left[MODULE_LIMIT] = facts->contexts;
 	buf_printf(out, "%s, or %.0f%% of the device, went to the driver outside any pool",
-		   BYTES(facts->outside), percent(facts, facts->outside));
+		   BYTES(total), percent(facts, total));
 	for (int named = 0; named < MODULES_NAMED; named++) {
 		unsigned best = 0;
 
-		for (unsigned module = 0; module < MODULE_LIMIT; module++)
+		for (unsigned module = 0; module < ARRAY_LEN(left); module++)
 			best = left[module] > left[best] ? module : best;
 		if (named && left[best] <= 0)
 			break;
-		buf_printf(out, "%s%s %s", named ? ", " : " (", module_name(best).text,
+		buf_printf(out, "%s%s %s", named ? ", " : " (",
+			   best == MODULE_LIMIT ? "contexts" : module_name(best).text,
 			   BYTES(left[best]));
 		left[best] = 0;
 	}
@@ -149,14 +154,16 @@ static void put_little_cache(struct buf *out, const struct facts *facts)
 {
 	buf_printf(out, ". Its pools cache only %s", BYTES(facts->cached));
 	if (facts->cached >= facts->shortfall && facts->pool_asks &&
-	    !facts->standing->cached_elsewhere)
+	    !facts->standing->cached_elsewhere &&
+	    !source_info(facts->standing->pool)->has_no_ranges)
 		buf_printf(out, ", in gaps of at most %s",
 			   BYTES(facts->standing->outline.gap_at_most));
 }
 
 static void put_does_not_fit(struct buf *out, const struct facts *facts)
 {
-	int64_t room = facts->capacity - facts->foreign;
+	int64_t room = facts->capacity - facts->foreign - facts->contexts;
+	const char *joint = ", since";
 
 	if (incident_is_kill(facts->incident)) {
 		buf_printf(out, "the job had %s of the host's %s, and was still asking",
@@ -165,8 +172,15 @@ static void put_does_not_fit(struct buf *out, const struct facts *facts)
 	}
 	buf_printf(out, "the job has %s live and asked for %s%s more, but can have %s in all",
 		   BYTES(facts->live), at_least(facts), BYTES(facts->requested), BYTES(room));
+	if (facts->contexts >= facts->capacity / 200) {
+		buf_printf(out, ", since %s %s",
+			   facts->ledger.context_count > 1 ? "its contexts take"
+							   : "its context takes",
+			   BYTES(facts->contexts));
+		joint = " and";
+	}
 	if (facts->foreign >= facts->capacity / 200)
-		buf_printf(out, ", since %s is %s", BYTES(facts->foreign),
+		buf_printf(out, "%s %s is %s", joint, BYTES(facts->foreign),
 			   facts->ledger.others > facts->foreign / 2 ||
 					   facts->framework == FRAMEWORK_HOST
 				   ? "other processes'"

@@ -87,11 +87,83 @@ static void forget_strangers(struct occupancy *occupancy, struct journal *journa
 	occupancy->knows_others = false;
 }
 
+static int64_t contexts_bytes(const struct occupancy *occupancy, const struct journal *journal)
+{
+	return MAX(gauge(journal->model, occupancy->device, TALLY_CONTEXTS), 0);
+}
+
+/* Records only what has changed. A negative figure stands for none. */
+static void set_contexts(const struct occupancy *occupancy, struct journal *journal, int64_t bytes,
+			 int64_t count)
+{
+	if (gauge(journal->model, occupancy->device, TALLY_CONTEXTS) !=
+	    (bytes < 0 ? INT64_MIN : bytes))
+		journal_event(journal, RECORD_CONTEXTS,
+			      (struct event){ .device = occupancy->device,
+					      .size = MAX(bytes, 0),
+					      .aux = count,
+					      .flags = bytes < 0 ? SAMPLE_MISSING : 0 });
+}
+
+/* The driver takes a while to let go of a process that has ended, and our books do not. */
+static bool lists_the_dead(const struct occupancy *occupancy, const struct members *members)
+{
+	vec_each(claim, &occupancy->tenancy.claims) {
+		const struct member *member =
+			members_by_id(members, claim->stake.process, claim->stake.pid);
+
+		if (!member)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * What the driver charges the job's processes beyond their allocations. One that has reported
+ * nothing may lack the hook, so all that it holds stays unexplained.
+ */
+static void apply_contexts(const struct occupancy *occupancy, struct members *members,
+			   const struct survey *survey, enum tenancy_answer answer,
+			   const bool *is_stranger)
+{
+	const struct model *model = members->journal->model;
+	int64_t bytes = -model_device(model, occupancy->device)->usage.sources[SOURCE_DRIVER].used,
+		count = 0;
+
+	if (answer == TENANCY_UNKNOWN || model->lost_events) {
+		set_contexts(occupancy, members->journal, -1, 0);
+		return;
+	}
+	for (size_t i = 0; i < survey->reading.tenant_count; i++) {
+		const struct tenant *tenant = &survey->reading.tenants[i];
+		const struct member *member = members_by_pid(members, tenant->pid);
+
+		if (answer == TENANCY_BY_PID ? member && member_has_ring(member)
+					     : !is_stranger[i]) {
+			bytes += tenant->bytes;
+			count++;
+		}
+	}
+	if (answer == TENANCY_BY_PID || !lists_the_dead(occupancy, members))
+		set_contexts(occupancy, members->journal, bytes, count);
+}
+
+static bool is_quiet(const struct occupancy *occupancy, const struct members *members,
+		     uint64_t since_ns)
+{
+	vec_each(member, &members->all)
+		if (calls_disturb(&(*member)->calls, members->journal->model, (*member)->id,
+				  occupancy->device, since_ns))
+			return false;
+	return true;
+}
+
 static enum tenancy_answer judge(struct occupancy *occupancy, const struct members *members,
 				 const struct survey *survey, bool *is_stranger)
 {
 	const struct model *model = members->journal->model;
-	struct census census = { &survey->reading, survey->namesakes, .is_quiet = true,
+	struct census census = { &survey->reading, survey->namesakes,
+				 .is_quiet = is_quiet(occupancy, members, survey->asked_ns),
 				 .time_ns = survey->asked_ns };
 	VEC(struct stake) stakes = { 0 };
 	enum tenancy_answer answer;
@@ -101,15 +173,14 @@ static enum tenancy_answer judge(struct occupancy *occupancy, const struct membe
 		const struct usage *usage = model_usage(model, member->id, occupancy->device);
 		int64_t bytes = usage ? usage->sources[SOURCE_DRIVER].used : 0;
 
-		if (calls_disturb(&member->calls, model, member->id, occupancy->device,
-				  survey->asked_ns))
-			census.is_quiet = false;
 		if (bytes > 0)
 			*vec_add(&stakes) = (struct stake){ member->id, member->pid, bytes };
 	}
 	census.stakes = stakes.items;
 	census.stake_count = stakes.count;
 	answer = tenancy_judge(&occupancy->tenancy, &census, is_stranger);
+	for (size_t i = 0; answer == TENANCY_BY_CONDUCT && i < survey->reading.tenant_count; i++)
+		is_stranger[i] &= !survey->is_own_elsewhere[i];
 	vec_free(&stakes);
 	return answer;
 }
@@ -129,6 +200,8 @@ static void apply_tenants(struct occupancy *occupancy, struct members *members,
 			strangers[count++] = survey->reading.tenants[i];
 		}
 	}
+	if (occupancy->monitor->shows_contexts && is_quiet(occupancy, members, survey->asked_ns))
+		apply_contexts(occupancy, members, survey, answer, is_stranger);
 	/* A driver that gives a container its own pids also hides from it all who are outside. */
 	if (answer == TENANCY_UNKNOWN ||
 	    (answer == TENANCY_BY_PID && survey->is_contained && !count))
@@ -157,7 +230,7 @@ static int64_t refine(const struct occupancy *occupancy, int64_t rounded, int64_
 	return llabs(possible - rounded) < occupancy->monitor->grain_bytes ? possible : rounded;
 }
 
-/* taken_bytes is what other processes have taken since the last reading. */
+/* taken_bytes is what other processes and contexts have taken since the last reading. */
 static void apply_memory(struct occupancy *occupancy, struct members *members,
 			 const struct survey *survey, int64_t taken_bytes)
 {
@@ -203,7 +276,7 @@ static bool user_has_ended(const struct journal *journal, unsigned device, uint6
 void occupancy_apply(struct occupancy *occupancy, struct members *members,
 		     const struct survey *survey)
 {
-	int64_t before = strangers_bytes(occupancy);
+	int64_t before = strangers_bytes(occupancy) + contexts_bytes(occupancy, members->journal);
 
 	if (user_has_ended(members->journal, occupancy->device, survey->asked_ns))
 		return;
@@ -211,13 +284,16 @@ void occupancy_apply(struct occupancy *occupancy, struct members *members,
 	if (survey->reading.memory_error)
 		leave_gap(occupancy, members->journal);
 	else
-		apply_memory(occupancy, members, survey, strangers_bytes(occupancy) - before);
+		apply_memory(occupancy, members, survey,
+			     strangers_bytes(occupancy) +
+				     contexts_bytes(occupancy, members->journal) - before);
 	occupancy->applied_ns = survey->asked_ns;
 }
 
 void occupancy_lapse(struct occupancy *occupancy, struct members *members)
 {
 	forget_strangers(occupancy, members->journal);
+	set_contexts(occupancy, members->journal, -1, 0);
 	leave_gap(occupancy, members->journal);
 }
 
