@@ -229,7 +229,7 @@ static void find_host_figures(struct facts *facts)
 	const struct ledger *ledger = &facts->ledger;
 
 	facts->free = ledger->free;
-	facts->live = MAX(ledger->rss, ledger->pools.used + ledger->sources[SOURCE_PINNED].used);
+	facts->live = ledger_host_taken(ledger);
 	if (ledger->free != UNKNOWN && ledger->capacity != UNKNOWN && ledger->rss != UNKNOWN &&
 	    !facts->incident->limit)
 		facts->foreign = MAX(ledger->capacity - ledger->free - facts->live, 0);
@@ -283,7 +283,7 @@ void facts_find(struct facts *facts, struct site_cache *sites, const struct mode
 	else if (facts->standing->is_known)
 		find_device_figures(facts);
 	find_shortfall(facts);
-	growth_find(&facts->growth, sites, model, incident);
+	growth_find(&facts->growth, sites, model, incident, &facts->ledger);
 	pinners_find(&facts->pinners, sites, model, &evidence->pins);
 	holders_find(&facts->holders, sites, model, &incident->moment, scope);
 	owners_find(&facts->owners, &owners, model, &incident->moment, scope);

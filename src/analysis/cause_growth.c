@@ -1,6 +1,7 @@
 #include "analysis/cause_growth.h"
 
 #include "analysis/owners.h"
+#include "model/heap.h"
 #include "util/text.h"
 
 #define ONE_PASS_NS (30 * SECOND) /* the first includes compiling its operators */
@@ -32,7 +33,8 @@ static bool is_in_a_loader(const struct model *model, uint32_t stack)
 static bool is_in_a_loop(const struct moment *moment, const struct leak *leak)
 {
 	vec_each(ascent, &moment->climbs.all)
-		if (ascent->key.process == leak->holder.key.process)
+		if (ascent->key.process == leak->holder.key.process &&
+		    source_is_heap(ascent->key.source) == source_is_heap(leak->holder.key.source))
 			return ascent->pace.recycled_ns >
 			       leak->since_ns + (leak->until_ns - leak->since_ns) / 2;
 	return false;
@@ -61,7 +63,7 @@ static enum rise_kind kind_of(const struct model *model, const struct incident *
 }
 
 void growth_find(struct growth *growth, struct site_cache *sites, const struct model *model,
-		 const struct incident *incident)
+		 const struct incident *incident, const struct ledger *ledger)
 {
 	struct scope scope = { incident->first.device };
 	struct leaks rises = { 0 }, leaks = { 0 };
@@ -78,7 +80,8 @@ void growth_find(struct growth *growth, struct site_cache *sites, const struct m
 		size_t at = kind == RISE_SURE ? sure_count++ : growth->sites.all.count;
 
 		growth->pass_bytes += kind == RISE_PASS ? rise->gained : 0;
-		if (kind == RISE_PASS || kind == RISE_LOAD)
+		if (kind == RISE_PASS || kind == RISE_LOAD ||
+		    ledger_shows_untouched(ledger, rise->holder.key.source, rise->gained))
 			continue;
 		*vec_insert(&growth->sites.all, at) = *rise;
 		growth->bytes += rise->gained;

@@ -3,6 +3,7 @@
 #define MEMTOP_ANALYSIS_CAUSE_GROWTH_H
 
 #include "analysis/leaks.h"
+#include "analysis/ledger.h"
 
 struct growth {
 	struct leaks sites; /* the sure ones first */
@@ -14,6 +15,6 @@ struct growth {
 
 /* growth is all zero. Free its sites. */
 void growth_find(struct growth *growth, struct site_cache *sites, const struct model *model,
-		 const struct incident *incident);
+		 const struct incident *incident, const struct ledger *ledger);
 
 #endif

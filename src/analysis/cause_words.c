@@ -281,6 +281,8 @@ static void put_largest_holder(struct buf *out, const struct facts *facts, bool 
 {
 	vec_each(holder, &facts->holders.all) {
 		if (holder->key.kind != TALLY_BLOCKS || !holder->site.frame ||
+		    ledger_shows_untouched(&facts->ledger, holder->key.source,
+					   holder->amount.bytes) ||
 		    (of_driver && (holder->key.source != SOURCE_DRIVER ||
 				   !facts->outside_modules[holder->key.module])))
 			continue;
@@ -318,4 +320,6 @@ void words_put_detail(struct buf *out, const struct facts *facts, enum cause_id 
 		put_strangers(out, facts);
 	else if (id == CAUSE_OUTSIDE_POOL || id == CAUSE_DOES_NOT_FIT || id == CAUSE_LIMIT)
 		put_largest_holder(out, facts, id == CAUSE_OUTSIDE_POOL);
+	if (facts->framework == FRAMEWORK_HOST)
+		ledger_put_stackless(out, &facts->ledger);
 }

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "model/heap.h"
 #include "model/names.h"
 #include "util/text.h"
 
@@ -190,7 +191,8 @@ struct figure holder_pool(const struct holder *holder)
 	if (holder->key.kind == TALLY_BLOCKS && holder->key.source == SOURCE_DRIVER)
 		return module_name(holder->key.module);
 	if (holder->key.kind == TALLY_BLOCKS)
-		snprintf(name.text, sizeof(name.text), "%s", source_info(holder->key.source)->id);
+		snprintf(name.text, sizeof(name.text), "%s%s", source_info(holder->key.source)->id,
+			 tally_is_sampled(&holder->key) ? "~" : "");
 	return name;
 }
 

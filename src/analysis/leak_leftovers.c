@@ -1,5 +1,6 @@
 #include "analysis/leak_leftovers.h"
 
+#include "model/heap.h"
 #include "model/names.h"
 
 struct sweep {
@@ -88,7 +89,8 @@ void leftovers_by_site(struct holders *holders, struct site_cache *sites, const 
 	leftovers_of_steps(&leftovers, model, scope, step);
 	vec_each(leftover, &leftovers.all) {
 		values[leftover->block.tally].bytes += leftover->block.size;
-		values[leftover->block.tally].blocks++;
+		values[leftover->block.tally].blocks +=
+			tally_weight(&model->tallies.all.items[leftover->block.tally].key);
 	}
 	vec_free(&leftovers.all);
 	sum_by_site(holders, sites, model, values);

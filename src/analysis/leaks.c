@@ -3,6 +3,7 @@
 #include "analysis/leak_rule.h"
 #include "analysis/owners.h"
 #include "analysis/when.h"
+#include "model/heap.h"
 #include "model/names.h"
 #include "util/text.h"
 
@@ -15,6 +16,7 @@
 #define ONE_LOAD_NS (1800 * SECOND)
 #define LOADING_BYTES_PER_S (512.0 * MIB)
 #define MIN_DRAIN_FALLS 4
+#define SURE_DEVIATIONS 4
 #define MAX_RATE 0x1p60
 
 struct entry {
@@ -68,6 +70,7 @@ static bool is_moving_house(const struct search *search, const struct tally_key 
 		double drained;
 
 		if (ascent->key.process != key->process || ascent->key.device != key->device ||
+		    source_is_heap(ascent->key.source) != source_is_heap(key->source) ||
 		    past->drain_since_ns > rise->since_ns + span_ns / 2 ||
 		    past->drain_until_ns < rise->until_ns - span_ns / 4)
 			continue;
@@ -102,6 +105,7 @@ static bool may_be_one_pass(struct search *search, const struct tally_key *key,
 		return process->verdicts[VERDICT_FAILED];
 	vec_each(ascent, &search->climbs->all)
 		if (ascent->key.process == key->process && source_is_pool(ascent->key.source) &&
+		    !source_is_heap(ascent->key.source) &&
 		    ascent->past.changed_ns >
 			    rise->since_ns + (rise->until_ns - rise->since_ns) / 2 &&
 		    !is_of_a_pass(search, &ascent->key) &&
@@ -141,6 +145,18 @@ static bool is_too_brief(struct search *search, const struct tally_key *key,
 		return span_ns < ONE_BUFFER_NS;
 	return span_ns < ONE_BURST_NS ||
 	       (span_ns < ONE_PASS_NS && may_be_one_pass(search, key, rise));
+}
+
+/* A sample rises in blocks of up to HEAP_SAMPLE_BYTES, and a few of those in a row are chance. */
+static bool may_be_chance(const struct flight *flights, size_t count, const struct rise *rise)
+{
+	double variance = 0;
+
+	for (const struct flight *flight = flights; flight < flights + count; flight++)
+		if (tally_weight(&flight->ascent->key) > 1)
+			variance += (double)flight->ascent->past.highest * HEAP_SAMPLE_BYTES;
+	return (double)rise->gained * (double)rise->gained <
+	       SURE_DEVIATIONS * SURE_DEVIATIONS * variance;
 }
 
 static bool counts(struct search *search, const struct tally_key *key, const struct rise *rise)
@@ -227,7 +243,7 @@ static void judge(struct search *search, uint64_t identity, const struct flight 
 	/* When the teardown got to it. */
 	for (size_t i = 0; i < count && is_over; i++)
 		now_ns = MAX(now_ns, flights[i].ascent->past.changed_ns);
-	if (!rise_find(&rise, flights, count, now_ns) ||
+	if (!rise_find(&rise, flights, count, now_ns) || may_be_chance(flights, count, &rise) ||
 	    !counts(search, &flights[rise.steepest].ascent->key, &rise))
 		return;
 	leak = describe(search, identity, flights, count, &rise);
@@ -350,7 +366,7 @@ bool leaks_could_show(const struct model *model)
 		const struct pace *pace = &process->progress.pace;
 
 		if (pace->step > MIN_STEPS + 1 ||
-		    pace->worked_ns >
+		    MAX(pace->worked_ns, process->progress.heap_pace.worked_ns) >
 			    process->started_ns + (pace->step ? LONG_STEP_NS : ONE_BURST_NS))
 			return true;
 	}

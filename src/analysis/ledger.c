@@ -63,6 +63,10 @@ static void add(struct ledger *ledger, const struct tally_key *key, const struct
 		ledger->rss = (ledger->processes++ ? ledger->rss : 0) + value->bytes;
 		ledger->anonymous += value->part;
 		break;
+	case TALLY_RESIDENT:
+		ledger->resident[MIN(key->module, RESIDENT_UNEXPLAINED)] += value->bytes;
+		ledger->is_surveyed = true;
+		break;
 	case TALLY_OTHERS:
 		ledger->others = value->bytes;
 		ledger->other_count = value->part;

@@ -3,11 +3,13 @@
  *
  *   capacity = driver + rest of the job + contexts + other processes + unexplained + free
  *   driver   = pools' reserved - unbacked + the modules' bytes outside pools
+ *   RSS      = its resident parts + unsurveyed
  */
 #ifndef MEMTOP_ANALYSIS_LEDGER_H
 #define MEMTOP_ANALYSIS_LEDGER_H
 
 #include "analysis/holders.h"
+#include "model/heap.h"
 
 #define MODULE_LIMIT 256
 
@@ -48,7 +50,9 @@ struct ledger {
 
 	/* The host's. RSS is summed over processes, or UNKNOWN. */
 	int64_t rss, anonymous;
-	int64_t registered_tensors; /* pinned bytes that are among the tensors too */
+	int64_t registered_tensors; /* pinned bytes that are among the tensors or the heap too */
+	int64_t resident[RESIDENT_PART_COUNT]; /* as of the last survey */
+	bool is_surveyed;
 	unsigned processes;
 	VEC(struct mapped_file) files;	/* largest first */
 	VEC(struct stranger) strangers; /* largest first */
@@ -62,6 +66,26 @@ void ledger_compute(struct ledger *ledger, const struct model *model, const stru
 void ledgers_compute(struct ledger *ledgers, const uint16_t *devices, size_t count,
 		     const struct model *model, const struct moment *moment);
 void ledger_free(struct ledger *ledger);
+
+struct resident_info {
+	const char *id, *title, *meaning;
+	uint8_t source;	    /* whose blocks are behind it, or 0 */
+	bool rests_on_heap; /* and so is an estimate if that is */
+};
+
+extern const struct resident_info resident_infos[RESIDENT_PART_COUNT];
+
+/* By how much RSS has changed since it was divided into parts. */
+int64_t ledger_unsurveyed(const struct ledger *ledger);
+
+/* How much of the host's memory the job takes up. */
+int64_t ledger_host_taken(const struct ledger *ledger);
+
+/* Whether so many of the source's bytes must be mostly addresses with no pages behind them. */
+bool ledger_shows_untouched(const struct ledger *ledger, unsigned source, int64_t bytes);
+
+/* Adds a sentence for each large part of RSS that no list of stacks shows. */
+void ledger_put_stackless(struct buf *out, const struct ledger *ledger);
 
 /* Accelerators by number, then the host. Returns how many. */
 size_t devices_in_order(const struct model *model, uint16_t ids[MAX_DEVICES]);

@@ -351,28 +351,68 @@ static void add_registered(struct builder *builder)
 		row(builder, 1, LEDGER_RESERVED, ledger->spaces[SPACE_REGISTERED], "registered")
 			->meaning = "Memory that the job had already, and asked the driver to pin.";
 	if (ledger->registered_tensors)
-		row(builder, 2, LEDGER_RESERVED, ledger->registered_tensors, "also in tensors")
-			->meaning =
-			"These bytes are among the tensors too. The peak counts them once.";
+		row(builder, 2, LEDGER_RESERVED, ledger->registered_tensors, "also in %s",
+		    model_has_heap(builder->model) ? "another row" : "tensors")
+			->meaning = "These bytes were allocated first and pinned later. The peak "
+				    "counts them once.";
+}
+
+static const char *estimate_mark(const struct builder *builder, bool rests_on_heap)
+{
+	return rests_on_heap && model_samples_heap(builder->model) ? " (estimate)" : "";
+}
+
+static void add_resident_parts(struct builder *builder)
+{
+	const struct ledger *ledger = builder->ledger;
+
+	for (int part = 0; part < RESIDENT_PART_COUNT; part++) {
+		const struct resident_info *info = &resident_infos[part];
+		struct ledger_row *added;
+
+		if (!ledger->resident[part] && part != RESIDENT_HELD &&
+		    part != RESIDENT_UNEXPLAINED)
+			continue;
+		added = row(builder, 1,
+			    part == RESIDENT_UNEXPLAINED ? LEDGER_UNEXPLAINED : LEDGER_DRIVER,
+			    ledger->resident[part], "%s%s", info->title,
+			    estimate_mark(builder, info->rests_on_heap));
+		added->meaning = info->meaning;
+		if (info->source)
+			lead_to(added, info->source, 0);
+	}
+	row(builder, 1, LEDGER_OTHER, ledger_unsurveyed(ledger), "since the last look")->meaning =
+		"RSS is divided up less often than it is read. This is how it has changed since.";
+}
+
+static const char *host_noun(unsigned source)
+{
+	if (source_is_heap(source))
+		return "";
+	return source_info(source)->from_driver ? " memory"
+	       : source == SOURCE_CUSTOM	? " pool"
+						: " tensors";
 }
 
 /* Tensors stand beside RSS and not inside it: one that was never written takes no pages. */
 static void add_host(struct builder *builder)
 {
+	static const uint8_t sources[] = { SOURCE_CUSTOM, SOURCE_MINDSPORE, SOURCE_TORCH,
+					   SOURCE_PTA,	  SOURCE_PINNED,    SOURCE_HEAP,
+					   SOURCE_MMAP };
 	const struct ledger *ledger = builder->ledger;
 	struct ledger_row *rss;
 
-	for (int source = SOURCE_COUNT; source-- > 0;) {
-		bool is_pinned = source_info(source)->from_driver;
+	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
+		unsigned source = sources[i];
+		bool is_pinned = source == SOURCE_PINNED;
 
-		if (!builder->usage->sources[source].allocs || source_info(source)->nested)
+		if (!builder->usage->sources[source].allocs)
 			continue;
 		as_used(builder,
 			row(builder, 0, is_pinned ? LEDGER_RESERVED : LEDGER_USED,
-			    ledger->sources[source].used, "%s %s", source_info(source)->title,
-			    is_pinned		      ? "memory"
-			    : source == SOURCE_CUSTOM ? "pool"
-						      : "tensors"),
+			    ledger->sources[source].used, "%s%s%s", source_info(source)->title,
+			    host_noun(source), estimate_mark(builder, source == SOURCE_HEAP)),
 			source);
 		if (is_pinned && builder->in_full)
 			add_modules(builder, LEDGER_RESERVED);
@@ -389,7 +429,9 @@ static void add_host(struct builder *builder)
 	rss->series = SERIES_DRIVER;
 	rss->meaning = "Resident pages, as the kernel counts them. Pages that processes share "
 		       "count in each.";
-	if (ledger->processes) {
+	if (ledger->processes && ledger->is_surveyed) {
+		add_resident_parts(builder);
+	} else if (ledger->processes) {
 		row(builder, 1, LEDGER_DRIVER, ledger->anonymous, "private")->meaning =
 			"Pages that no file backs: written tensors, the heap, stacks.";
 		row(builder, 1, LEDGER_DRIVER, ledger->rss - ledger->anonymous, "files and shared")

@@ -1,6 +1,7 @@
 #include "analysis/owners.h"
 
 #include "analysis/owner_rules.h"
+#include "model/heap.h"
 #include "model/names.h"
 
 static const char *const names[OWNER_KIND_COUNT] = {
@@ -59,7 +60,8 @@ static enum owner_kind owner_of_blocks(struct owner_cache *cache, const struct d
 		return OWNER_WORKSPACE;
 	if (source_info(key->source)->from_driver && module_communicates(key->module))
 		return OWNER_COMMUNICATION;
-	if (key->stack >= defs->stacks.count)
+	/* What malloc gives a forward pass is no activation. */
+	if (key->stack >= defs->stacks.count || source_is_heap(key->source))
 		return OWNER_OTHER;
 	/* A line's text comes after its frame, and a rule may turn on it. */
 	if (cache->renamings != defs->renamings + defs->lines_defined)

@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "model/heap.h"
 #include "model/names.h"
 
 static void put_signal(struct buf *out, int number)
@@ -146,6 +147,10 @@ void caveats_find(struct caveats *caveats, const struct model *model)
 			xasprintf("%s events were lost because the collector fell behind, so the "
 				  "figures are approximate.",
 				  format_count(model->lost_events).text);
+	if (model_samples_heap(model))
+		*vec_add(&caveats->all) =
+			xstrdup("The heap is sampled, so its figures (~) and the host's totals are "
+				"estimates. --heap=all is exact.");
 	vec_each(process, &model->processes) {
 		if (process->info.python_support != PYTHON_UNSUPPORTED)
 			continue;

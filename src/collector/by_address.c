@@ -1,5 +1,6 @@
 #include "collector/by_address.h"
 
+#include "model/heap.h"
 #include "model/names.h"
 #include "model/segment.h"
 
@@ -22,6 +23,8 @@ static bool is_nested_on_host(const struct model *model, const struct process *p
 
 	if (arena)
 		return source_info(model->tallies.all.items[arena->tally].key.source)->nested;
+	if (model_has_heap(model)) /* which is where an allocator gets its memory */
+		return true;
 	return is_region && (block_around(&process->blocks[SOURCE_TORCH], addr) ||
 			     block_around(&process->segments, addr));
 }

@@ -14,6 +14,7 @@
 #include "collector/poller.h"
 #include "collector/prober.h"
 #include "collector/ranks.h"
+#include "collector/surveyor.h"
 
 #define BUSY_GAP_NS (2 * MILLISECOND)
 #define IDLE_GAP_NS (50 * MILLISECOND)
@@ -37,6 +38,7 @@ struct collector {
 	struct poller *poller;
 	struct prober *prober;
 	struct mapper *mapper;
+	struct surveyor *surveyor;
 
 	uint64_t empty_ns; /* since when there has been neither member nor command, or 0 */
 	uint64_t finished_ns;
@@ -167,6 +169,8 @@ static void step(struct collector *collector, uint64_t now_ns)
 	poller_step(collector->poller, now_ns);
 	prober_step(collector->prober, now_ns, drained.is_caught_up ? now_ns - DRAIN_DELAY_NS : 0);
 	mapper_step(collector->mapper, now_ns);
+	surveyor_step(collector->surveyor, now_ns,
+		      drained.is_caught_up ? now_ns - DRAIN_DELAY_NS : 0);
 	parting->is_caught_up = drained.is_caught_up;
 	parting->has_names = namer_collect(collector->members.namer);
 	parting->searched_ns = poller_searched_ns(collector->poller);
@@ -282,6 +286,7 @@ static void set_up(struct collector *collector, const struct collector_config *c
 	collector->poller = poller_new(&collector->members, config->socket_path);
 	collector->prober = prober_new(&collector->members, config->socket_path);
 	collector->mapper = mapper_new(&collector->members);
+	collector->surveyor = surveyor_new(&collector->members);
 	collector->timer = xcheck(evtimer_new(collector->base, on_timer, collector));
 }
 
@@ -300,6 +305,7 @@ void collector_run(const struct collector_config *config)
 	close_door(&collector);
 	launchers_free(&collector.launchers);
 	mapper_free(collector.mapper);
+	surveyor_free(collector.surveyor);
 	poller_free(collector.poller);
 	prober_free(collector.prober);
 	namer_free(collector.members.namer);

@@ -24,6 +24,7 @@ struct heap_calls {
 	struct host_ranges maps; /* highest first, as the kernel hands them out, and apart */
 	struct table taken;	 /* by thread, what its last resize or unmap took away */
 	bool is_unseen;		 /* the process has a malloc that comes before the hook's */
+	int64_t inherited;	 /* the surveyor's: anonymous bytes that it had at its fork */
 };
 
 /* A WIRE_HEAP_CALL. False if it makes no sense. */

@@ -61,7 +61,8 @@ static json_t *json_shares(const int64_t *bytes, int count, const char *(*name)(
 	return object;
 }
 
-static json_t *json_pools(const struct ledger *ledger, const struct usage *usage)
+static json_t *json_pools(const struct model *model, const struct ledger *ledger,
+			  const struct usage *usage)
 {
 	json_t *object = json_object();
 
@@ -79,8 +80,22 @@ static json_t *json_pools(const struct ledger *ledger, const struct usage *usage
 		JSON_SET(pool, "allocs", json_integer(totals->allocs));
 		JSON_SET(pool, "frees", json_integer(totals->frees));
 		JSON_SET(pool, "nested", json_boolean(source_info(source)->nested));
+		JSON_SET(pool, "estimated", json_boolean(source_is_estimated(model, source)));
 		JSON_SET(object, source_info(source)->id, pool);
 	}
+	return object;
+}
+
+static json_t *json_resident(const struct ledger *ledger)
+{
+	json_t *object;
+
+	if (!ledger->is_surveyed || ledger->rss == UNKNOWN)
+		return json_null();
+	object = json_object();
+	for (int part = 0; part < RESIDENT_PART_COUNT; part++)
+		JSON_SET(object, resident_infos[part].id, json_integer(ledger->resident[part]));
+	JSON_SET(object, "unsurveyed", json_integer(ledger_unsurveyed(ledger)));
 	return object;
 }
 
@@ -125,10 +140,12 @@ json_t *json_device(const struct model *model, const struct ledger *ledger,
 	JSON_SET(object, "modules", json_modules(ledger));
 	JSON_SET(object, "spaces", json_shares(ledger->spaces, SPACE_COUNT, space_name));
 	JSON_SET(object, "pages", json_shares(ledger->pages, PAGES_COUNT, pages_name));
-	JSON_SET(object, "pools", json_pools(ledger, usage));
+	JSON_SET(object, "pools", json_pools(model, ledger, usage));
+	JSON_SET(object, "estimated", json_boolean(device_is_estimated(model, ledger->device)));
 	JSON_SET(object, "owners", json_owners(model, ledger));
 	if (ledger->device == DEVICE_HOST) {
 		JSON_SET(object, "rss", json_figure(ledger->rss));
+		JSON_SET(object, "resident", json_resident(ledger));
 		JSON_SET(object, "mapped_files", json_files(model, ledger));
 	}
 	return object;

@@ -2,6 +2,7 @@
 
 #include "export/json_stacks.h"
 #include "export/report_leaks.h"
+#include "model/heap.h"
 #include "model/names.h"
 
 json_t *json_holder_place(const struct model *model, const struct holder *holder)
@@ -13,6 +14,7 @@ json_t *json_holder_place(const struct model *model, const struct holder *holder
 	JSON_SET(object, "node", json_name(model, model->job.node));
 	JSON_SET(object, "device", json_string(device_name(holder->key.device).text));
 	JSON_SET(object, "source", json_string(is_file ? "file" : source->id));
+	JSON_SET(object, "estimated", json_boolean(tally_is_sampled(&holder->key)));
 	if (source->from_driver && !is_file)
 		JSON_SET(object, "module", json_string(module_name(holder->key.module).text));
 	return object;

@@ -1,6 +1,7 @@
 #include "export/json_stacks.h"
 
 #include "analysis/frames.h"
+#include "model/heap.h"
 #include "model/names.h"
 #include "util/text.h"
 
@@ -108,6 +109,7 @@ static json_t *json_sum(const struct model *model, struct site_cache *sites,
 	JSON_SET(object, "blocks", json_integer(sum->value.blocks));
 	JSON_SET(object, "allocs", json_integer(sum->allocs));
 	JSON_SET(object, "frees", json_integer(sum->frees));
+	JSON_SET(object, "estimated", json_boolean(tally_is_sampled(&sum->key)));
 	if (source->from_driver) {
 		JSON_SET(object, "in_pools", json_integer(sum->value.part));
 		JSON_SET(object, "module", json_string(module_name(sum->key.module).text));
@@ -149,6 +151,8 @@ json_t *json_stacks(const struct report *report)
 		if (key.kind != TALLY_BLOCKS || !scope_holds(model, scope, &key))
 			continue;
 		key.process = 0;
+		if (tally_is_sampled(&key)) /* one entry, whatever its blocks' odds */
+			key.pages = 1;
 		index = intern_add(&keys, &key, sizeof(key), NULL);
 		vec_resize(&sums, MAX(sums.count, index + 1));
 		sum = &sums.items[index];

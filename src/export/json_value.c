@@ -1,5 +1,6 @@
 #include "export/json_value.h"
 
+#include "model/heap.h"
 #include "util/text.h"
 
 json_t *json_text(const char *bytes)
@@ -44,6 +45,9 @@ json_t *json_job(const struct model *model)
 	JSON_SET(job, "signal", json_figure(model->exit.signal ? model->exit.signal : UNKNOWN));
 	JSON_SET(job, "events", json_integer(model->events));
 	JSON_SET(job, "lost_events", json_integer(model->lost_events));
+	JSON_SET(job, "heap",
+		 model_has_heap(model) ? json_string(model_samples_heap(model) ? "sampled" : "all")
+				       : json_null());
 	JSON_SET(job, "failed_ooms", json_integer(model->verdicts[VERDICT_FAILED]));
 	JSON_SET(job, "recovered_ooms", json_integer(model->verdicts[VERDICT_RECOVERED]));
 	return job;

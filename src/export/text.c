@@ -2,6 +2,7 @@
 #include "util/text.h"
 #include "export/text_leaks.h"
 #include "export/text_parts.h"
+#include "model/heap.h"
 #include "model/names.h"
 
 #define SUMMARY_HOLDERS 3
@@ -100,7 +101,8 @@ static void put_device_peaks(struct writer *writer, const struct device *device)
 
 		if (!sources[source].allocs || info->nested)
 			continue;
-		buf_printf(&writer->line, "  %s %s", info->title,
+		buf_printf(&writer->line, "  %s %s%s", info->title,
+			   source_is_estimated(writer->model, source) ? "~" : "",
 			   format_bytes(sources[source].peak_used).text);
 		if (info->caches)
 			buf_printf(&writer->line, " used, %s reserved",

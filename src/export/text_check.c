@@ -1,6 +1,7 @@
 #include "export/text_check.h"
 
 #include "export/text_leaks.h"
+#include "model/heap.h"
 #include "model/names.h"
 
 #define DETAILS_LISTED 3
@@ -77,7 +78,8 @@ static bool check_device(struct writer *writer, const struct device *device,
 	moment_take_peak(&peak, writer->model, device);
 	limit = limit_bytes(writer->model, &peak, device->usage.device, wanted);
 	passes = put_verdict(writer, device->peak <= limit, "max-peak");
-	buf_printf(&writer->line, "%s peaked at %s", device_name(device->usage.device).text,
+	buf_printf(&writer->line, "%s peaked at %s%s", device_name(device->usage.device).text,
+		   device_is_estimated(writer->model, device->usage.device) ? "an estimated " : "",
 		   format_bytes(device->peak).text);
 	if (passes) {
 		writer_line(writer, ", within %s.", format_bytes(limit).text);
@@ -128,7 +130,10 @@ static bool check_leaks(struct writer *writer)
 	if (!passes && !leaks.all.count)
 		writer_line(writer, "A process that lost events cannot be judged.");
 	else if (passes && leaks_could_show(writer->model))
-		writer_line(writer, "No site's low-water mark is rising steadily.");
+		writer_line(writer, "No site's low-water mark is rising steadily.%s",
+			    model_samples_heap(writer->model)
+				    ? " The heap is sampled: small blocks show from about 8 MiB."
+				    : "");
 	else if (passes)
 		writer_line(writer, "None found, but the run is too short for one to show: that "
 				    "takes 8 steps, or with none marked a few seconds.");

@@ -2,6 +2,7 @@
 #include "analysis/cause.h"
 #include "analysis/frames.h"
 #include "export/text_parts.h"
+#include "model/heap.h"
 #include "model/names.h"
 
 #define INCIDENT_HOLDERS 5
@@ -119,7 +120,7 @@ void report_put_incident(struct buf *out, const struct model *model,
 	struct writer writer = { out, model };
 
 	put_incident(&writer, incident, INCIDENT_HOLDERS);
-	if (model->lost_events)
+	if (model->lost_events || device_is_estimated(model, incident->first.device))
 		writer_caveats(&writer, "  Note: ");
 	writer_free(&writer);
 }

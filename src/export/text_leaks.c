@@ -1,6 +1,7 @@
 #include "export/text_leaks.h"
 
 #include "export/report_leaks.h"
+#include "model/heap.h"
 #include "model/names.h"
 
 #define OUTLIVED_LISTED 5 /* unless --top asks for more */
@@ -23,8 +24,8 @@ static void put_extent(struct buf *out, const struct leak *leak)
 
 void leak_put_sentence(struct buf *out, const struct model *model, const struct leak *leak)
 {
-	buf_printf(out, "%s on %s at ", leak_rate(leak).text,
-		   device_name(leak->holder.key.device).text);
+	buf_printf(out, "%s%s on %s at ", tally_is_sampled(&leak->holder.key) ? "about " : "",
+		   leak_rate(leak).text, device_name(leak->holder.key.device).text);
 	put_where(out, model, &leak->holder);
 	buf_printf(out, " (%s in ", format_bytes(leak->gained).text);
 	put_extent(out, leak);

@@ -43,14 +43,19 @@ void books_add(struct model *model, struct tally *tally, struct tally_value chan
 {
 	const struct tally_key *key = &tally->key;
 	struct device *device = device_of(model, tally);
+	struct progress *progress = &model->processes.items[key->process].progress;
 	struct tally_value value = {
 		.bytes = tally->value.bytes + change.bytes,
 		.blocks = tally->value.blocks + change.blocks,
 		.part = tally->value.part + change.part,
 	};
 
-	climb_follow(&tally->climb, &model->processes.items[key->process].progress.pace,
-		     tally_level(tally->value), tally_level(value), model->time_ns);
+	if (source_is_heap(key->source))
+		heap_follow(&tally->climb, &progress->heap_pace, tally_level(tally->value),
+			    tally_level(value), model->time_ns);
+	else
+		climb_follow(&tally->climb, &progress->pace, tally_level(tally->value),
+			     tally_level(value), model->time_ns);
 	tallies_set(&model->tallies, books_tally_id(model, tally), value, model->time_ns);
 	if (change.bytes)
 		device->moved_ns = model->time_ns;

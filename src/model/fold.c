@@ -1,5 +1,7 @@
 #include "model/fold.h"
 
+#include "model/heap.h"
+
 enum fate {
 	FATE_IDLE, /* it stays, unless it turns out to be among the coldest */
 	FATE_HELD,
@@ -157,7 +159,7 @@ static void choose_tallies(struct folding *folding, uint64_t kept)
 		 * went. */
 		bool lasted = tally->left.blocks ||
 			      (process && process->ended && tally->climb.stairs.count > 1 &&
-			       tally->climb.turn == process->progress.pace.turn);
+			       tally->climb.turn == pace_of(process, tally->key.source)->turn);
 		uint64_t worth = tally->trend.step | (uint64_t)lasted << 63;
 
 		if (folding->fates[id] == FATE_HELD)

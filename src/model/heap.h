@@ -6,6 +6,22 @@
 #include "ipc/socket.h"
 #include "model/model.h"
 
+/* Whether only --heap sees it. Such blocks come and go all the time, whatever the job is at. */
+static inline bool source_is_heap(unsigned source)
+{
+	return source == SOURCE_HEAP || source == SOURCE_MMAP;
+}
+
+/* They have a pace of their own, so that --heap changes no verdict on any other memory. */
+static inline const struct pace *pace_of(const struct process *process, unsigned source)
+{
+	return source_is_heap(source) ? &process->progress.heap_pace : &process->progress.pace;
+}
+
+/* climb_follow() for those. */
+void heap_follow(struct climb *climb, struct pace *pace, struct level before, struct level after,
+		 uint64_t time_ns);
+
 /* Whether its figures are estimates. */
 static inline bool tally_is_sampled(const struct tally_key *key)
 {
@@ -37,6 +53,14 @@ static inline bool source_is_estimated(const struct model *model, unsigned sourc
 static inline bool device_is_estimated(const struct model *model, unsigned device)
 {
 	return device == DEVICE_HOST && model_samples_heap(model);
+}
+
+/* What a device's pools have handed out, in a word. */
+static inline const char *used_title(const struct model *model, unsigned device)
+{
+	if (device == DEVICE_HOST && !model_has_heap(model))
+		return "tensors";
+	return device_is_estimated(model, device) ? "used~" : "used";
 }
 
 /* What a process's resident pages are. They add up to its RSS. Recordings hold these numbers. */

@@ -1,6 +1,6 @@
 #include "model/moment.h"
 
-#include "model/model.h"
+#include "model/heap.h"
 #include "model/names.h"
 
 /* Memory that came back longer than this before a process ended was no part of its teardown. */
@@ -71,8 +71,8 @@ void moment_copy(struct moment *moment, const struct moment *from)
 static void add_ascent(struct climbs *climbs, const struct tally *tally,
 		       const struct process *process)
 {
-	struct ascent ascent = { tally->key, tally->climb.stairs.count, process->progress.pace,
-				 tally->climb.past };
+	struct ascent ascent = { tally->key, tally->climb.stairs.count,
+				 *pace_of(process, tally->key.source), tally->climb.past };
 	size_t first = climbs->stairs.count;
 
 	vec_each(stair, &tally->climb.stairs)

@@ -85,7 +85,8 @@ void pool_alloc(struct model *model, struct process *process, const struct event
 		claimed = ranges_enter(model, process, block, event->source);
 	if (claimed && (event->flags & ALLOC_UNGAUGED) && source_info(event->source)->caches)
 		tally = reserve(model, &located, claimed);
-	if (process->requests.count)
+	/* A pool calls malloc in the middle of a request. */
+	if (process->requests.count && !source_is_heap(event->source))
 		request_pool_alloc(model, process, &located);
 	books_close(model, tally);
 }

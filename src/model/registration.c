@@ -1,7 +1,16 @@
 #include "model/registration.h"
 
 #include "model/books.h"
+#include "model/heap.h"
 #include "model/segment.h"
+
+/* A sample's block that stands for others does not say where they are. */
+static bool is_plain(const struct model *model, const struct block *block, unsigned source)
+{
+	const struct tally_key *key = &books_tally(model, block->tally)->key;
+
+	return key->source == source && tally_weight(key) == 1;
+}
 
 /* How many of the event's bytes lie in the table's blocks of that source. */
 static int64_t bytes_within(const struct model *model, const struct table *table, unsigned source,
@@ -10,13 +19,25 @@ static int64_t bytes_within(const struct model *model, const struct table *table
 	const struct block *block = table_find(table, event->addr);
 	int64_t bytes = 0;
 
-	if (block && block->size >= event->size &&
-	    books_tally(model, block->tally)->key.source == source)
+	if (block && block->size >= event->size && is_plain(model, block, source))
 		return event->size;
 	for (block = NULL; (block = table_next(table, block));)
-		if (books_tally(model, block->tally)->key.source == source)
+		if (is_plain(model, block, source))
 			bytes += block_overlap(block, event->addr, event->size);
 	return MIN(bytes, event->size);
+}
+
+/* The source that counts the bytes already, or 0. They are whole pages, so they may reach past it.
+ */
+static unsigned find_parent(const struct model *model, const struct process *process,
+			    const struct event *event, int64_t size)
+{
+	static const uint8_t sources[] = { SOURCE_TORCH, SOURCE_MMAP, SOURCE_HEAP };
+
+	for (size_t i = 0; i < ARRAY_LEN(sources); i++)
+		if (bytes_within(model, &process->blocks[sources[i]], sources[i], event) > size / 2)
+			return sources[i];
+	return 0;
 }
 
 static void change(struct model *model, const struct segment *registered, int by)
@@ -36,7 +57,7 @@ void registration_begin(struct model *model, struct process *process, const stru
 				.stack = event->stack,
 				.source = SOURCE_PINNED,
 				.space = SPACE_REGISTERED };
-	int64_t size, in_tensors;
+	int64_t size;
 	struct tally *tally;
 
 	if (registered) { /* with one more device */
@@ -44,10 +65,8 @@ void registration_begin(struct model *model, struct process *process, const stru
 		return;
 	}
 	size = event->size - bytes_within(model, &process->segments, SOURCE_PINNED, event);
-	in_tensors = bytes_within(model, &process->blocks[SOURCE_TORCH], SOURCE_TORCH, event);
-	/* What is registered must be whole pages, so it may reach a little past its tensor. */
 	if (!event->addr || !size ||
-	    !(tally = books_block_tally(model, &pinned, in_tensors > size / 2 ? SOURCE_TORCH : 0)))
+	    !(tally = books_block_tally(model, &pinned, find_parent(model, process, event, size))))
 		return;
 	registered = table_add(&process->registered, event->addr, NULL);
 	registered->block = (struct block){ event->addr, size, model->time_ns,

@@ -275,6 +275,7 @@ void timeline_begin(struct model *model, struct process *process, const struct e
 	if (phase.step) {
 		enter_step(model, phase.step);
 		pace_begin_step(&progress->pace, phase.step, model->time_ns);
+		pace_begin_step(&progress->heap_pace, phase.step, model->time_ns);
 	}
 	*vec_add(&progress->open) = phase;
 }

@@ -71,7 +71,7 @@ struct progress {
 	VEC(struct phase) open;	     /* oldest first; their peaks leave out `highest` */
 	int64_t level[SIDE_COUNT];   /* now */
 	int64_t highest[SIDE_COUNT]; /* since a phase last began or ended */
-	struct pace pace;
+	struct pace pace, heap_pace;
 };
 
 struct timeline {

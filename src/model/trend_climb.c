@@ -9,7 +9,7 @@ static void pace_work(struct pace *pace, uint64_t time_ns, bool is_new_turn)
 {
 	pace->worked_ns = time_ns;
 	pace->turn += is_new_turn;
-	pace->frees_since = 0;
+	pace->frees_since = pace->owed_bytes = 0;
 	pace->recycled_ns = pace->freed_ns;
 }
 

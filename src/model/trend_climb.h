@@ -20,6 +20,7 @@ struct pace {
 	uint64_t recycled_ns; /* its last free before then */
 	uint32_t step;	      /* the last that it began, or 0 */
 	uint64_t frees_since, freed_ns;
+	int64_t owed_bytes; /* the heap's only: see heap_follow() */
 };
 
 struct stair {

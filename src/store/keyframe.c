@@ -290,6 +290,7 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 		     (struct block_rule){ id, TALLY_BLOCKS, SOURCE_PINNED });
 	codec_tokens(codec, model, process);
 	codec_pace(codec, &process->progress.pace);
+	codec_pace(codec, &process->progress.heap_pace);
 	codec_end(codec, group);
 }
 

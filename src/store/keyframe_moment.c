@@ -17,6 +17,7 @@ void codec_pace(struct codec *codec, struct pace *pace)
 	CODEC_UNSIGNED(codec, pace->step);
 	CODEC_UNSIGNED(codec, pace->frees_since);
 	CODEC_UNSIGNED(codec, pace->freed_ns);
+	CODEC_SIGNED(codec, pace->owed_bytes);
 	codec_end(codec, group);
 }
 

@@ -100,7 +100,8 @@ static void add_holding(struct taking *taking, const struct model *model,
 	int64_t bytes = holding->value.bytes;
 	struct stake *stake;
 
-	if (!member || key->kind == TALLY_MAPPED_FILE || source_info(key->source)->nested)
+	if (!member || key->kind == TALLY_MAPPED_FILE || key->kind == TALLY_RESIDENT ||
+	    source_info(key->source)->nested)
 		return;
 	stake = add_stake(member, key->device);
 	stake->growth += holding->growth;

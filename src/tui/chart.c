@@ -3,6 +3,7 @@
 #include <float.h>
 #include <stdio.h>
 
+#include "model/heap.h"
 #include "model/names.h"
 #include "tui/field.h"
 
@@ -47,7 +48,7 @@ struct chart chart_of_device(const struct model *model, const struct device *dev
 		.device = device->usage.device,
 	};
 	const struct plot plots[] = {
-		{ is_host ? "tensors" : "used", SERIES_USED, INK_USED, STROKE_AREA },
+		{ used_title(model, device->usage.device), SERIES_USED, INK_USED, STROKE_AREA },
 		{ is_host ? "pinned" : "reserved", SERIES_RESERVED, INK_RESERVED, STROKE_DOTTED },
 		{ is_host ? "RSS" : "driver", SERIES_DRIVER, INK_DRIVER, STROKE_LINE },
 		{ "others", SERIES_OTHERS, INK_UNEXPLAINED, STROKE_DASHED },

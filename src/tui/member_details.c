@@ -14,12 +14,13 @@ static void put_figure(struct pen *pen, unsigned ink, const char *name, int64_t 
 	}
 }
 
-static void put_stake(struct pen *pen, const struct member *member, const struct stake *stake)
+static void put_stake(const struct model *model, struct pen *pen, const struct member *member,
+		      const struct stake *stake)
 {
 	bool is_host = stake->device == DEVICE_HOST;
 
 	pen_printf(pen, INK_TEXT | BOLD, "%-6s", device_name(stake->device).text);
-	put_figure(pen, INK_USED, is_host ? "tensors" : "used", stake->bytes[MEASURE_USED]);
+	put_figure(pen, INK_USED, used_title(model, stake->device), stake->bytes[MEASURE_USED]);
 	put_figure(pen, INK_RESERVED, is_host ? "pinned" : "reserved",
 		   stake->bytes[MEASURE_RESERVED]);
 	put_figure(pen, INK_DRIVER,
@@ -97,7 +98,7 @@ void draw_member_details(struct ui *ui, struct canvas *canvas, struct rect rect,
 		if (!inside.height && left > 1)
 			pen_printf(&pen, INK_DIM, "… %zu more devices; v shows them all", left);
 		else
-			put_stake(&pen, member, stake);
+			put_stake(ui->model, &pen, member, stake);
 	}
 	draw_sites(ui, canvas, inside, member);
 }

@@ -18,28 +18,38 @@ struct reading {
 	int64_t taken;
 };
 
-/* For one process, what is taken is its own part. */
-static struct reading read_ledger(const struct ledger *ledger, bool is_of_one)
+static struct reading read_host(const struct model *model, const struct ledger *ledger,
+				int64_t taken)
 {
-	int64_t driver = ledger->sources[SOURCE_DRIVER].used,
-		pinned = ledger->sources[SOURCE_PINNED].used;
+	int64_t used = ledger->pools.used, pinned = ledger->sources[SOURCE_PINNED].used;
+	/* A mapping may be far larger than the host, and take none of it. */
+	int64_t drawn = model_has_heap(model) ? MIN(used, MAX(ledger->rss, 0)) : used;
+	int64_t job = MAX(ledger->rss - ledger->resident[RESIDENT_REPEATED], drawn);
+
+	return (struct reading){
+		{ drawn, pinned, job - drawn, 0, MAX(taken, 0) - job - pinned },
+		{ used ? used : pinned, ledger->rss },
+		{ used	   ? used_title(model, DEVICE_HOST)
+		  : pinned ? "pinned"
+			   : NULL,
+		  "RSS" },
+		{ used ? INK_USED : INK_RESERVED, INK_DRIVER },
+		taken,
+	};
+}
+
+/* For one process, what is taken is its own part. */
+static struct reading read_ledger(const struct model *model, const struct ledger *ledger,
+				  bool is_of_one)
+{
+	int64_t driver = ledger->sources[SOURCE_DRIVER].used;
 	int64_t used = ledger->pools.used, reserved = ledger->pools.reserved;
 	int64_t taken = ledger->free == UNKNOWN ? UNKNOWN : ledger->capacity - ledger->free;
 
 	if (is_of_one)
 		taken = ledger->device == DEVICE_HOST ? ledger->rss : driver;
 	if (ledger->device == DEVICE_HOST)
-		return (struct reading){
-			{ used, pinned, MAX(ledger->rss, used) - used, 0,
-			  MAX(taken, 0) - MAX(ledger->rss, used) - pinned },
-			{ used ? used : pinned, ledger->rss },
-			{ used	   ? "tensors"
-			  : pinned ? "pinned"
-				   : NULL,
-			  "RSS" },
-			{ used ? INK_USED : INK_RESERVED, INK_DRIVER },
-			taken,
-		};
+		return read_host(model, ledger, taken);
 	/* A pool that sleeps has reserved more than the driver holds. */
 	return (struct reading){
 		{ MIN(used, driver), MIN(reserved, driver) - MIN(used, driver),
@@ -125,7 +135,7 @@ static void put_forecast(const struct ui *ui, struct pen *pen, unsigned device)
 static void draw_meter(const struct ui *ui, struct canvas *canvas, struct rect rect, int index)
 {
 	const struct ledger *ledger = &ui->ledgers[index];
-	struct reading reading = read_ledger(ledger, ui->pid);
+	struct reading reading = read_ledger(ui->model, ledger, ui->pid);
 	struct pen pen = pen_at(canvas, rect, 0), name = pen_take(&pen, NAME_WIDTH);
 	bool is_selected = ledger->device == ui->device;
 

@@ -1,7 +1,16 @@
 # to move
 IPC_FILES += src/ipc/heap.h
-MODEL_FILES += src/model/heap.h
-COLLECTOR_FILES += src/collector/heap_calls.c src/collector/heap_calls.h
+MODEL_FILES += src/model/heap.c src/model/heap.h
+ANALYSIS_FILES += src/analysis/ledger_host.c
+COLLECTOR_FILES += \
+	src/collector/heap_calls.c \
+	src/collector/heap_calls.h \
+	src/collector/pagemap.c \
+	src/collector/pagemap.h \
+	src/collector/residence.c \
+	src/collector/residence.h \
+	src/collector/surveyor.c \
+	src/collector/surveyor.h
 HOOK_FILES += src/hook/host/cover.c src/hook/host/cover.h
 
 # The hook for --heap: the other's objects, and these.
