@@ -7,6 +7,7 @@
 #include "cli/cli.h"
 #include "cli/places.h"
 #include "ipc/heap.h"
+#include "ipc/nvtx.h"
 #include "util/table.h"
 #include "util/vec.h"
 
@@ -91,6 +92,8 @@ char **environment_new(const struct claim *claim, const char *directory, bool ha
 	*vec_add(&all) = coverage_devices_variable(coverage);
 	*vec_add(&all) = coverage_steps_variable(coverage);
 	*vec_add(&all) = python_path(directory, hook);
+	if (!nvtx_is_taken())
+		*vec_add(&all) = xasprintf(ENV_NVTX "=%s", hook);
 	/* Its output goes to a file, where Python would hold it back. */
 	if (has_screen && !getenv("PYTHONUNBUFFERED"))
 		*vec_add(&all) = xstrdup("PYTHONUNBUFFERED=1");

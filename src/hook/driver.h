@@ -2,6 +2,8 @@
 #ifndef MEMTOP_HOOK_DRIVER_H
 #define MEMTOP_HOOK_DRIVER_H
 
+#include <stdatomic.h>
+
 #include "hook/hook.h"
 
 /*
@@ -9,12 +11,22 @@
  * False inside another hooked call, where the driver is only calling itself: report nothing then.
  */
 bool driver_call_begin(uint16_t device);
-int driver_call_end(int status); /* returns status */
+bool driver_call_begin_quiet(void); /* for one that leaves the device's free memory as it is */
+int driver_call_end(int status);    /* returns status */
+bool driver_is_in_call(void);	    /* on this thread */
 
-/* Counts driver calls. What a pool has reserved cannot change while this does not. */
-uint64_t driver_call_count(void);
-bool driver_is_in_call(void); /* on this thread */
+/* What a pool last said that it has reserved. Relaxed: the pool's own lock orders its events. */
+struct gauge {
+	_Atomic uint64_t bytes, calls;
+};
 
+/* The total comes with every event of a pool, and is news only around driver calls. */
+bool driver_gauge_is_news(struct gauge *gauge, uint64_t bytes);
+
+/* A number for those bytes that all processes agree on. */
+uint64_t driver_token(const void *bytes, size_t len);
+
+/* False if it failed. A capacity of 0 means that the calling thread cannot ask. */
 typedef bool device_query_fn(unsigned index, uint64_t *capacity, uint64_t *free_bytes);
 
 enum sample_reason {

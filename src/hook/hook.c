@@ -58,6 +58,10 @@ static void add_stacks(struct channel *channel, struct wire_event *event)
 	if (features & FEATURE_PYTHON_STACKS) {
 		event->python_stack = capture_python(channel->capture);
 		event->origin = own_origin(channel);
+		if (event->origin && !event->python_stack && self.origin.waiting_stack) {
+			event->python_stack = self.origin.waiting_stack;
+			event->origin = 0;
+		}
 	}
 }
 
@@ -181,7 +185,7 @@ bool hook_is_connected(void)
 	return channel_if_open();
 }
 
-static struct origin define_origin(void)
+static struct origin define_origin(bool waits)
 {
 	struct channel *channel = channel_open(send_definition);
 
@@ -192,6 +196,7 @@ static struct origin define_origin(void)
 		.id = capture_origin(channel->capture, own_origin(channel)),
 		.generations = own_origin(channel) ? self.origin.generations + 1 : 1,
 		.pid = channel->pid,
+		.waiting_stack = waits ? capture_python(channel->capture) : 0,
 	};
 }
 
@@ -205,7 +210,7 @@ static struct origin share_origin(void)
 	return self.origin;
 }
 
-struct origin hook_origin_for_new_thread(void)
+static struct origin find_origin(bool waits)
 {
 	int saved_errno = errno;
 	struct origin origin;
@@ -214,10 +219,23 @@ struct origin hook_origin_for_new_thread(void)
 	    self.origin.generations >= MAX_GENERATIONS)
 		return share_origin();
 	self.inside = true;
-	origin = capture_thread_runs_python() ? define_origin() : share_origin();
+	origin = capture_thread_runs_python() ? define_origin(waits) : share_origin();
 	self.inside = false;
 	errno = saved_errno;
 	return origin;
+}
+
+struct origin hook_origin_for_new_thread(void)
+{
+	struct origin origin = find_origin(false);
+
+	origin.waiting_stack = 0; /* that thread may outlive the wait */
+	return origin;
+}
+
+struct origin hook_origin_for_workers(void)
+{
+	return find_origin(true);
 }
 
 void hook_release_origin(struct origin origin)

@@ -50,10 +50,14 @@ struct origin {
 	uint32_t id;
 	uint32_t generations; /* of threads that started threads */
 	pid_t pid;
+	uint32_t waiting_stack; /* stands in for the thread's own Python stack, while it has none */
 };
 
 /* The origin for a thread that the caller is about to start. Release it when that has ended. */
 struct origin hook_origin_for_new_thread(void);
+
+/* The same for threads that exist already, and will work for the caller while it waits. */
+struct origin hook_origin_for_workers(void);
 void hook_release_origin(struct origin origin);
 void hook_set_origin(struct origin origin);
 

@@ -11,6 +11,7 @@ HOOK_FILES = \
 	src/hook/phase.h \
 	src/hook/rank.c \
 	src/hook/rank.h \
+	src/hook/scan.h \
 	src/hook/settings.c \
 	src/hook/settings.h \
 	src/hook/symbol.c \
@@ -27,6 +28,33 @@ HOOK_FILES = \
 	src/hook/ascend/mstx.c \
 	src/hook/ascend/mstx.h \
 	src/hook/ascend/mstx_pools.c \
+	src/hook/cuda/abi.h \
+	src/hook/cuda/arrays.c \
+	src/hook/cuda/calls.h \
+	src/hook/cuda/contexts.c \
+	src/hook/cuda/contexts.h \
+	src/hook/cuda/device.c \
+	src/hook/cuda/device.h \
+	src/hook/cuda/dlsym.c \
+	src/hook/cuda/handles.c \
+	src/hook/cuda/launch.c \
+	src/hook/cuda/library.c \
+	src/hook/cuda/library.h \
+	src/hook/cuda/lookup.c \
+	src/hook/cuda/lookup.h \
+	src/hook/cuda/memory.c \
+	src/hook/cuda/nvml.c \
+	src/hook/cuda/nvml.h \
+	src/hook/cuda/nvtx.c \
+	src/hook/cuda/ordered.c \
+	src/hook/cuda/pools.c \
+	src/hook/cuda/pools.h \
+	src/hook/cuda/query.c \
+	src/hook/cuda/query.h \
+	src/hook/cuda/report.c \
+	src/hook/cuda/report.h \
+	src/hook/cuda/torch.c \
+	src/hook/cuda/torch.h \
 	src/hook/ops/aten.c \
 	src/hook/ops/aten.h \
 	src/hook/ops/escapes.c \
@@ -42,4 +70,5 @@ HOOK_FILES = \
 	src/hook/ops/schema.c \
 	src/hook/ops/schema.h \
 	src/hook/host/torch.c \
+	src/hook/host/torch_autograd.c \
 	src/hook/host/torch_error.c

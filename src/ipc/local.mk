@@ -1,6 +1,7 @@
 IPC_FILES = \
 	src/ipc/clock.h \
 	src/ipc/libraries.h \
+	src/ipc/nvtx.h \
 	src/ipc/ring.c \
 	src/ipc/ring.h \
 	src/ipc/ring_reader.c \

@@ -284,7 +284,7 @@ def test_the_screen_needs_no_terminfo_and_the_job_gets_none_of_the_tarballs(serv
     )
     changed = {line.partition("=")[0] for line in bare ^ watched if not line.startswith("MEMTOP_")}
     changed -= {"SHLVL", "_", "PYTHONUNBUFFERED"}
-    assert changed == {"LD_PRELOAD", "PYTHONPATH", "ASAN_OPTIONS"}
+    assert changed == {"LD_PRELOAD", "PYTHONPATH", "ASAN_OPTIONS", "NVTX_INJECTION64_PATH"}
 
 
 def test_the_tarball_asks_the_machine_for_glibc_alone(server):

@@ -1,6 +1,6 @@
 #include "hook/ascend/decode.h"
 
-#include <string.h>
+#include "hook/scan.h"
 
 #define FLAG_DEVICE(flag) ((flag)&0x3ff)
 #define FLAG_SPACE(flag) ((flag) >> 10 & 0xf)
@@ -73,59 +73,20 @@ bool ascend_registers_host_memory(uint32_t flag)
 	       REGISTER_TYPE(flag) == REGISTER_HOST_V2 || REGISTER_TYPE(flag) == REGISTER_HOST_DMA;
 }
 
-static bool skip(const char **text, const char *expected)
-{
-	size_t len = strlen(expected);
-
-	if (strncmp(*text, expected, len) != 0)
-		return false;
-	*text += len;
-	return true;
-}
-
-static bool read_number(const char **text, uint64_t *number)
-{
-	const char *start = *text;
-
-	for (*number = 0; **text >= '0' && **text <= '9' && *text - start < 12; ++*text)
-		*number = *number * 10 + (**text - '0');
-	return *text != start;
-}
-
-/* "512 bytes", "2.00 MiB", "26.44 GiB". Not strtod(), which follows the job's locale. */
-static bool read_size(const char **text, uint64_t *bytes, uint8_t *flags)
-{
-	static const char *const units[] = { " bytes", " KiB", " MiB", " GiB" };
-	uint64_t whole, hundredths = 0;
-
-	if (!read_number(text, &whole) || (skip(text, ".") && !read_number(text, &hundredths)))
-		return false;
-	for (unsigned i = 0; i < sizeof(units) / sizeof(units[0]); i++) {
-		if (!skip(text, units[i]))
-			continue;
-		*bytes = whole >> (62 - 10 * i)
-				 ? INT64_MAX
-				 : (whole << 10 * i) + (hundredths % 100 << 10 * i) / 100;
-		*flags |= i == 3 || hundredths ? ALLOC_ROUNDED : 0;
-		return true;
-	}
-	return false;
-}
-
 bool ascend_decode_refusal(const char *message, uint32_t *user_id, struct wire_event *event)
 {
 	uint64_t device, limit;
 
-	if (!skip(&message, "NPU out of memory. Tried to allocate ") ||
-	    !read_size(&message, &event->size, &event->flags) || !skip(&message, " (NPU ") ||
-	    !read_number(&message, &device))
+	if (!scan_skip(&message, "NPU out of memory. Tried to allocate ") ||
+	    !scan_size(&message, &event->size, &event->flags) || !scan_skip(&message, " (NPU ") ||
+	    !scan_number(&message, &device))
 		return false;
 	*user_id = device;
 	while ((message = strstr(message, "; "))) {
 		uint8_t flags = 0;
 
 		message += 2;
-		if (read_size(&message, &limit, &flags) && skip(&message, " allowed")) {
+		if (scan_size(&message, &limit, &flags) && scan_skip(&message, " allowed")) {
 			event->aux = limit;
 			event->flags |= flags;
 		}

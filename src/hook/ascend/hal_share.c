@@ -21,16 +21,6 @@ HOOK_EXPORT int halHostRegister(void *addr, uint64_t size, uint32_t flag, uint32
 HOOK_EXPORT int halHostUnregister(void *addr, uint32_t devid);
 HOOK_EXPORT int halHostUnregisterEx(void *addr, uint32_t devid, uint32_t flag);
 
-/* A number that exporter and importer agree on. FNV-1a. */
-static uint64_t token_of(const struct share_handle *share)
-{
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-	for (size_t i = 0; i < sizeof(share->opaque); i++)
-		hash = (hash ^ share->opaque[i]) * UINT64_C(0x100000001b3);
-	return hash;
-}
-
 static void report_export(void *handle, uint64_t token)
 {
 	struct wire_event event = { .type = WIRE_HANDLE_EXPORT,
@@ -78,7 +68,7 @@ int halMemExportToShareableHandleV2(void *handle, int type, uint64_t flags,
 		return real(handle, type, flags, out);
 	status = real(handle, type, flags, out);
 	if (status == 0 && out)
-		report_export(handle, token_of(out));
+		report_export(handle, driver_token(out, sizeof(*out)));
 	return driver_call_end(status);
 }
 
@@ -109,7 +99,7 @@ int halMemImportFromShareableHandleV2(int type, struct share_handle *share, uint
 		return real(type, share, devid, out);
 	status = real(type, share, devid, out);
 	if (status == 0 && out && share)
-		report_import(*out, token_of(share), devid);
+		report_import(*out, driver_token(share, sizeof(*share)), devid);
 	return driver_call_end(status);
 }
 

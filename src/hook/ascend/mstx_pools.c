@@ -3,7 +3,6 @@
  * not need uninitialised, so only those named here are ever read, and handles are written for ATB
  * alone.
  */
-#include <stdatomic.h>
 #include <string.h>
 
 #include "hook/ascend/device.h"
@@ -108,22 +107,14 @@ static struct wire_event describe(enum wire_type type, const struct domain *doma
 	};
 }
 
-/* The total comes with every event, and is news only around driver calls. */
 static void report_reserved(const struct domain *domain, const struct range *range)
 {
-	/* Relaxed: the pool's own lock orders the events of one device. */
-	static struct {
-		_Atomic uint64_t bytes, calls;
-	} sent[DOMAIN_COUNT][GAUGE_SLOTS];
-	__auto_type last = &sent[domain - domains][range->user_device % GAUGE_SLOTS];
-	uint64_t calls = driver_call_count();
+	static struct gauge sent[DOMAIN_COUNT][GAUGE_SLOTS];
 	struct wire_event event;
 
-	if (atomic_load_explicit(&last->bytes, memory_order_relaxed) == range->size &&
-	    atomic_load_explicit(&last->calls, memory_order_relaxed) == calls)
+	if (!driver_gauge_is_news(&sent[domain - domains][range->user_device % GAUGE_SLOTS],
+				  range->size))
 		return;
-	atomic_store_explicit(&last->bytes, range->size, memory_order_relaxed);
-	atomic_store_explicit(&last->calls, calls, memory_order_relaxed);
 	event = describe(WIRE_RESERVED, domain, range);
 	hook_report(&event, 0);
 }

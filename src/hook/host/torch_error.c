@@ -5,6 +5,7 @@
  */
 #include "hook/ascend/decode.h"
 #include "hook/ascend/device.h"
+#include "hook/cuda/torch.h"
 #include "hook/driver.h"
 #include "hook/symbol.h"
 
@@ -25,8 +26,10 @@ static void report_refusal(const char *message)
 	struct wire_event event = { .type = WIRE_REFUSAL, .source = SOURCE_PTA };
 	uint32_t user_id;
 
-	if (!ascend_decode_refusal(message, &user_id, &event))
+	if (!ascend_decode_refusal(message, &user_id, &event)) {
+		cuda_torch_report_error(message);
 		return;
+	}
 	event.device = ascend_device_of_user_id(user_id);
 	driver_sample(event.device, ascend_query_memory, SAMPLE_NOW);
 	hook_report(&event, REPORT_STACKS | REPORT_URGENT);
