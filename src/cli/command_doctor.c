@@ -1,4 +1,5 @@
 /* `memtop doctor`: what can be seen on this machine or in a job, what cannot, and the fix. */
+#include <ctype.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -14,7 +15,7 @@
 #define USUAL_WIDTH 100
 #define MIN_WIDTH 50
 
-static const struct vendor_doctor *const vendors[] = { &ascend_doctor };
+static const struct vendor_doctor *const vendors[] = { &cuda_doctor, &ascend_doctor };
 
 static size_t page_width(void)
 {
@@ -180,8 +181,11 @@ int command_doctor(int argc, char **argv)
 			return id == 'h' ? print_help() : complain_of_option(id, argv);
 		else if (!device_parse(optarg, &patient.device) || patient.device == DEVICE_HOST)
 			return complain(EXIT_USAGE,
-					"--device takes one accelerator, such as npu:3, not '%s'.",
+					"--device takes one accelerator, such as npu:3 or cuda:0, "
+					"not '%s'.",
 					optarg);
+		else
+			patient.device_is_of_any_kind = isdigit((unsigned char)*optarg);
 	}
 	if (argc - optind > 1)
 		return complain(EXIT_USAGE, "doctor examines one job at a time.");

@@ -159,13 +159,24 @@ pid_t patient_find_library(const struct patient *patient, const char *name, char
 	return 0;
 }
 
-int64_t patient_allocs(const struct patient *patient, enum source source)
+int64_t patient_allocs_of_kind(const struct patient *patient, enum source source,
+			       enum device_kind kind)
 {
 	int64_t allocs = 0;
 
 	if (patient->job)
 		vec_each(device, &patient->job->devices)
-			allocs += device->usage.sources[source].allocs;
+			if (device_kind(device->usage.device) == kind)
+				allocs += device->usage.sources[source].allocs;
+	return allocs;
+}
+
+int64_t patient_allocs(const struct patient *patient, enum source source)
+{
+	int64_t allocs = 0;
+
+	for (enum device_kind kind = 0; kind < DEVICE_KIND_COUNT; kind++)
+		allocs += patient_allocs_of_kind(patient, source, kind);
 	return allocs;
 }
 

@@ -13,8 +13,9 @@ struct patient {
 	const struct model *job; /* NULL for the machine */
 	VEC(pid_t) pids;	 /* the job's living processes */
 	bool may_open_device;
-	uint16_t device;  /* the one to open, or DEVICE_UNKNOWN for the emptiest */
-	json_t *findings; /* of the checks so far */
+	uint16_t device;	    /* the one to open, or DEVICE_UNKNOWN for the emptiest */
+	bool device_is_of_any_kind; /* it was given as a bare number */
+	json_t *findings;	    /* of the checks so far */
 };
 
 enum health {
@@ -44,7 +45,7 @@ struct vendor_doctor {
 };
 
 extern const struct check general_checks[];
-extern const struct vendor_doctor ascend_doctor;
+extern const struct vendor_doctor ascend_doctor, cuda_doctor;
 
 /* Appends to the text. The health only ever gets worse. */
 void finding_say(struct finding *finding, enum health health, const char *format, ...)
@@ -64,8 +65,10 @@ char *process_variable(pid_t pid, const char *name);
 /* The first of the job's processes that has mapped a file whose name starts so, or 0. */
 pid_t patient_find_library(const struct patient *patient, const char *name, char **path);
 
-/* How many blocks a source has handed out in the job, on any device. */
+/* How many blocks a source has handed out in the job, on any device or on those of one kind. */
 int64_t patient_allocs(const struct patient *patient, enum source source);
+int64_t patient_allocs_of_kind(const struct patient *patient, enum source source,
+			       enum device_kind kind);
 
 /* The last line that the check, or anything it ran, has printed. To be freed. */
 char *last_printed_line(void);

@@ -8,15 +8,13 @@
 #include <unistd.h>
 
 #include "cli/doctor_audit.h"
-#include "collector/monitor.h"
+#include "cli/doctor_devices.h"
 #include "collector/neighbours.h"
 #include "export/json_value.h"
 #include "model/names.h"
 
 #define MAX_CHIPS 64
 #define VISIBLE_DEVICES "ASCEND_RT_VISIBLE_DEVICES"
-/* Opening a device takes memory too, and a job that is on it must not go short for our sake. */
-#define ROOM_FOR_A_TEST_BYTES (2 * GIB)
 
 static const struct {
 	const char *name, *without;
@@ -34,12 +32,20 @@ const char *ascend_driver_path(const struct patient *patient)
 	return json_string_value(patient_detail(patient, "ascend.runtime", "driver"));
 }
 
-static void explain_missing_runtime(const char *error, struct finding *finding)
+/* Where a GPU is the subject, the lack of an NPU is no news. */
+static bool is_about_gpus(const struct patient *patient)
+{
+	return patient_detail(patient, "cuda.driver", "path");
+}
+
+static void explain_missing_runtime(const struct patient *patient, const char *error,
+				    struct finding *finding)
 {
 	if (access("/dev/davinci_manager", F_OK) < 0 && !getenv("ASCEND_HOME_PATH")) {
-		finding_say(finding, HEALTH_NOTE,
-			    "No Ascend device or CANN here. Host memory is still seen, and 'memtop "
-			    "demo' runs on a simulated NPU.");
+		if (!is_about_gpus(patient))
+			finding_say(finding, HEALTH_NOTE,
+				    "No Ascend device or CANN here, and no NVIDIA GPU. Host memory "
+				    "is still seen, and 'memtop demo' runs on a simulated NPU.");
 		return;
 	}
 	finding_say(finding, HEALTH_GAP, "It does not load: %s.", error);
@@ -56,12 +62,14 @@ static void examine_runtime(const struct patient *patient, struct finding *findi
 	char *runtime, *driver;
 
 	if (!pid) {
-		finding_say(finding, HEALTH_NOTE,
-			    "No process of the job has loaded Ascend's driver.");
+		if (!is_about_gpus(patient))
+			finding_say(
+				finding, HEALTH_NOTE,
+				"No process of the job has loaded Ascend's driver, or NVIDIA's.");
 		return;
 	}
 	if (!patient->job && !ascend_load_runtime()) {
-		explain_missing_runtime(dlerror(), finding);
+		explain_missing_runtime(patient, dlerror(), finding);
 		return;
 	}
 	/* A runtime that loads its driver only later has not done so here. */
@@ -126,156 +134,63 @@ static void examine_driver(const struct patient *patient, struct finding *findin
 	if (patient->job)
 		finding_say(finding, HEALTH_OK, "%s Allocations seen: %s.",
 			    finding->health == HEALTH_OK ? "." : "",
-			    format_count(patient_allocs(patient, SOURCE_DRIVER)).text);
+			    format_count(
+				    patient_allocs_of_kind(patient, SOURCE_DRIVER, DEVICE_KIND_NPU))
+				    .text);
 	elf_end(elf);
 	close(fd);
 }
 
-/* Returns the first error in listing processes. */
-static int read_devices(json_t *devices, int *memory_error)
+static bool is_visible(const struct patient *patient, const json_t *device)
 {
-	int tenants_error = 0;
-
-	for (unsigned index = 0; index < MAX_CHIPS; index++) {
-		struct reading reading = { 0 };
-
-		dcmi_monitor.read(index, &reading);
-		if (!index)
-			*memory_error = reading.memory_error;
-		if (reading.memory_error)
-			continue;
-		json_array_append_new(devices,
-				      json_pack("{ss sI}", "id",
-						device_name(device_id(DEVICE_KIND_NPU, index)).text,
-						"free", (json_int_t)reading.free_bytes));
-		tenants_error = tenants_error ? tenants_error : reading.tenants_error;
-	}
-	return tenants_error;
-}
-
-static void judge_dcmi(const char *path, struct finding *finding)
-{
-	json_t *devices = json_array();
-	int memory_error = 0, tenants_error = read_devices(devices, &memory_error);
-	size_t count = json_array_size(devices);
-
-	JSON_SET(finding->details, "devices", devices);
-	if (!count) {
-		finding_say(finding, HEALTH_GAP,
-			    "%s answers for no device (error %d), so other processes count as "
-			    "unexplained.",
-			    path, memory_error);
-		finding_fix(finding, "See whether 'npu-smi info' works for this user.");
-		return;
-	}
-	finding_say(finding, HEALTH_OK, "%s sees %zu device%s.", path, count,
-		    count == 1 ? "" : "s");
-	if (tenants_error) {
-		finding_say(finding, HEALTH_GAP,
-			    " It does not list their processes (error %d), which therefore count "
-			    "as unexplained.",
-			    tenants_error);
-		finding_fix(finding,
-			    "Run the job on the host, or start its container with --pid=host.");
-	} else if (is_in_pid_namespace()) {
-		finding_say(finding, HEALTH_NOTE,
-			    " In this container, processes outside it may be hidden, or shown "
-			    "without their commands.");
-		finding_fix(finding,
-			    "To see them all, start the container with --privileged --pid=host.");
-	}
-}
-
-static void examine_dcmi(const struct patient *patient, struct finding *finding)
-{
-	const char *driver = ascend_driver_path(patient);
-	pid_t user = patient_find_library(patient, ASCEND_DRIVER, NULL);
-	struct buf note = { 0 };
-
-	if (!driver)
-		return;
-	if (user && !shares_our_mounts(user)) {
-		finding_say(finding, HEALTH_GAP,
-			    "The job is in a container that memtop is outside of, where devices "
-			    "may have other numbers. Other processes count as unexplained.");
-		finding_fix(finding, "Run memtop inside the container.");
-	} else if (dcmi_monitor.open(driver, &note)) {
-		judge_dcmi(buf_text(&note), finding);
-	} else {
-		finding_say(finding, HEALTH_GAP,
-			    "%s. Other processes count as unexplained, and free memory is sampled "
-			    "only while the job allocates.",
-			    buf_text(&note));
-		finding_fix(finding,
-			    "Make 'npu-smi info' work in the shell that starts memtop. A container "
-			    "needs /usr/local/dcmi and /usr/local/Ascend/driver mounted.");
-	}
-	buf_free(&note);
-}
-
-static bool is_visible(unsigned index)
-{
-	const char *list = getenv(VISIBLE_DEVICES);
-	char *padded = xasprintf(",%s,", list ? list : ""), *entry = xasprintf(",%u,", index);
+	const char *list = getenv(VISIBLE_DEVICES),
+		   *id = json_string_value(json_object_get(device, "id"));
+	char *padded = xasprintf(",%s,", list ? list : ""),
+	     *entry = xasprintf(",%s,", strchr(id, ':') + 1);
 	bool is_listed = !list || strstr(padded, entry);
 
+	(void)patient;
 	free(padded);
 	free(entry);
 	return is_listed;
 }
 
-/* The one that was asked for, or else the emptiest. Returns its free bytes, or UNKNOWN. */
-static int64_t choose_device(const struct patient *patient, uint16_t *chosen)
+static const struct device_doctor npus = {
+	.monitor = &dcmi_monitor,
+	.check_id = "ascend.dcmi",
+	.library_title = "DCMI",
+	.index_limit = MAX_CHIPS,
+	.tool = "npu-smi info",
+	.container_fix = "/usr/local/dcmi and /usr/local/Ascend/driver mounted",
+	.see_all_fix = "--privileged --pid=host",
+	.is_visible = is_visible,
+};
+
+static void examine_dcmi(const struct patient *patient, struct finding *finding)
 {
-	const json_t *devices = patient_detail(patient, "ascend.dcmi", "devices");
-	int64_t most = UNKNOWN;
-
-	*chosen = patient->device;
-	for (size_t i = 0; i < json_array_size(devices); i++) {
-		const json_t *each = json_array_get(devices, i);
-		int64_t free_bytes = json_integer_value(json_object_get(each, "free"));
-		uint16_t device;
-
-		if (device_parse(json_string_value(json_object_get(each, "id")), &device) &&
-		    (patient->device == DEVICE_UNKNOWN ? is_visible(device_index(device))
-						       : device == patient->device) &&
-		    (most == UNKNOWN || free_bytes > most)) {
-			most = free_bytes;
-			*chosen = device;
-		}
-	}
-	return most;
+	devices_examine(&npus, ascend_driver_path(patient), patient, finding);
 }
 
 static void examine_totals(const struct patient *patient, struct finding *finding)
 {
+	const json_t *listed;
 	uint16_t device;
-	int64_t free_bytes = choose_device(patient, &device);
 	char index[8];
 
-	if (patient->job || !ascend_driver_path(patient))
+	if (!ascend_driver_path(patient) || !devices_want_test(&npus, patient))
 		return;
-	if (!patient->may_open_device) {
-		finding_say(finding, HEALTH_NOTE, "Not checked, because of --no-test.");
-	} else if (!json_is_true(patient_detail(patient, "ascend.driver", "halGetMemUsageInfo"))) {
+	if (patient->may_open_device &&
+	    !json_is_true(patient_detail(patient, "ascend.driver", "halGetMemUsageInfo"))) {
 		finding_say(finding, HEALTH_NOTE,
 			    "Not checked: this driver does not give its own.");
-	} else if (device == DEVICE_UNKNOWN) {
-		finding_say(finding, HEALTH_NOTE,
-			    "Not checked: without DCMI there is no telling which device has room "
-			    "to be opened.");
-		finding_fix(finding, "Name one that has, as in: memtop doctor --device npu:0");
-	} else if (free_bytes != UNKNOWN && free_bytes < ROOM_FOR_A_TEST_BYTES) {
-		finding_say(finding, HEALTH_NOTE,
-			    "Not checked: %s has only %s free, which its jobs may need.",
-			    device_name(device).text, format_bytes(free_bytes).text);
-		finding_fix(finding, "Try again when a device has %s free.",
-			    format_bytes(ROOM_FOR_A_TEST_BYTES).text);
-	} else {
-		snprintf(index, sizeof(index), "%u", device_index(device));
-		setenv(VISIBLE_DEVICES, index, true);
-		audit_run(&ascend_doctor, finding);
+		return;
 	}
+	device = devices_choose(&npus, patient, &listed, finding);
+	if (device == DEVICE_UNKNOWN)
+		return;
+	snprintf(index, sizeof(index), "%u", device_index(device));
+	setenv(VISIBLE_DEVICES, index, true);
+	audit_run(&ascend_doctor, finding);
 }
 
 static const struct check checks[] = {

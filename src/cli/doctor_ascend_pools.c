@@ -1,13 +1,9 @@
 /* Ascend's checks of the frameworks' pools, and of mstx, through which they all report. */
-#include <fcntl.h>
-#include <glob.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/doctor_ascend.h"
+#include "cli/doctor_packages.h"
 #include "export/json_value.h"
-#include "ipc/socket.h"
 #include "ipc/wire.h"
 #include "model/names.h"
 #include "util/text.h"
@@ -20,15 +16,6 @@
 static pid_t device_user(const struct patient *patient)
 {
 	return patient_find_library(patient, ASCEND_DRIVER, NULL);
-}
-
-static bool has_feature(const struct patient *patient, enum feature feature)
-{
-	char *value = patient->job ? process_variable(device_user(patient), ENV_FEATURES) : NULL;
-	bool is_on = (value ? strtoul(value, NULL, 10) : FEATURE_DEFAULT) & feature;
-
-	free(value);
-	return is_on;
 }
 
 /* The frameworks' own test, which unlike the loader splits at colons only. */
@@ -74,7 +61,7 @@ void ascend_examine_mstx(const struct patient *patient, struct finding *finding)
 	} else if (patient->job && !patient_allocs(patient, SOURCE_DRIVER) &&
 		   !(preload && strstr(preload, HOOK_FILE))) {
 		finding_say(finding, HEALTH_NOTE, "Of no use without the hook.");
-	} else if (!has_feature(patient, FEATURE_POOLS)) {
+	} else if (!process_has_feature(device_user(patient), FEATURE_POOLS)) {
 		finding_say(finding, HEALTH_NOTE, "Switched off by --no-pools. " SHOWS_AS_APP);
 	} else if (is_rival(injection) || (patient->job && has_reported_rival(patient->job))) {
 		finding_say(
@@ -111,81 +98,6 @@ void ascend_examine_mstx(const struct patient *patient, struct finding *finding)
 	free(path);
 }
 
-/* The folder that holds the package, to be freed, or NULL. library is the start of a file's name.
- */
-static char *find_site(const struct patient *patient, const char *package, const char *library)
-{
-	const json_t *folders = patient_detail(patient, "python", "path");
-	char *inside = xasprintf("/%s/", package), *site = NULL, *end = NULL;
-
-	if (patient_find_library(patient, library, &site))
-		for (char *at = site; (at = strstr(at, inside)); at++)
-			end = at;
-	if (end) {
-		*end = '\0';
-	} else {
-		free(site);
-		site = NULL;
-	}
-	for (size_t i = 0; !site && i < json_array_size(folders); i++) {
-		const char *folder = json_string_value(json_array_get(folders, i));
-		char *path = xasprintf("%s%s__init__.py", folder ? folder : "", inside);
-
-		if (folder && access(path, F_OK) == 0)
-			site = xstrdup(folder);
-		free(path);
-	}
-	free(inside);
-	return site;
-}
-
-static void say_version(const char *site, const char *package, struct finding *finding)
-{
-	char *pattern = xasprintf("%s/%s-*.dist-info", site, package);
-	glob_t found;
-
-	if (glob(pattern, 0, NULL, &found) == 0) {
-		const char *start = path_base(found.gl_pathv[0]) + strlen(package) + 1;
-		char *version = xstrndup(start, strlen(start) - strlen(".dist-info"));
-
-		finding_say(finding, HEALTH_OK, "%s: ", version);
-		JSON_SET(finding->details, "version", json_text(version));
-		free(version);
-	} else {
-		finding_say(finding, HEALTH_OK, "In %s: ", site);
-	}
-	globfree(&found);
-	free(pattern);
-}
-
-static bool file_mentions(const char *path, const char *text)
-{
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	struct stat file;
-	void *bytes = fd >= 0 && fstat(fd, &file) == 0
-			      ? mmap(NULL, file.st_size, PROT_READ, MAP_PRIVATE, fd, 0)
-			      : MAP_FAILED;
-	bool mentions = bytes != MAP_FAILED && memmem(bytes, file.st_size, text, strlen(text));
-
-	if (bytes != MAP_FAILED)
-		munmap(bytes, file.st_size);
-	close(fd);
-	return mentions;
-}
-
-/* False, and nothing said, if the pool has not been heard from. */
-static bool say_blocks(const struct patient *patient, enum source source, struct finding *finding)
-{
-	int64_t allocs = patient_allocs(patient, source);
-
-	if (allocs)
-		finding_say(finding, HEALTH_OK, "%s%s block%s seen in the pool %s.",
-			    text_ends_with(buf_text(&finding->text), ".") ? " " : "",
-			    format_count(allocs).text, allocs == 1 ? "" : "s",
-			    source_info(source)->id);
-	return allocs;
-}
-
 static void say_prospect(const struct patient *patient, const char *if_usable,
 			 struct finding *finding)
 {
@@ -200,14 +112,14 @@ static void say_prospect(const struct patient *patient, const char *if_usable,
 /* A wheel's version does not give its Ascend release, so the library itself is asked. */
 void ascend_examine_torch_npu(const struct patient *patient, struct finding *finding)
 {
-	char *site = find_site(patient, "torch_npu", "libtorch_npu.so");
+	char *site = package_site(patient, "torch_npu", "libtorch_npu.so");
 	char *library = xasprintf("%s/torch_npu/lib/libtorch_npu.so", site ? site : "");
 	bool is_heard;
 
 	if (site)
-		say_version(site, "torch_npu", finding);
-	is_heard = say_blocks(patient, SOURCE_PTA, finding);
-	is_heard |= say_blocks(patient, SOURCE_PTA_WORKSPACE, finding);
+		package_say_version(site, "torch_npu", finding);
+	is_heard = pool_say_blocks(patient, SOURCE_PTA, finding);
+	is_heard |= pool_say_blocks(patient, SOURCE_PTA_WORKSPACE, finding);
 	if (!is_heard && site && !file_mentions(library, GATE_NAME)) {
 		finding_say(finding, HEALTH_GAP,
 			    "this release reports no pool events, so its pool shows as the "
@@ -229,12 +141,13 @@ void ascend_examine_torch_npu(const struct patient *patient, struct finding *fin
 
 void ascend_examine_mindspore(const struct patient *patient, struct finding *finding)
 {
-	char *site = ascend_driver_path(patient) ? find_site(patient, "mindspore", "libmindspore")
-						 : NULL;
+	char *site = ascend_driver_path(patient)
+			     ? package_site(patient, "mindspore", "libmindspore")
+			     : NULL;
 
 	if (site)
-		say_version(site, "mindspore", finding);
-	if (!say_blocks(patient, SOURCE_MINDSPORE, finding) && site)
+		package_say_version(site, "mindspore", finding);
+	if (!pool_say_blocks(patient, SOURCE_MINDSPORE, finding) && site)
 		say_prospect(patient,
 			     "recent releases report their pool. 'memtop doctor JOB' tells whether "
 			     "this one does.",
@@ -244,11 +157,11 @@ void ascend_examine_mindspore(const struct patient *patient, struct finding *fin
 
 void ascend_examine_atb(const struct patient *patient, struct finding *finding)
 {
-	if (say_blocks(patient, SOURCE_ATB, finding) ||
+	if (pool_say_blocks(patient, SOURCE_ATB, finding) ||
 	    !(patient->job ? patient_find_library(patient, "libatb.so", NULL)
 			   : getenv("ATB_HOME_PATH") != NULL))
 		return;
-	if (has_feature(patient, FEATURE_ATB)) {
+	if (process_has_feature(device_user(patient), FEATURE_ATB)) {
 		finding_say(finding, HEALTH_OK, "Loaded: ");
 		say_prospect(patient, "", finding);
 	} else {

@@ -116,8 +116,13 @@ static bool agree(const struct audit_step *step, const struct balance *before,
 			    format_count(after->theirs.total).text);
 	else
 		return true;
-	finding_fix(finding, "Do not rely on memtop's figures with this driver. Report it, with "
-			     "the output of 'memtop doctor --json'.");
+	if (step->counts_others)
+		finding_fix(finding, "Here the driver's figure is the whole device's, so first try "
+				     "again on one where nothing else runs. If it is the same: ");
+	finding_fix(finding,
+		    "%s not rely on memtop's figures with this driver. Report it, with the output "
+		    "of 'memtop doctor --json'.",
+		    step->counts_others ? "do" : "Do");
 	return false;
 }
 

@@ -21,6 +21,7 @@ struct audit_step {
 	uint16_t device;
 	uint16_t row_count;
 	bool gives_up, is_last;
+	bool counts_others; /* the driver's figures are the whole device's */
 	struct audit_row rows[MAX_AUDITED_MODULES];
 };
 

@@ -13,6 +13,8 @@
 
 #define OLDEST_PYTHON 8
 #define NEWEST_PYTHON 14 /* and the only one that is read when free-threaded */
+#define MANY_FALLBACKS 1000
+#define SLOW_FALLBACK_SHARE 0.1
 #define LOW_SPACE_BYTES (256 * MIB)
 
 /* A complaint is a sentence on the cause, and one on the way out. */
@@ -110,6 +112,35 @@ static void examine_events(const struct patient *patient, struct finding *findin
 		    format_count(patient->job->lost_events).text);
 	finding_fix(finding, "Leave the collector a processor, or lighten its load with --stacks "
 			     "python or --devices.");
+}
+
+/* An unusual mix is no gap: every way finds the same frames, and only the cost differs. */
+static void examine_stacks(const struct patient *patient, struct finding *finding)
+{
+	const int64_t *ways = patient->job ? patient->job->captures : NULL;
+	int64_t total = ways ? ways[WAY_MEMO] + ways[WAY_WALK] + ways[WAY_LIBUNWIND] : 0;
+	double hits, fallbacks;
+
+	if (total <= 0)
+		return;
+	hits = (double)ways[WAY_MEMO] / (double)total;
+	fallbacks = (double)ways[WAY_LIBUNWIND] / (double)total;
+	finding_say(finding, HEALTH_OK,
+		    "Of %s native stack%s, %.1f%% came from the memo, and %.1f%% fell back on "
+		    "libunwind.",
+		    format_count(total).text, total == 1 ? "" : "s", 100 * hits, 100 * fallbacks);
+	JSON_SET(finding->details, "memo", json_integer(ways[WAY_MEMO]));
+	JSON_SET(finding->details, "walked", json_integer(ways[WAY_WALK]));
+	JSON_SET(finding->details, "libunwind", json_integer(ways[WAY_LIBUNWIND]));
+	JSON_SET(finding->details, "hit_rate", json_real(hits));
+	JSON_SET(finding->details, "fallback_rate", json_real(fallbacks));
+	if (ways[WAY_LIBUNWIND] >= MANY_FALLBACKS && fallbacks > SLOW_FALLBACK_SHARE) {
+		finding_say(
+			finding, HEALTH_NOTE,
+			" That is the slow way, for signal handlers and code with unusual frames.");
+		finding_fix(finding,
+			    "If the job is slowed, use --stacks python or a lower --depth.");
+	}
 }
 
 static void examine_sockets(const struct patient *patient, struct finding *finding)
@@ -218,6 +249,7 @@ static void examine_python(const struct patient *patient, struct finding *findin
 const struct check general_checks[] = {
 	{ "hook", "Hook", examine_hook },
 	{ "events", "Events", examine_events },
+	{ "stacks", "Stacks", examine_stacks },
 	{ "sockets", "Sockets", examine_sockets },
 	{ "recordings", "Recordings", examine_recordings },
 	{ "python", "Python", examine_python },

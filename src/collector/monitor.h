@@ -19,6 +19,7 @@ struct tenant {
 struct reading {
 	int memory_error, tenants_error; /* the vendor's; each part is valid if its own is 0 */
 	int64_t capacity, free_bytes;
+	char uuid[96];	     /* or empty; only from read() */
 	size_t tenant_count; /* MAX_TENANTS means that there may be more */
 	struct tenant tenants[MAX_TENANTS];
 };

@@ -3,3 +3,8 @@ EXTRA_DIST += tests/gpu/simulated.py
 
 # to move
 COLLECTOR_FILES += src/collector/cuda/nvml.c src/collector/monitor.c
+IPC_FILES += src/ipc/uuid.h
+CLI_FILES += \
+	src/cli/doctor_cuda.c src/cli/doctor_cuda.h src/cli/doctor_cuda_pools.c \
+	src/cli/doctor_cuda_probe.c src/cli/doctor_devices.c src/cli/doctor_devices.h \
+	src/cli/doctor_packages.c src/cli/doctor_packages.h

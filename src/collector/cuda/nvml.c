@@ -1,10 +1,10 @@
 /* NVIDIA's management library. */
 #include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "collector/monitor.h"
+#include "ipc/uuid.h"
 #include "util/number.h"
 
 #define LIBRARY "libnvidia-ml.so.1"
@@ -42,6 +42,7 @@ static struct {
 	const char *(*describe)(int error);
 	int (*by_index)(unsigned index, void **device);
 	int (*by_uuid)(const char *uuid, void **device);
+	int (*uuid)(void *device, char *uuid, unsigned room);
 	int (*slice)(void *card, unsigned number, void **device);
 	int (*memory_v1)(void *device, struct memory_v1 *memory);
 	int (*memory_v2)(void *device, struct memory_v2 *memory);
@@ -53,6 +54,7 @@ static const struct import functions[] = {
 	{ "nvmlErrorString", &nvml.describe },
 	{ "nvmlDeviceGetHandleByIndex_v2", &nvml.by_index },
 	{ "nvmlDeviceGetHandleByUUID", &nvml.by_uuid },
+	{ "nvmlDeviceGetUUID", &nvml.uuid },
 	{ "nvmlDeviceGetMigDeviceHandleByIndex", &nvml.slice },
 	{ "nvmlDeviceGetMemoryInfo", &nvml.memory_v1 },
 	{ "nvmlDeviceGetMemoryInfo_v2", &nvml.memory_v2 },
@@ -165,18 +167,18 @@ static void read_by_index(unsigned index, struct reading *reading)
 
 	if (!err && is_slice)
 		err = CALL(slice, device, slice_number(index), &device);
+	if (err || CALL(uuid, device, reading->uuid, sizeof(reading->uuid)))
+		reading->uuid[0] = '\0';
 	read_device(err, device, reading);
 }
 
 static void read_by_uuid(unsigned index, const uint8_t uuid[16], struct reading *reading)
 {
-	char text[sizeof("GPU-") + 36],
-		*end = stpcpy(text, index >= DEVICE_FIRST_SLICE ? "MIG-" : "GPU-");
+	char text[UUID_TEXT_BYTES];
 	void *device = NULL;
 	int err;
 
-	for (int i = 0; i < 16; i++)
-		end += sprintf(end, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", uuid[i]);
+	uuid_format(text, index >= DEVICE_FIRST_SLICE ? "MIG-" : "GPU-", uuid);
 	err = CALL(by_uuid, text, &device);
 	read_device(err, device, reading);
 }
