@@ -27,8 +27,15 @@ static const uint8_t record_types[] = {
 	[WIRE_PHASE_BEGIN] = RECORD_PHASE_BEGIN,
 };
 
-/* Takes in definitions up to the next event. False if it gave up before the ring was empty. */
-static bool peek(struct member *member, uint64_t now_ns)
+static void hold_next(struct member *member, size_t caption_len)
+{
+	if (member->aliases.all.count && member->next.type != WIRE_DEVICE_IDENTITY)
+		member->next.device = aliases_apply(&member->aliases, member->next.device);
+	member->translator.caption_len = caption_len;
+	member->has_next = true;
+}
+
+static bool peek_slowly(struct member *member, uint64_t now_ns)
 {
 	union {
 		uint8_t bytes[WIRE_MAX_RECORD_BYTES];
@@ -46,18 +53,25 @@ static bool peek(struct member *member, uint64_t now_ns)
 		if (record.bytes[0] >= WIRE_FIRST_EVENT && len >= sizeof(record.event) &&
 		    len - sizeof(record.event) <=
 			    (record.bytes[0] < WIRE_FIRST_WITH_TEXT ? 0 : WIRE_MAX_CAPTION_BYTES)) {
-			member->translator.caption_len = len - sizeof(record.event);
 			memcpy(member->translator.caption, record.bytes + sizeof(record.event),
-			       member->translator.caption_len);
+			       len - sizeof(record.event));
 			member->next = record.event;
-			if (record.event.type != WIRE_DEVICE_IDENTITY)
-				member->next.device =
-					aliases_apply(&member->aliases, record.event.device);
-			member->has_next = true;
+			hold_next(member, len - sizeof(record.event));
 		} else if (!translator_define(&member->translator, &record, len)) {
 			member->unsound++;
 		}
 	}
+	return true;
+}
+
+/* Takes in definitions up to the next event. False if it gave up before the ring was empty. */
+static inline bool peek(struct member *member, uint64_t now_ns)
+{
+	if (member->has_next || !member_has_ring(member))
+		return true;
+	if (!ring_reader_next_event(&member->reader, &member->next))
+		return peek_slowly(member, now_ns);
+	hold_next(member, 0);
 	return true;
 }
 
@@ -128,33 +142,14 @@ static void take_own_sample(struct members *members, const struct member *asker,
 			asked_ns;
 }
 
-static void take(struct members *members, struct member *member, uint64_t time_ns)
+/* An event that is no record as it stands. */
+static void take_other(struct members *members, struct member *member, struct event event)
 {
 	const struct wire_event *wire = &member->next;
-	enum record_type type = wire->type < ARRAY_LEN(record_types) ? record_types[wire->type] : 0;
-	struct event event = {
-		.time_ns = time_ns,
-		.addr = wire->addr,
-		.size = (int64_t)MIN(wire->size, (uint64_t)INT64_MAX),
-		.aux = (int64_t)wire->aux,
-		.process = member->id,
-		.tid = wire->tid,
-		.stack = translator_stack(&member->translator, wire),
-		.device = wire->device,
-		.source = wire->source,
-		.module = wire->module,
-		.space = wire->space,
-		.pages = wire->pages,
-		.flags = wire->flags,
-	};
 
-	member->has_next = false;
-	members->captures[wire->way]++;
-	if (type)
-		journal_event(members->journal, type, event);
-	else if (calls_take(&member->calls, members->journal, wire->type, &event))
+	if (calls_take(&member->calls, members->journal, wire->type, &event))
 		return;
-	else if (wire->type == WIRE_DEVICE_IDENTITY)
+	if (wire->type == WIRE_DEVICE_IDENTITY)
 		aliases_learn(&member->aliases, &members->cards, wire);
 	else if (wire->type == WIRE_DEVICE_SAMPLE)
 		take_own_sample(members, member, event);
@@ -176,6 +171,40 @@ static void take(struct members *members, struct member *member, uint64_t time_n
 		member->unsound += !operators_take(&member->translator, event, wire);
 	else if (!by_address_take(members, member, event))
 		member->unsound++;
+}
+
+static void take(struct members *members, struct member *member, uint64_t time_ns)
+{
+	const struct wire_event *wire = &member->next;
+	bool has_stack = wire->native_stack | wire->python_stack | wire->origin;
+	struct record record;
+
+	record.type = wire->type < ARRAY_LEN(record_types) ? record_types[wire->type] : 0;
+	record.id = 0;
+	record.event = (struct event){
+		.time_ns = time_ns,
+		.addr = wire->addr,
+		.size = (int64_t)MIN(wire->size, (uint64_t)INT64_MAX),
+		.aux = (int64_t)wire->aux,
+		.process = member->id,
+		.tid = wire->tid,
+		.stack = has_stack || wire->type != WIRE_BLOCK_FREE
+				 ? translator_stack(&member->translator, wire)
+				 : 0,
+		.device = wire->device,
+		.source = wire->source,
+		.module = wire->module,
+		.space = wire->space,
+		.pages = wire->pages,
+		.flags = wire->flags,
+	};
+
+	member->has_next = false;
+	members->captures[wire->way]++;
+	if (record.type)
+		journal_put_event(members->journal, &record);
+	else
+		take_other(members, member, record.event);
 }
 
 static void release(struct members *members, struct member *member, uint64_t now_ns)

@@ -30,14 +30,19 @@ void journal_put(struct journal *journal, const struct record *record)
 	viewers_record(journal->viewers, record, before_ns);
 }
 
+void journal_put_event(struct journal *journal, struct record *record)
+{
+	uint64_t since_ns = record->event.time_ns - MIN(record->event.time_ns, journal->started_ns);
+
+	record->event.time_ns =
+		MAX(since_ns - since_ns % RECORD_TIME_UNIT_NS, journal->model->time_ns);
+	journal->tidiness.processes_ended += record->type == RECORD_PROCESS_END;
+	journal_put(journal, record);
+}
+
 void journal_event(struct journal *journal, enum record_type type, struct event event)
 {
-	uint64_t since_ns =
-		event.time_ns > journal->started_ns ? event.time_ns - journal->started_ns : 0;
-
-	event.time_ns = MAX(since_ns - since_ns % RECORD_TIME_UNIT_NS, journal->model->time_ns);
-	journal->tidiness.processes_ended += type == RECORD_PROCESS_END;
-	journal_put(journal, &(struct record){ type, .event = event });
+	journal_put_event(journal, &(struct record){ type, .event = event });
 }
 
 static uint32_t define(struct journal *journal, enum def_kind kind, const void *key, size_t len,
@@ -89,10 +94,19 @@ uint32_t journal_trace(struct journal *journal, const uint32_t *frames, size_t d
 
 uint32_t journal_stack(struct journal *journal, struct stack stack)
 {
-	if (!stack.python && !stack.native && !stack.origin && !stack.labels)
+	const struct defs *defs = &journal->model->defs;
+	uint64_t traces = (uint64_t)stack.python << 32 | stack.native;
+	uint64_t rest = (uint64_t)stack.origin << 32 | stack.labels;
+	uint32_t *recent = &journal->recent_stacks[hash_pair(traces, rest) % RECENT_STACKS];
+
+	if (!traces && !rest)
 		return 0;
-	return define(journal, DEF_STACK, &stack, sizeof(stack),
-		      &(struct record){ RECORD_STACK, .stack = stack }, NULL);
+	/* The id may have been forgotten since, or given to another. */
+	if (*recent >= defs->stacks.count ||
+	    memcmp(&defs->stacks.items[*recent], &stack, sizeof(stack)) != 0)
+		*recent = define(journal, DEF_STACK, &stack, sizeof(stack),
+				 &(struct record){ RECORD_STACK, .stack = stack }, NULL);
+	return *recent;
 }
 
 void journal_forget(struct journal *journal, struct reach *reach)

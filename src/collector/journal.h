@@ -10,6 +10,8 @@
 #include "model/reach.h"
 #include "store/recorder.h"
 
+#define RECENT_STACKS 16384
+
 /* How much there was after the last fold, and what has happened since. */
 struct tidiness {
 	size_t tallies, definitions;
@@ -23,6 +25,7 @@ struct journal {
 	uint64_t started_ns;		  /* on the monotonic clock */
 	uint64_t sampled_ns[MAX_DEVICES]; /* by device id, modulo: the job's last exact figure */
 	struct registry registries[DEF_KIND_COUNT];
+	uint32_t recent_stacks[RECENT_STACKS]; /* ids, by hash: faster than the registry */
 	struct intern notices;
 	struct tidiness tidiness;
 };
@@ -34,6 +37,7 @@ void journal_put(struct journal *journal, const struct record *record);
 
 /* The event's time is on the monotonic clock, or 0 for that of the event before. */
 void journal_event(struct journal *journal, enum record_type type, struct event event);
+void journal_put_event(struct journal *journal, struct record *record); /* changes the time */
 
 /* Each gives the id, and defines it if it is new. */
 uint32_t journal_bytes(struct journal *journal, const char *bytes, size_t len);

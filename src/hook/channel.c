@@ -253,6 +253,7 @@ static bool send_slowly(struct channel *channel, const void *record, size_t byte
 	bool sent = false;
 	int cancel_state;
 
+	atomic_store_explicit(&channel->was_full, true, memory_order_relaxed);
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
 	while (!sent && may_wait(channel, now_ns)) {
 		uint64_t before_ns = now_ns;
@@ -289,6 +290,8 @@ bool channel_send(struct channel *channel, const void *record, size_t bytes, boo
 
 bool channel_is_jammed(struct channel *channel, bool urgent)
 {
+	if (!ring_is_full(&channel->ring, false))
+		atomic_store_explicit(&channel->was_full, false, memory_order_relaxed);
 	return ring_is_full(&channel->ring, urgent) && !may_wait(channel, clock_now_ns());
 }
 

@@ -13,6 +13,7 @@ struct channel {
 	bool starts_paused; /* holds until the collector has found our ring */
 	struct ring ring;
 	struct capture *capture; /* may be NULL */
+	atomic_bool was_full;	 /* relaxed: a hint */
 	_Atomic uint64_t retry_at_ns;
 	_Atomic uint64_t lost_unopened; /* events from while the socket would not open */
 	_Atomic uint64_t waited_ns, waited_until_ns;
@@ -29,6 +30,11 @@ bool channel_send(struct channel *channel, const void *record, size_t bytes, boo
 
 /* Whether sending is sure to fail, so that no time need go into stacks. */
 bool channel_is_jammed(struct channel *channel, bool urgent);
+
+static inline bool channel_may_be_jammed(const struct channel *channel)
+{
+	return atomic_load_explicit(&channel->was_full, memory_order_relaxed);
+}
 
 void channel_count_loss(struct channel *channel);
 

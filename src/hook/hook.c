@@ -9,7 +9,7 @@
 #include "hook/ops/aten.h"
 #include "hook/phase.h"
 #include "hook/settings.h"
-#include "ipc/clock.h"
+#include "hook/stamp.h"
 
 /* A timer that restarts itself makes an endless chain, of which the start says most. */
 #define MAX_GENERATIONS 8
@@ -20,6 +20,7 @@ static HOOK_THREAD_LOCAL struct {
 	pid_t pid; /* of the process in which tid was read */
 	uint32_t tid;
 	struct origin origin;
+	struct stamper stamper;
 } self;
 
 /* What this process has asked for. It lapses once the whole job is in that state. */
@@ -81,30 +82,41 @@ void hook_set_paused(bool paused)
 	atomic_store_explicit(&own_wish, paused ? WISH_PAUSED : WISH_RESUMED, memory_order_relaxed);
 }
 
+static bool wants_detail(const struct channel *channel)
+{
+	return !is_paused(channel) && (!settings_get()->step_range_count || phase_wants_stacks());
+}
+
 bool hook_wants_detail(void)
 {
 	const struct channel *channel = channel_if_open();
 
-	return channel && !is_paused(channel) && phase_wants_stacks();
+	return channel && wants_detail(channel);
+}
+
+static bool is_of_block(enum wire_type type)
+{
+	return type == WIRE_BLOCK_ALLOC || type == WIRE_BLOCK_FREE;
 }
 
 static bool send_event(struct channel *channel, struct wire_event *event, size_t bytes,
 		       unsigned options)
 {
 	self.urgent = options & REPORT_URGENT;
-	if ((options & REPORT_STACKS) &&
-	    (self.urgent || (!is_paused(channel) && phase_wants_stacks()))) {
-		if (channel_is_jammed(channel, self.urgent))
+	if ((options & REPORT_STACKS) && (self.urgent || wants_detail(channel))) {
+		if (channel_may_be_jammed(channel) && channel_is_jammed(channel, self.urgent))
 			return false;
 		add_stacks(channel, event);
 	}
+	ring_fetch_to_write(&channel->ring.shared->head); /* another thread may have had it last */
 	if (self.pid != channel->pid) {
 		self.pid = channel->pid;
 		self.tid = syscall(SYS_gettid);
 	}
 	event->tid = self.tid;
-	event->time_ns = clock_now_ns();
-	return channel_send(channel, event, bytes, self.urgent);
+	event->time_ns = is_of_block(event->type) ? stamp_now_ns(&self.stamper) : clock_now_ns();
+	return (bytes == sizeof(*event) && ring_put_slot(&channel->ring, event, self.urgent)) ||
+	       channel_send(channel, event, bytes, self.urgent);
 }
 
 static void report(struct wire_event *event, size_t bytes, unsigned options)
@@ -143,7 +155,7 @@ static bool names_device(enum wire_type type)
 	       type == WIRE_HOST_REGISTER || type == WIRE_REFUSAL;
 }
 
-void hook_report(struct wire_event *event, unsigned options)
+__attribute__((flatten)) void hook_report(struct wire_event *event, unsigned options)
 {
 	if (event->type == WIRE_BLOCK_FREE && hook_wants(FEATURE_OPS)) {
 		aten_note_free();

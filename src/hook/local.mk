@@ -14,6 +14,8 @@ HOOK_FILES = \
 	src/hook/scan.h \
 	src/hook/settings.c \
 	src/hook/settings.h \
+	src/hook/stamp.c \
+	src/hook/stamp.h \
 	src/hook/symbol.c \
 	src/hook/symbol.h \
 	src/hook/thread.c \

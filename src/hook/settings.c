@@ -11,6 +11,7 @@
 
 static struct settings settings;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
+const struct settings *_Atomic settings_if_read;
 
 long settings_number(const char *name, long most, long fallback)
 {
@@ -73,9 +74,10 @@ static void read_settings(void)
 	errno = saved_errno;
 }
 
-const struct settings *settings_get(void)
+const struct settings *settings_read(void)
 {
 	pthread_once(&once, read_settings);
+	atomic_store_explicit(&settings_if_read, &settings, memory_order_release);
 	return &settings;
 }
 

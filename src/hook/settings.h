@@ -2,6 +2,8 @@
 #ifndef MEMTOP_HOOK_SETTINGS_H
 #define MEMTOP_HOOK_SETTINGS_H
 
+#include <stdatomic.h>
+
 #include "ipc/socket.h"
 #include "ipc/vocabulary.h"
 
@@ -20,7 +22,17 @@ struct settings {
 	uint64_t loaded_ns;
 };
 
-const struct settings *settings_get(void);
+const struct settings *settings_read(void);
+
+static inline const struct settings *settings_get(void)
+{
+	extern const struct settings *_Atomic settings_if_read
+		__attribute__((visibility("hidden")));
+	/* Acquire pairs with settings_read(). */
+	const struct settings *read = atomic_load_explicit(&settings_if_read, memory_order_acquire);
+
+	return __builtin_expect(read != NULL, 1) ? read : settings_read();
+}
 
 /* A variable's value if it is a whole number from 0 to most, else fallback. */
 long settings_number(const char *name, long most, long fallback);

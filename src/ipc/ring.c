@@ -51,37 +51,20 @@ void ring_unmap(struct ring *ring)
 	ring->shared = NULL;
 }
 
-static bool fits(const struct ring *ring, uint64_t end, bool urgent)
-{
-	/* Acquire, with the reader's release of tail: it is done with the slots before that. */
-	uint64_t tail = atomic_load_explicit(&ring->shared->tail, memory_order_acquire);
-	uint64_t usable = ring->slot_count - (urgent ? 0 : ring->slot_count / 16);
-
-	/* Signed, since a stale head may lie behind the tail. The exchange then fails. */
-	return (int64_t)(end - tail) <= (int64_t)usable;
-}
-
 bool ring_is_full(const struct ring *ring, bool urgent)
 {
-	return !fits(ring, atomic_load_explicit(&ring->shared->head, memory_order_relaxed) + 1,
-		     urgent);
+	return !ring_fits(ring, atomic_load_explicit(&ring->shared->head, memory_order_relaxed) + 1,
+			  urgent);
 }
 
 bool ring_put(const struct ring *ring, const void *record, size_t bytes, bool urgent)
 {
-	uint64_t start = atomic_load_explicit(&ring->shared->head, memory_order_relaxed);
-	uint64_t count = ring_slots_for(bytes), position;
 	const char *from = record;
+	uint64_t start, position;
 	size_t left = bytes;
 
-	/* Relaxed: head only shares out positions, and the sequence word publishes the data. */
-	do {
-		if (!fits(ring, start + count, urgent))
-			return false;
-	} while (!atomic_compare_exchange_weak_explicit(&ring->shared->head, &start, start + count,
-							memory_order_relaxed,
-							memory_order_relaxed));
-
+	if (!ring_claim(ring, ring_slots_for(bytes), urgent, &start))
+		return false;
 	for (position = start; left >= RING_PAYLOAD_BYTES; position++) {
 		memcpy(ring_slot_at(ring, position)->payload, from, RING_PAYLOAD_BYTES);
 		from += RING_PAYLOAD_BYTES;
@@ -89,8 +72,6 @@ bool ring_put(const struct ring *ring, const void *record, size_t bytes, bool ur
 	}
 	if (left)
 		memcpy(ring_slot_at(ring, position)->payload, from, left);
-	/* Release, with the reader's acquire of this word. */
-	atomic_store_explicit(&ring_slot_at(ring, start)->sequence,
-			      (start + 1) << RING_SEQUENCE_SHIFT | bytes, memory_order_release);
+	ring_commit(ring, start, bytes);
 	return true;
 }

@@ -11,10 +11,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define RING_PAYLOAD_BYTES 56
 #define RING_MIN_SLOTS 1024
 #define RING_MAX_SLOTS 262144 /* 16 MiB */
+#define RING_SLOTS_AHEAD 8    /* are fetched early, since the other side has had them last */
 
 /* A sequence word is (position + 1) << 16, with the record's length and this mark below. */
 #define RING_SEQUENCE_SHIFT 16
@@ -77,5 +79,58 @@ bool ring_is_full(const struct ring *ring, bool urgent);
 
 /* False when there is no room. The last sixteenth is for urgent records: an OOM and its stacks. */
 bool ring_put(const struct ring *ring, const void *record, size_t bytes, bool urgent);
+
+static inline bool ring_fits(const struct ring *ring, uint64_t end, bool urgent)
+{
+	/* Acquire, with the reader's release of tail: it is done with the slots before that. */
+	uint64_t tail = atomic_load_explicit(&ring->shared->tail, memory_order_acquire);
+	uint64_t usable = ring->slot_count - (urgent ? 0 : ring->slot_count / 16);
+
+	/* Signed, since a stale head may lie behind the tail. The exchange then fails. */
+	return (int64_t)(end - tail) <= (int64_t)usable;
+}
+
+/* Relaxed: head only shares out positions, and the sequence word publishes the data. */
+static inline bool ring_claim(const struct ring *ring, uint64_t count, bool urgent, uint64_t *start)
+{
+	*start = atomic_load_explicit(&ring->shared->head, memory_order_relaxed);
+	do {
+		if (!ring_fits(ring, *start + count, urgent))
+			return false;
+	} while (!atomic_compare_exchange_weak_explicit(&ring->shared->head, start, *start + count,
+							memory_order_relaxed,
+							memory_order_relaxed));
+	return true;
+}
+
+static inline void ring_commit(const struct ring *ring, uint64_t start, size_t bytes)
+{
+	/* Release, with the reader's acquire of this word. */
+	atomic_store_explicit(&ring_slot_at(ring, start)->sequence,
+			      (start + 1) << RING_SEQUENCE_SHIFT | bytes, memory_order_release);
+}
+
+/* The compiler's own asks only for a copy to read, unless the build is for a recent x86-64. */
+static inline void ring_fetch_to_write(const void *line)
+{
+#if defined(__x86_64__)
+	__asm__("prefetchw %a0" : : "p"(line));
+#else
+	__builtin_prefetch(line, 1);
+#endif
+}
+
+/* ring_put() for a record that just fills a slot. */
+static inline bool ring_put_slot(const struct ring *ring, const void *record, bool urgent)
+{
+	uint64_t start;
+
+	if (!ring_claim(ring, 1, urgent, &start))
+		return false;
+	memcpy(ring_slot_at(ring, start)->payload, record, RING_PAYLOAD_BYTES);
+	ring_commit(ring, start, RING_PAYLOAD_BYTES);
+	ring_fetch_to_write(ring_slot_at(ring, start + RING_SLOTS_AHEAD));
+	return true;
+}
 
 #endif

@@ -30,7 +30,7 @@ int ring_reader_open(struct ring_reader *reader, int fd)
 /* The length of the record that was committed at position, or 0. */
 static size_t committed_bytes(const struct ring *ring, uint64_t position)
 {
-	/* Acquire, with the release in ring_put(). */
+	/* Acquire, with the release in ring_commit(). */
 	uint64_t word =
 		atomic_load_explicit(&ring_slot_at(ring, position)->sequence, memory_order_acquire);
 	uint64_t bytes = word - ((position + 1) << RING_SEQUENCE_SHIFT);

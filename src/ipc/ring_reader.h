@@ -32,6 +32,24 @@ int ring_reader_open(struct ring_reader *reader, int fd);
 /* Copies out the next record, into WIRE_MAX_RECORD_BYTES. Returns its length, or 0 for none yet. */
 size_t ring_reader_next(struct ring_reader *reader, void *record, uint64_t now_ns);
 
+/* The same for the usual case, an event with no text and no hole before it. Else false. */
+static inline bool ring_reader_next_event(struct ring_reader *reader, struct wire_event *event)
+{
+	struct ring_slot *slot = ring_slot_at(&reader->ring, reader->cursor);
+
+	/* Acquire, with the release in ring_commit(). */
+	if (atomic_load_explicit(&slot->sequence, memory_order_acquire) !=
+		    ((reader->cursor + 1) << RING_SEQUENCE_SHIFT | sizeof(*event)) ||
+	    reader->hole_count)
+		return false;
+	memcpy(event, slot->payload, sizeof(*event));
+	if (event->type < WIRE_FIRST_EVENT)
+		return false;
+	__builtin_prefetch(ring_slot_at(&reader->ring, ++reader->cursor + RING_SLOTS_AHEAD));
+	reader->stalled_since_ns = 0;
+	return true;
+}
+
 /* Hands read slots back to the writers, and tells them that the reader is alive. */
 void ring_reader_release(struct ring_reader *reader, uint64_t now_ns);
 

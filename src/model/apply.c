@@ -243,7 +243,9 @@ static void apply_event(struct model *model, enum record_type type, const struct
 		return;
 	if (handlers[type].subject == OF_PROCESS ||
 	    (handlers[type].subject == OF_EITHER && event->process)) {
-		process = model_add_process(model, event->process);
+		process = model_process(model, event->process);
+		if (!process)
+			process = model_add_process(model, event->process);
 		if (!process || process->ended)
 			return;
 	}

@@ -39,6 +39,32 @@ static void add_to_curve(struct device *device, uint32_t name, int64_t bytes)
 		named->value += bytes;
 }
 
+static void add_to_used_curve(struct device *device, unsigned source, int64_t bytes)
+{
+	struct named_curve *named = &device->curves.items[device->used_curves[source]];
+
+	if (!device->used_curves[source]) {
+		named = bytes ? device_add_curve(device, series_name(SERIES_SOURCE_USED, source, 0))
+			      : NULL;
+		if (!named)
+			return;
+		device->used_curves[source] = named - device->curves.items;
+	}
+	named->value += bytes;
+	device->drawn &= ~device_curve_bit(device->used_curves[source]);
+}
+
+static void add_to_source(struct usage *usage, unsigned source, int64_t used, int64_t reserved)
+{
+	usage->sources[source].used += used;
+	usage->sources[source].reserved += reserved;
+	usage->peaks_noted &= ~(1u << source);
+	if (!source_is_pool(source))
+		return;
+	usage->pools_used += used;
+	usage->pools_reserved += reserved;
+}
+
 void books_add(struct model *model, struct tally *tally, struct tally_value change)
 {
 	const struct tally_key *key = &tally->key;
@@ -60,19 +86,18 @@ void books_add(struct model *model, struct tally *tally, struct tally_value chan
 	if (change.bytes)
 		device->moved_ns = model->time_ns;
 	if (key->source != SOURCE_DRIVER)
-		add_to_curve(device, series_name(SERIES_SOURCE_USED, key->source, 0), change.bytes);
+		add_to_used_curve(device, key->source, change.bytes);
 	if (source_is_physical(key->source) && key->space != SPACE_REGISTERED) {
 		add_to_curve(device, series_name(SERIES_MODULE, key->module, 0), change.bytes);
 		add_to_curve(device, series_name(SERIES_MODULE_PAGES, key->module, key->pages),
 			     change.bytes);
 	}
 	for (int i = 0; i < 2; i++) {
-		struct totals *totals = &usage_of(model, tally, i)->sources[tally->key.source];
+		struct usage *usage = usage_of(model, tally, i);
 
-		usage_of(model, tally, i)->in_pools += change.part;
-		totals->used += change.bytes;
-		if (!source_info(tally->key.source)->caches)
-			totals->reserved = totals->used;
+		usage->in_pools += change.part;
+		add_to_source(usage, key->source, change.bytes,
+			      source_info(key->source)->caches ? 0 : change.bytes);
 	}
 }
 
@@ -94,6 +119,7 @@ void books_restate(struct model *model, struct tally *tally, int64_t bytes, unsi
 
 		usage->fresh += bytes * ((to != SEGMENT_SETTLED) - (from != SEGMENT_SETTLED));
 		usage->pieces += bytes * ((to == SEGMENT_PIECE) - (from == SEGMENT_PIECE));
+		usage->peaks_noted &= ~(1u << SOURCE_DRIVER);
 	}
 }
 
@@ -119,7 +145,7 @@ void books_set_gauge(struct model *model, struct tally *tally, struct tally_valu
 	add_to_curve(device_of(model, tally),
 		     series_name(SERIES_SOURCE_RESERVED, tally->key.source, 0), change);
 	for (int i = 0; i < 2; i++)
-		usage_of(model, tally, i)->sources[tally->key.source].reserved += change;
+		add_to_source(usage_of(model, tally, i), tally->key.source, 0, change);
 }
 
 struct tally *books_reserved(struct model *model, uint32_t process, unsigned device,
@@ -145,7 +171,10 @@ void books_add_reserved(struct model *model, struct tally *tally, int64_t bytes)
 
 static void note_peaks(struct usage *usage)
 {
-	for (int source = 0; source < SOURCE_COUNT; source++) {
+	uint32_t left = ~usage->peaks_noted & ((1u << SOURCE_COUNT) - 1);
+
+	for (usage->peaks_noted = UINT32_MAX; left; left &= left - 1) {
+		int source = __builtin_ctz(left);
 		struct totals *totals = &usage->sources[source];
 		int64_t doubtful = source == SOURCE_DRIVER ? usage->pieces : 0;
 
@@ -155,50 +184,44 @@ static void note_peaks(struct usage *usage)
 	}
 }
 
-static struct totals sum_pools(const struct usage *usage)
+int64_t books_demand(const struct usage *usage)
 {
-	struct totals sum = { 0 };
-
-	for (int source = 0; source < SOURCE_COUNT; source++) {
-		if (!source_is_pool(source))
-			continue;
-		sum.used += usage->sources[source].used;
-		sum.reserved += usage->sources[source].reserved;
-	}
-	return sum;
-}
-
-/* The figure whose maximum is "the peak": pools' used bytes, and driver bytes outside pools. */
-static int64_t demand_of(const struct usage *usage, struct totals pools)
-{
-	return pools.used + usage->sources[SOURCE_DRIVER].used +
+	return usage->pools_used + usage->sources[SOURCE_DRIVER].used +
 	       usage->sources[SOURCE_PINNED].used - usage->in_pools - usage->fresh - usage->asleep;
 }
 
-int64_t books_demand(const struct usage *usage)
+/* False if it has to wait: a module's bytes may yet be rolled back. */
+static bool draw_curve(const struct device *device, struct named_curve *named, uint64_t time_ns)
 {
-	return demand_of(usage, sum_pools(usage));
+	enum series kind = named->name & 0xff;
+
+	if (device->usage.pieces && (kind == SERIES_MODULE || kind == SERIES_MODULE_PAGES))
+		return false;
+	curve_set(named->curve, time_ns, named->value);
+	return true;
 }
 
-static void draw_curves(struct device *device, uint64_t time_ns, struct totals pools)
+static void draw_curves(struct device *device, uint64_t time_ns)
 {
 	const struct usage *usage = &device->usage;
+	struct named_curve *curves = device->curves.items;
 	bool is_host = usage->device == DEVICE_HOST;
-	int64_t series[MAIN_SERIES_COUNT] = {
-		[SERIES_USED] = pools.used,
-		[SERIES_RESERVED] = is_host ? usage->sources[SOURCE_PINNED].used : pools.reserved,
-		[SERIES_DRIVER] =
-			is_host ? device->rss : usage->sources[SOURCE_DRIVER].used - usage->pieces,
-	};
+	uint64_t left = ~device->drawn & -device_curve_bit(MAIN_SERIES_COUNT);
 
-	vec_each(named, &device->curves) {
-		enum series kind = named->name & 0xff;
+	curves[SERIES_USED].value = usage->pools_used;
+	curves[SERIES_RESERVED].value =
+		is_host ? usage->sources[SOURCE_PINNED].used : usage->pools_reserved;
+	curves[SERIES_DRIVER].value =
+		is_host ? device->rss : usage->sources[SOURCE_DRIVER].used - usage->pieces;
+	for (int series = 0; series < MAIN_SERIES_COUNT; series++)
+		curve_set(curves[series].curve, time_ns, curves[series].value);
+	for (device->drawn = UINT64_MAX; left; left &= left - 1) {
+		uint64_t bit = left & -left;
 
-		if (named->name < MAIN_SERIES_COUNT)
-			named->value = series[named->name];
-		if (named->value != named->curve->value &&
-		    !(usage->pieces && (kind == SERIES_MODULE || kind == SERIES_MODULE_PAGES)))
-			curve_set(named->curve, time_ns, named->value);
+		for (size_t i = __builtin_ctzll(left);
+		     i < device->curves.count && device_curve_bit(i) == bit; i++)
+			if (!draw_curve(device, &curves[i], time_ns))
+				device->drawn &= ~bit;
 	}
 }
 
@@ -208,7 +231,7 @@ static void follow_process(struct model *model, const struct tally *changed, boo
 	struct progress *progress = &model->processes.items[changed->key.process].progress;
 	enum side side = changed->key.device == DEVICE_HOST ? SIDE_HOST : SIDE_ACCELERATORS;
 	struct usage *usage = usage_of(model, changed, 1);
-	int64_t demand = demand_of(usage, sum_pools(usage));
+	int64_t demand = books_demand(usage);
 
 	progress->level[side] += demand - usage->demand;
 	usage->demand = demand;
@@ -227,8 +250,7 @@ void books_move(struct model *model, struct tally *from, struct tally *to, int64
 	books_add(model, to, (struct tally_value){ bytes, weight, 0 });
 	books_count(model, from, -weight, 0);
 	books_count(model, to, weight, 0);
-	if (demand_of(&device->usage, sum_pools(&device->usage)) == device->peak &&
-	    !device->usage.fresh) {
+	if (books_demand(&device->usage) == device->peak && !device->usage.fresh) {
 		device->peak_ns = model->time_ns;
 		tallies_copy(&model->tallies, &device->at_peak);
 	}
@@ -239,11 +261,10 @@ void books_follow_heir(struct model *model, const struct tally *changed)
 	follow_process(model, changed, true);
 }
 
-void books_close(struct model *model, const struct tally *changed)
+__attribute__((flatten)) void books_close(struct model *model, const struct tally *changed)
 {
 	struct device *device = device_of(model, changed);
-	struct totals pools = sum_pools(&device->usage);
-	int64_t demand = demand_of(&device->usage, pools);
+	int64_t demand = books_demand(&device->usage);
 	/* Polled figures lag. One that arrives while the peak lasts belongs in its picture. */
 	bool completes_peak = demand == device->peak && changed->key.kind > TALLY_RESERVED &&
 			      changed->value.blocks && device->rss >= device->peak_rss &&
@@ -252,7 +273,7 @@ void books_close(struct model *model, const struct tally *changed)
 	note_peaks(&device->usage);
 	if (changed->key.process)
 		follow_process(model, changed, true);
-	draw_curves(device, model->time_ns, pools);
+	draw_curves(device, model->time_ns);
 	if (demand > device->peak || completes_peak) {
 		device->peak_ns = demand > device->peak ? device->moved_ns : model->time_ns;
 		device->peak = demand;
@@ -267,5 +288,5 @@ void books_close_below_peak(struct model *model, const struct tally *changed)
 
 	if (changed->key.process)
 		follow_process(model, changed, false);
-	draw_curves(device, model->time_ns, sum_pools(&device->usage));
+	draw_curves(device, model->time_ns);
 }

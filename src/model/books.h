@@ -36,7 +36,7 @@ struct tally *books_reserved(struct model *model, uint32_t process, unsigned dev
 			     unsigned source, unsigned parent);
 void books_add_reserved(struct model *model, struct tally *tally, int64_t bytes);
 
-/* The figure whose maximum is a device's peak. */
+/* The figure whose maximum is the peak: pools' used bytes, and driver bytes outside pools. */
 int64_t books_demand(const struct usage *usage);
 
 /* Ends a change: peaks and curves see only states that the job was really in. */

@@ -13,8 +13,7 @@ static void widen(struct span *span, struct span by)
 	span->high = MAX(span->high, by.high);
 }
 
-/* Files the open bucket, and draws the line on to the bucket that holds step. */
-static void advance(struct curve *curve, uint64_t step)
+void curve_advance(struct curve *curve, uint64_t step)
 {
 	struct span line = { curve->value, curve->value };
 
@@ -27,16 +26,6 @@ static void advance(struct curve *curve, uint64_t step)
 	}
 	curve->step = step;
 	curve->open = line;
-}
-
-void curve_set(struct curve *curve, uint64_t time_ns, int64_t value)
-{
-	if (value == curve->value)
-		return;
-	if (time_ns / CURVE_STEP_NS > curve->step)
-		advance(curve, time_ns / CURVE_STEP_NS);
-	widen(&curve->open, (struct span){ value, value });
-	curve->value = value;
 }
 
 struct span curve_between(const struct curve *curve, uint64_t from_ns, uint64_t to_ns)

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "ipc/clock.h"
+#include "util/number.h"
 
 #define CURVE_STEP_NS (20 * MILLISECOND)
 #define CURVE_BUCKETS 1024
@@ -48,8 +49,19 @@ struct curve {
 	struct span levels[CURVE_LEVELS][CURVE_BUCKETS];
 };
 
+/* Files the open bucket, and draws the line on to the bucket that holds step. */
+void curve_advance(struct curve *curve, uint64_t step);
+
 /* Time must not go back. */
-void curve_set(struct curve *curve, uint64_t time_ns, int64_t value);
+static inline void curve_set(struct curve *curve, uint64_t time_ns, int64_t value)
+{
+	if (value == curve->value)
+		return;
+	if (time_ns / CURVE_STEP_NS > curve->step)
+		curve_advance(curve, time_ns / CURVE_STEP_NS);
+	curve->open = (struct span){ MIN(curve->open.low, value), MAX(curve->open.high, value) };
+	curve->value = value;
+}
 
 /* The extremes from from_ns up to to_ns, widened to whole buckets. A NULL curve is zero. */
 struct span curve_between(const struct curve *curve, uint64_t from_ns, uint64_t to_ns);

@@ -71,11 +71,6 @@ void model_free(struct model *model)
 	free(model);
 }
 
-struct process *model_process(const struct model *model, uint32_t id)
-{
-	return id && id < model->processes.count ? &model->processes.items[id] : NULL;
-}
-
 struct device *model_device(const struct model *model, unsigned id)
 {
 	vec_each(device, &model->devices)
@@ -132,11 +127,13 @@ struct named_curve *device_add_curve(struct device *device, uint32_t name)
 {
 	struct named_curve *named = find_curve(device, name);
 
-	if (named || device->curves.count >= MAX_CURVES)
-		return named;
-	named = vec_add(&device->curves);
-	named->name = name;
-	named->curve = xcalloc(1, sizeof(*named->curve));
+	if (!named && device->curves.count < MAX_CURVES) {
+		named = vec_add(&device->curves);
+		named->name = name;
+		named->curve = xcalloc(1, sizeof(*named->curve));
+	}
+	if (named)
+		device->drawn &= ~device_curve_bit(named - device->curves.items);
 	return named;
 }
 

@@ -36,6 +36,9 @@ struct device {
 	uint64_t moved_ns; /* when bytes last came or went. A peak may be known only later */
 	struct tally_copy at_peak;
 	VEC(struct named_curve) curves; /* the main series first */
+	/* Derived. A bit for each curve that shows its value; the last stands for all the rest. */
+	uint64_t drawn;
+	uint8_t used_curves[SOURCE_COUNT]; /* where each source's is, or 0 */
 };
 
 enum segment_state {
@@ -141,7 +144,11 @@ void model_free(struct model *model); /* accepts NULL */
 void model_apply(struct model *model, const struct record *record);
 
 /* Each gives NULL for what does not exist. */
-struct process *model_process(const struct model *model, uint32_t id);
+static inline struct process *model_process(const struct model *model, uint32_t id)
+{
+	return id && id < model->processes.count ? &model->processes.items[id] : NULL;
+}
+
 struct device *model_device(const struct model *model, unsigned id);
 struct incident *model_incident(const struct model *model, uint32_t number);
 struct usage *model_usage(const struct model *model, uint32_t process, unsigned device);
@@ -165,7 +172,12 @@ struct process *model_add_process(struct model *model, uint32_t id);
 struct device *model_add_device(struct model *model, unsigned id);
 struct usage *model_add_usage(struct model *model, uint32_t process, unsigned device);
 struct tally *model_add_tally(struct model *model, const struct tally_key *key);
-struct named_curve *device_add_curve(struct device *device, uint32_t name);
+struct named_curve *device_add_curve(struct device *device, uint32_t name); /* to be changed */
+
+static inline uint64_t device_curve_bit(size_t index)
+{
+	return UINT64_C(1) << MIN(index, 63);
+}
 
 /* Calls visit for every live block of a process, the driver's included. */
 void process_each_block(const struct process *process,

@@ -3,20 +3,49 @@
 #include "util/number.h"
 
 #define GROWTH_STEPS 3
+#define MIN_INDEX_SLOTS 64
+
+/* The slot that has the key's tally, or the empty one where it belongs. */
+static uint32_t *index_slot(const struct tallies *tallies, const struct tally_key *key)
+{
+	size_t mask = tallies->index.count - 1;
+	uint64_t words[2];
+
+	memcpy(words, key, sizeof(words));
+	for (size_t at = hash_pair(words[0], words[1]);; at++) {
+		uint32_t *slot = &tallies->index.items[at & mask];
+
+		if (!*slot || !memcmp(&tallies->all.items[*slot - 1].key, key, sizeof(*key)))
+			return slot;
+	}
+}
 
 struct tally *tallies_find(const struct tallies *tallies, const struct tally_key *key)
 {
-	uint32_t id;
+	uint32_t found = tallies->index.count ? *index_slot(tallies, key) : 0;
 
-	return intern_find(&tallies->ids, key, sizeof(*key), &id) ? &tallies->all.items[id] : NULL;
+	return found ? &tallies->all.items[found - 1] : NULL;
+}
+
+static void grow_index(struct tallies *tallies)
+{
+	size_t slot_count = MAX(tallies->index.count * 2, MIN_INDEX_SLOTS);
+
+	tallies->index.count = 0;
+	vec_resize(&tallies->index, slot_count);
+	for (uint32_t id = 0; id < tallies->all.count; id++)
+		*index_slot(tallies, &tallies->all.items[id].key) = id + 1;
 }
 
 struct tally *tallies_add(struct tallies *tallies, const struct tally_key *key)
 {
-	struct tally *tally = vec_add(&tallies->all);
+	struct tally *tally;
 
-	intern_add(&tallies->ids, key, sizeof(*key), NULL);
+	if (tallies->all.count >= tallies->index.count / 4)
+		grow_index(tallies);
+	tally = vec_add(&tallies->all);
 	tally->key = *key;
+	*index_slot(tallies, key) = tallies->all.count;
 	return tally;
 }
 
@@ -64,7 +93,8 @@ void tallies_set(struct tallies *tallies, uint32_t id, struct tally_value value,
 		tally->value = value;
 		return;
 	}
-	trend_advance(&tally->trend, step, trend_bytes(tally));
+	if (step > tally->trend.step)
+		trend_advance(&tally->trend, step, trend_bytes(tally));
 	tally->value = value;
 	*low = MIN(*low, trend_bytes(tally));
 	*high = MAX(*high, trend_bytes(tally));
@@ -86,7 +116,7 @@ void tallies_free(struct tallies *tallies)
 	vec_each(tally, &tallies->all)
 		vec_free(&tally->climb.stairs);
 	vec_free(&tallies->all);
-	intern_free(&tallies->ids);
+	vec_free(&tallies->index);
 }
 
 int64_t tally_trend(const struct tally *tally, uint64_t time_ns, float highs[TREND_STEPS])

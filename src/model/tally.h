@@ -73,7 +73,7 @@ static inline struct level tally_level(struct tally_value value)
 
 struct tallies {
 	VEC(struct tally) all; /* by id */
-	struct intern ids;
+	VEC(uint32_t) index;   /* ids plus one, by the hash of their keys */
 	uint64_t epoch;
 	uint32_t newest; /* an id plus one */
 };

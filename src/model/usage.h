@@ -2,7 +2,7 @@
 #ifndef MEMTOP_MODEL_USAGE_H
 #define MEMTOP_MODEL_USAGE_H
 
-#include "ipc/vocabulary.h"
+#include "model/names.h"
 
 /* Running figures of one source. For the driver, `used` is what is live. */
 struct totals {
@@ -19,6 +19,21 @@ struct usage {
 	int64_t fresh;	  /* driver bytes that a pool may be about to claim */
 	int64_t asleep;	  /* pools' used bytes in hollow ranges, which count in no peak */
 	int64_t demand;	  /* a process's: what this device adds to its level */
+
+	/* Derived, so that an event need not look at every source. */
+	int64_t pools_used, pools_reserved;
+	uint32_t peaks_noted; /* a bit for each source that has not changed since */
 };
+
+static inline void usage_sum_pools(struct usage *usage)
+{
+	usage->pools_used = usage->pools_reserved = 0;
+	for (int source = 0; source < SOURCE_COUNT; source++) {
+		if (!source_is_pool(source))
+			continue;
+		usage->pools_used += usage->sources[source].used;
+		usage->pools_reserved += usage->sources[source].reserved;
+	}
+}
 
 #endif

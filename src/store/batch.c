@@ -3,14 +3,19 @@
 /* Leaves room in a chunk for the largest record that can follow. */
 #define FULL_BYTES (CHUNK_MAX_RAW_BYTES / 4)
 
+static void add_definition(struct batch *batch, struct record record)
+{
+	codec_record(&(struct codec){ .out = &batch->raw }, &batch->context, &record);
+}
+
 bool batch_add(struct batch *batch, const struct record *record, uint64_t model_ns)
 {
-	struct codec codec = { .out = &batch->raw };
-	struct record copy = *record;
-
 	if (!batch->raw.len)
 		batch->start_ns = model_ns;
-	codec_record(&codec, &batch->context, &copy);
+	if (record->type >= RECORD_FIRST_EVENT && record->type < RECORD_TYPE_LIMIT)
+		record_put_event(&batch->raw, &batch->context.last, record);
+	else
+		add_definition(batch, *record);
 	return batch->raw.len >= FULL_BYTES;
 }
 

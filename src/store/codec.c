@@ -2,23 +2,14 @@
 
 #include <string.h>
 
-#define MAX_VARINT_BYTES 10
+#include "store/varint.h"
+
 #define CHECKS_BETWEEN_WEIGHINGS 2048
-
-static size_t put_varint(char *to, uint64_t value)
-{
-	size_t len = 0;
-
-	for (; value >= 0x80; value >>= 7)
-		to[len++] = (char)(value | 0x80);
-	to[len++] = (char)value;
-	return len;
-}
 
 uint64_t codec_unsigned(struct codec *codec, uint64_t value)
 {
 	if (codec->out) {
-		codec->out->len += put_varint(buf_reserve(codec->out, MAX_VARINT_BYTES), value);
+		codec->out->len += varint_put(buf_reserve(codec->out, MAX_VARINT_BYTES), value);
 		return value;
 	}
 	if (codec->at == codec->end || codec->failed)
@@ -33,10 +24,9 @@ uint64_t codec_unsigned(struct codec *codec, uint64_t value)
 	return 0;
 }
 
-/* The sign goes to the lowest bit, so that small negative numbers stay short. */
 int64_t codec_signed(struct codec *codec, int64_t value)
 {
-	uint64_t folded = codec_unsigned(codec, (uint64_t)value << 1 ^ -(uint64_t)(value < 0));
+	uint64_t folded = codec_unsigned(codec, varint_fold(value));
 
 	return (int64_t)(folded >> 1 ^ -(folded & 1));
 }
@@ -93,7 +83,7 @@ void codec_end(struct codec *codec, struct codec_group group)
 	}
 	/* One byte was set aside for the length, which is nearly always enough. */
 	len = codec->out->len - group.start;
-	prefix_len = put_varint(prefix, len);
+	prefix_len = varint_put(prefix, len);
 	if (prefix_len > 1) {
 		buf_reserve(codec->out, prefix_len - 1);
 		memmove(codec->out->data + group.start + prefix_len - 1,

@@ -98,6 +98,7 @@ void codec_usage(struct codec *codec, struct usage *usage)
 		CODEC_SIGNED(codec, totals->frees);
 		codec_end(codec, one);
 	}
+	usage_sum_pools(usage);
 	codec_end(codec, group);
 }
 

@@ -38,4 +38,5 @@ STORE_FILES = \
 	src/store/source.c \
 	src/store/source.h \
 	src/store/stream.c \
-	src/store/stream.h
+	src/store/stream.h \
+	src/store/varint.h

@@ -1,6 +1,11 @@
 #include "store/record_codec.h"
 
+#include "store/varint.h"
 #include "util/number.h"
+
+/* Its type and its length then take a byte each. */
+#define MAX_EVENT_BYTES 127
+_Static_assert(RECORD_TYPE_LIMIT < 0x80, "a type takes one byte");
 
 /* In the order of their bits in the mask: those that change most come first. */
 #define EVENT_FIELDS(X) \
@@ -27,6 +32,28 @@ void codec_event(struct codec *codec, struct event *last, struct event *event)
 				   : last->field;                                                  \
 	changed >>= 1;
 	EVENT_FIELDS(CODE_CHANGE)
+	*last = *event;
+}
+
+/* What codec_record() writes for an event, several times as fast. */
+void record_put_event(struct buf *out, struct event *last, const struct record *record)
+{
+	const struct event *event = &record->event;
+	char *start = buf_reserve(out, MAX_EVENT_BYTES), *at = start + 2;
+	uint64_t time = event->time_ns / RECORD_TIME_UNIT_NS, changed = 0, bit = 1;
+
+	EVENT_FIELDS(NOTE_CHANGE)
+	at += varint_put(at, changed);
+	at += varint_put(at, varint_fold((int64_t)(time - last->time_ns / RECORD_TIME_UNIT_NS)));
+	at += varint_put(at, varint_fold((int64_t)(event->addr - last->addr)));
+#define PUT_CHANGE(field)                           \
+	if (changed & 1)                            \
+		at += varint_put(at, event->field); \
+	changed >>= 1;
+	EVENT_FIELDS(PUT_CHANGE)
+	start[0] = (char)record->type;
+	start[1] = (char)(at - start - 2);
+	out->len += at - start;
 	*last = *event;
 }
 

@@ -20,6 +20,8 @@ struct record_context {
  */
 void codec_record(struct codec *codec, struct record_context *context, struct record *record);
 
+void record_put_event(struct buf *out, struct event *last, const struct record *record);
+
 void codec_event(struct codec *codec, struct event *last, struct event *event);
 
 #endif

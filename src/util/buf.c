@@ -9,15 +9,6 @@
 
 #include "util/number.h"
 
-char *buf_reserve(struct buf *buf, size_t more)
-{
-	if (!buf->data || more > buf->room - buf->len) {
-		buf->room = MAX(buf->len + more, buf->room * 2 + 64);
-		buf->data = xrealloc(buf->data, buf->room, 1);
-	}
-	return buf->data + buf->len;
-}
-
 void buf_add(struct buf *buf, const void *bytes, size_t len)
 {
 	if (!len)

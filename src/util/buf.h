@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "util/alloc.h"
+#include "util/number.h"
 
 struct buf {
 	char *data;
@@ -13,7 +14,15 @@ struct buf {
 };
 
 /* Room for more bytes after len, which the caller advances. */
-char *buf_reserve(struct buf *buf, size_t more) NEVER_NULL;
+static inline NEVER_NULL char *buf_reserve(struct buf *buf, size_t more)
+{
+	if (!buf->data || more > buf->room - buf->len) {
+		buf->room = MAX(buf->len + more, buf->room * 2 + 64);
+		buf->data = xrealloc(buf->data, buf->room, 1);
+	}
+	return buf->data + buf->len;
+}
+
 void buf_add(struct buf *buf, const void *bytes, size_t len);
 void buf_puts(struct buf *buf, const char *text);
 void buf_printf(struct buf *buf, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "util/alloc.h"
+#include "util/number.h"
 
 #define MIN_SLOTS 16
+#define SPARSE_SLOTS 32768
 #define GOLDEN UINT64_C(0x9e3779b97f4a7c15)
 
 static uint64_t mix(uint64_t word)
@@ -37,18 +39,34 @@ static uint64_t *slot_at(const struct table *table, size_t index)
 /* The size is mixed in, or copying a large table into a small one in slot order would cluster. */
 static size_t home_of(const struct table *table, uint64_t key)
 {
-	return mix(key * GOLDEN + table->slot_count) & (table->slot_count - 1);
+	return (unsigned __int128)mix(key * GOLDEN + table->slot_count) * table->slot_count >> 64;
+}
+
+static size_t after(const struct table *table, size_t index)
+{
+	return index + 1 == table->slot_count ? 0 : index + 1;
 }
 
 /* The slot that holds key, or the empty one where it belongs. */
-static uint64_t *probe(const struct table *table, uint64_t key)
+static inline uint64_t *probe(const struct table *table, uint64_t key)
 {
-	for (size_t i = home_of(table, key);; i = (i + 1) & (table->slot_count - 1)) {
+	for (size_t i = home_of(table, key);; i = after(table, i)) {
 		uint64_t *slot = slot_at(table, i);
 
 		if (*slot == key || !*slot)
 			return slot;
 	}
+}
+
+/* A small table is kept sparse, for speed. A large one is always over half full as it grows. */
+static bool is_full(const struct table *table)
+{
+	return table->count >= table->slot_count / 4 * (table->slot_count < SPARSE_SLOTS ? 1 : 3);
+}
+
+static size_t next_size(size_t slot_count)
+{
+	return slot_count < SPARSE_SLOTS ? MAX(slot_count * 2, MIN_SLOTS) : slot_count / 5 * 7;
 }
 
 static void rebuild(struct table *table, size_t slot_count)
@@ -76,12 +94,13 @@ void *table_add(struct table *table, uint64_t key, bool *added)
 {
 	uint64_t *slot;
 
-	if (table->count >= table->slot_count / 4 * 3)
-		rebuild(table, table->slot_count ? table->slot_count * 2 : MIN_SLOTS);
+	if (is_full(table))
+		rebuild(table, next_size(table->slot_count));
 	slot = probe(table, key);
 	if (added)
 		*added = !*slot;
 	if (!*slot) {
+		memset(slot, 0, table->item_bytes);
 		*slot = key;
 		table->count++;
 	}
@@ -91,19 +110,17 @@ void *table_add(struct table *table, uint64_t key, bool *added)
 /* Closes the gap by moving later items back, so that lookups need no tombstones. */
 void table_remove(struct table *table, void *item)
 {
-	size_t mask = table->slot_count - 1;
 	size_t gap = ((char *)item - table->slots) / table->item_bytes;
 
-	for (size_t i = (gap + 1) & mask; *slot_at(table, i); i = (i + 1) & mask) {
-		size_t home = home_of(table, *slot_at(table, i));
-
-		if (((i - home) & mask) >= ((i - gap) & mask)) {
+	for (size_t i = after(table, gap); *slot_at(table, i); i = after(table, i)) {
+		/* Unsigned, so that these are distances round the table. */
+		if (i - home_of(table, *slot_at(table, i)) >= i - gap) {
 			memcpy(slot_at(table, gap), slot_at(table, i), table->item_bytes);
 			gap = i;
 		}
 	}
-	memset(slot_at(table, gap), 0, table->item_bytes);
-	if (--table->count < table->slot_count / 16 && table->slot_count > 4096)
+	*slot_at(table, gap) = 0;
+	if (--table->count < table->slot_count / 32 && table->slot_count > 4096)
 		rebuild(table, table->slot_count / 4);
 }
 

@@ -30,4 +30,12 @@ void table_clear(struct table *table);
 
 uint64_t hash_bytes(const void *bytes, size_t len);
 
+static inline uint64_t hash_pair(uint64_t first, uint64_t second)
+{
+	unsigned __int128 product = (unsigned __int128)(first ^ UINT64_C(0x243f6a8885a308d3)) *
+				    (second ^ UINT64_C(0x9e3779b97f4a7c15));
+
+	return ((uint64_t)product ^ (uint64_t)(product >> 64)) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
 #endif
