@@ -124,11 +124,50 @@ TEST(a_record_of_an_unknown_type_is_passed_over)
 	assert_memory_equal(record.string.bytes, "hi", 2);
 }
 
+static uint64_t of_any_width(uint64_t *seed)
+{
+	return (random_below(seed, UINT32_MAX) << 32 | random_below(seed, UINT32_MAX)) >>
+	       random_below(seed, 64);
+}
+
+TEST(the_fast_writer_of_events_writes_what_the_plain_one_does)
+{
+	static struct record_context plain_context;
+	struct buf plain = { 0 }, fast = { 0 };
+	struct event last = { 0 };
+	uint64_t seed = 1;
+
+	for (int i = 0; i < 20000; i++) {
+		struct record record = { RECORD_FIRST_EVENT + i % 50, .event = last };
+		struct codec reader;
+		uint64_t word = of_any_width(&seed);
+
+		/* A few bytes anywhere, or once in a while all of them. */
+		memcpy((char *)&record.event + random_below(&seed, sizeof(last) - 7), &word, 8);
+		if (i % 100 == 0)
+			memset(&record.event, 0xf0 + i / 100 % 16, sizeof(last));
+		plain.len = fast.len = 0;
+		record_put_event(&fast, &last, &record);
+		codec_record(&(struct codec){ .out = &plain }, &plain_context, &record);
+		assert_int_equal(fast.len, plain.len);
+		assert_memory_equal(fast.data, plain.data, plain.len);
+
+		plain.len = 0;
+		codec_unsigned(&(struct codec){ .out = &plain }, word);
+		reader = codec_reader(plain.data, plain.len);
+		assert_int_equal(codec_unsigned(&reader, 0), word);
+		assert_ptr_equal(reader.at, reader.end);
+	}
+	buf_free(&plain);
+	buf_free(&fast);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(numbers_are_leb128_and_zigzag),
 		cmocka_unit_test(the_extremes_survive),
+		cmocka_unit_test(the_fast_writer_of_events_writes_what_the_plain_one_does),
 		cmocka_unit_test(a_cut_number_an_endless_one_and_a_false_count_fail),
 		cmocka_unit_test(a_groups_unknown_fields_are_skipped_and_its_missing_ones_are_zero),
 		cmocka_unit_test(a_long_group_gets_a_longer_length),
