@@ -11,6 +11,8 @@
 #include "cli/cli.h"
 #include "store/chunk.h"
 
+static const char in_use[] = "a running job is recording to it";
+
 static bool is_regular(int fd)
 {
 	struct stat file;
@@ -29,7 +31,7 @@ static const char *objection_to_replacing(int fd, const char *path)
 	if (!is_regular(fd))
 		return isatty(fd) ? "it is a terminal" : NULL;
 	if (flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-		return "a running job is recording to it";
+		return in_use;
 	reading = open(path, O_RDONLY | O_CLOEXEC);
 	if (reading >= 0) {
 		got = read(reading, preamble, sizeof(preamble));
@@ -53,6 +55,7 @@ int output_file_open(const char *path)
 		return fd;
 	if (fd >= 0)
 		close(fd);
-	return complain(-1, "cannot record to %s: %s. Choose another file with -o.", path,
-			objection);
+	return complain(-1, "cannot record to %s: %s. Choose another file with -o.%s", path,
+			objection,
+			objection == in_use ? " On several machines, put {node} in its name." : "");
 }

@@ -233,6 +233,17 @@ static bool read_chunk(struct seeker *seeker)
 	return true;
 }
 
+/* False if the rest of the chunk makes no sense. */
+static bool read_record(struct seeker *seeker)
+{
+	codec_record(&seeker->codec, &seeker->context, &seeker->record);
+	if (!seeker->codec.failed)
+		return true;
+	seeker->exact_until -= !seeker->is_approximate;
+	seeker->is_approximate = true;
+	return false;
+}
+
 /* Applies a few records. False once the aim is reached. */
 static bool advance(struct seeker *seeker)
 {
@@ -246,13 +257,8 @@ static bool advance(struct seeker *seeker)
 		if (seeker->is_there && seeker->applied_ns == seeker->aim_ns &&
 		    seeker->is_there(seeker->model, seeker->context_of_aim))
 			return false;
-		if (!seeker->holds_record)
-			codec_record(codec, &seeker->context, record);
-		if (codec->failed) {
-			seeker->exact_until -= !seeker->is_approximate;
-			seeker->is_approximate = true;
+		if (!seeker->holds_record && !read_record(seeker))
 			break;
-		}
 		seeker->holds_record = record->type >= RECORD_FIRST_EVENT &&
 				       record->event.time_ns > seeker->aim_ns;
 		if (seeker->holds_record)
@@ -299,6 +305,67 @@ enum seek_status seeker_seek(struct seeker *seeker, uint64_t time_ns)
 const struct model *seeker_model(const struct seeker *seeker)
 {
 	return seeker->model;
+}
+
+const struct record *seeker_peek(struct seeker *seeker)
+{
+	if (!seeker->model)
+		return NULL;
+	seeker->model->time_ns = seeker->applied_ns;
+	seeker->aim_ns = SEEK_LATEST;
+	seeker->is_planned = false;
+	while (!seeker->holds_record) {
+		const struct run *run;
+
+		if (seeker->codec.failed)
+			return NULL;
+		if (seeker->codec.at < seeker->codec.end) {
+			seeker->holds_record = read_record(seeker);
+			continue;
+		}
+		run = catalog_events_from(seeker->catalog, seeker->next.sequence);
+		if (!run || run->first.sequence > seeker->next.sequence ||
+		    footprint_bytes(seeker->model) > limit_bytes(seeker))
+			return NULL;
+		read_chunk(seeker);
+	}
+	return &seeker->record;
+}
+
+void seeker_apply(struct seeker *seeker)
+{
+	model_apply(seeker->model, &seeker->record);
+	seeker->applied_ns = seeker->model->time_ns;
+	seeker->holds_record = false;
+}
+
+static const struct run *keyframe_after(const struct catalog *catalog, uint64_t sequence)
+{
+	vec_each(run, &catalog->runs)
+		if (run->first.sequence > sequence && catalog_is_keyframe(catalog, run))
+			return run;
+	return NULL;
+}
+
+bool seeker_resume(struct seeker *seeker, uint64_t until_ns)
+{
+	uint64_t exact_until = seeker->exact_until;
+	const struct run *run;
+
+	if (seeker->catalog->is_rolling) /* a live one may have overtaken its reader */
+		seeker_refresh(seeker);
+	while (!seeker->is_too_large && (run = keyframe_after(seeker->catalog, exact_until))) {
+		if (run->first.time_ns > until_ns)
+			return false;
+		load_keyframe(seeker, run);
+		if (seeker->model)
+			return true;
+	}
+	if (!seeker->model || footprint_bytes(seeker->model) > limit_bytes(seeker))
+		return false;
+	seeker->codec = (struct codec){ 0 };
+	seeker->aim_ns = until_ns;
+	return read_chunk(seeker);
 }
 
 struct model *seeker_copy_model(struct seeker *seeker)

@@ -60,7 +60,20 @@ enum seek_status seeker_seek(struct seeker *seeker, uint64_t time_ns);
  */
 const struct model *seeker_model(const struct seeker *seeker);
 
-/* The same as a model of the caller's, at about the cost of a keyframe. May be NULL. */
+/*
+ * Going on from a seek one record at a time. This gives the next, which the model has not had, or
+ * NULL where events are missing or the recording ends.
+ */
+const struct record *seeker_peek(struct seeker *seeker);
+void seeker_apply(struct seeker *seeker); /* what seeker_peek() gave */
+
+/*
+ * After that NULL: goes over the gap, to a new model or with an approximate one. False if nothing
+ * follows up to that instant.
+ */
+bool seeker_resume(struct seeker *seeker, uint64_t until_ns);
+
+/* The model as one of the caller's, at about the cost of a keyframe. May be NULL. */
 struct model *seeker_copy_model(struct seeker *seeker);
 
 /* The same at no cost, but the next seek starts afresh. */
