@@ -9,6 +9,7 @@ CLI_FILES = \
 	src/cli/command_demo.c \
 	src/cli/command_diff.c \
 	src/cli/command_doctor.c \
+	src/cli/command_export.c \
 	src/cli/command_ls.c \
 	src/cli/command_report.c \
 	src/cli/command_run.c \

@@ -21,6 +21,8 @@ static const struct command {
 	  command_report },
 	{ "diff", "SOURCE[@WHEN] ...", "compare two instants, steps or runs", command_diff },
 	{ "check", "CONDITION... SOURCE", "for CI: exit 1 when a condition fails", command_check },
+	{ "export", "-o OUT SOURCE...", "write it for another tool, or as a web page",
+	  command_export },
 	{ "ctl", "JOB ORDER", "pause, resume, snapshot [NAME] or save FILE", command_ctl },
 	{ "doctor", "[OPTIONS] [JOB]", "say what can be seen, what not, and the fix",
 	  command_doctor },
@@ -51,6 +53,12 @@ int print_help(void)
 		 "  --max-peak SIZE     on each device, as 60G or 80%; host=8G for one\n"
 		 "  --no-leaks          no site's low-water mark keeps rising\n"
 		 "  --no-oom            no OOM, unless a retry cured it\n"
+		 "\nOptions for export, with --at, --process and -q as above:\n"
+		 "  -o, --output OUT    a new file, a directory, or - for stdout\n"
+		 "  -f, --format FORMAT torch, perfetto, folded, html, memscope-db or\n"
+		 "                      memscope-csv. By default it follows from OUT's ending\n"
+		 "  --from WHEN         leave out the events before that\n"
+		 "  --device DEVICE     only that device\n"
 		 "\nOptions for doctor. With no JOB, it opens a device for a test of 6 MiB.\n"
 		 "  --json              for programs\n"
 		 "  --device DEVICE     test on that one, and not on the emptiest\n"

@@ -1,13 +1,9 @@
 #include "store/save.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <libgen.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "store/draft.h"
 #include "store/extent.h"
 #include "store/keyframe.h"
 
@@ -82,58 +78,14 @@ static int fill(int fd, struct model *now)
 		err = append_state(now, catalog, fd);
 	catalog_close(catalog);
 	buf_free(&preamble);
-	return !err && fsync(fd) < 0 ? -errno : err;
-}
-
-/* Takes over fd, a file that has no name until it is whole. */
-static int save_nameless(int fd, struct model *now, const char *path)
-{
-	char *own_path = xasprintf("/proc/self/fd/%d", fd);
-	int err = fill(fd, now);
-
-	if (!err && linkat(AT_FDCWD, own_path, AT_FDCWD, path, AT_SYMLINK_FOLLOW) < 0)
-		err = -errno;
-	free(own_path);
-	close(fd);
-	return err;
-}
-
-/* For file systems without nameless files, such as NFS. Signals wait until the draft is gone. */
-static int save_by_draft(const char *directory, struct model *now, const char *path)
-{
-	char *draft = xasprintf("%s/.memtop-XXXXXX", directory);
-	sigset_t all, before;
-	int fd, err;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &before);
-	fd = mkostemp(draft, O_CLOEXEC);
-	err = fd < 0 ? -errno : fill(fd, now);
-	if (!err && link(draft, path) < 0 &&
-	    (errno == EEXIST || renameat2(AT_FDCWD, draft, AT_FDCWD, path, RENAME_NOREPLACE) < 0))
-		err = -errno;
-	if (fd >= 0) {
-		close(fd);
-		unlink(draft);
-	}
-	pthread_sigmask(SIG_SETMASK, &before, NULL);
-	free(draft);
 	return err;
 }
 
 char *save_recording(struct model *now, const char *path)
 {
-	char *copy = xstrdup(path);
-	const char *directory = dirname(copy);
-	struct stat file;
-	int err = -EEXIST;
+	int fd = draft_open(path);
+	int err = fd < 0 ? fd : draft_close(fd, path, fill(fd, now));
 
-	if (lstat(path, &file) < 0) {
-		int fd = open(directory, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
-
-		err = fd >= 0 ? save_nameless(fd, now, path) : save_by_draft(directory, now, path);
-	}
-	free(copy);
 	if (err == -EEXIST)
 		return xasprintf("%s exists, and is left as it is. Choose another name.", path);
 	return err ? xasprintf("cannot save to %s: %s. Choose another place.", path, strerror(-err))
