@@ -20,6 +20,7 @@
 #include "tui/landmarks.h"
 #include "tui/list.h"
 #include "tui/log.h"
+#include "tui/whereabouts.h"
 
 struct ui;
 struct page;
@@ -169,6 +170,7 @@ struct ui {
 	const char *shortfall; /* or NULL */
 	uint64_t now_ns;       /* on the monotonic clock */
 	struct wishes wishes;
+	struct whereabouts whereabouts;
 	bool has_moved; /* the moment and the ledgers must be taken again */
 	bool is_stale;	/* the rows need an update */
 
