@@ -34,7 +34,9 @@ enum memtop_call {
 	MEMTOP_CALL_POOL_RESERVE = 13,
 	MEMTOP_CALL_POOL_RELEASE = 14,
 	MEMTOP_CALL_IS_WATCHING = 15,
-	MEMTOP_CALL_STEP_END = 16
+	MEMTOP_CALL_STEP_END = 16,
+	MEMTOP_CALL_OVERLOOK =
+		17 /* while `what` is 1, a look at a tensor's address is no use of it */
 };
 
 typedef uint64_t memtop_entry_fn(int call, const char *text, uint64_t what, uint64_t size);

@@ -17,7 +17,7 @@ SIM_LIBS = \
 SIM_PROGRAM_FLAGS = -Wl,--disable-new-dtags,-rpath,'$$ORIGIN/../lib/memtop/sim/lib64'
 
 simlibdir = $(pkglibdir)/sim/lib64
-simlib_PROGRAMS = $(SIM_LIBS) lib/memtop/sim/lib64/libdcmi.so
+simlib_PROGRAMS = $(SIM_LIBS) lib/memtop/sim/lib64/libdcmi.so lib/memtop/sim/lib64/libmspti.so
 
 lib_memtop_sim_lib64_libascend_hal_so_SOURCES = \
 	$(SIM_COMMON) sim/driver/addresses.c sim/driver/addresses.h sim/driver/alloc.c \
@@ -57,13 +57,21 @@ lib_memtop_sim_lib64_libdcmi_so_LDADD = lib/memtop/sim/lib64/libascend_hal.so
 
 include sim/runtime.mk
 
-lib_memtop_sim_lib64_libatb_so_SOURCES = sim/atb/operation.c sim/mstx/client.c
+lib_memtop_sim_lib64_libatb_so_SOURCES = \
+	sim/atb/execute.c sim/atb/operation.c sim/common/basics.c sim/mstx/client.c
 lib_memtop_sim_lib64_libatb_so_CPPFLAGS = $(SIM_CPPFLAGS) -DMSTX_EMBEDDED
 lib_memtop_sim_lib64_libatb_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_libatb_so_LDFLAGS = $(SIM_LINK_FLAGS)
-lib_memtop_sim_lib64_libatb_so_LDADD = lib/memtop/sim/lib64/libascendcl.so -ldl
+lib_memtop_sim_lib64_libatb_so_LDADD = \
+	lib/memtop/sim/lib64/libascendcl.so lib/memtop/sim/lib64/libruntime.so -ldl
 
-lib_memtop_sim_lib64_libsimnpu_so_SOURCES = sim/front/calls.c sim/front/json.c
+lib_memtop_sim_lib64_libmspti_so_SOURCES = sim/mspti/activity.c
+lib_memtop_sim_lib64_libmspti_so_CPPFLAGS = $(SIM_CPPFLAGS)
+lib_memtop_sim_lib64_libmspti_so_CFLAGS = $(SIM_CFLAGS)
+lib_memtop_sim_lib64_libmspti_so_LDFLAGS = $(SIM_LINK_FLAGS)
+lib_memtop_sim_lib64_libmspti_so_LDADD = lib/memtop/sim/lib64/libruntime.so
+
+lib_memtop_sim_lib64_libsimnpu_so_SOURCES = sim/front/calls.c sim/front/json.c sim/front/launch.c
 lib_memtop_sim_lib64_libsimnpu_so_CPPFLAGS = $(SIM_CPPFLAGS)
 lib_memtop_sim_lib64_libsimnpu_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_libsimnpu_so_LDFLAGS = $(SIM_LINK_FLAGS)
@@ -76,14 +84,19 @@ simincludedir = $(pkglibdir)/sim/include
 siminclude_HEADERS = \
 	sim/include/acl.h sim/include/atb.h sim/include/caching.h sim/include/control.h \
 	sim/include/hal.h sim/include/hccl.h sim/include/mstx.h sim/include/rt.h \
-	sim/include/dcmi.h sim/include/simnpu.h
+	sim/include/dcmi.h sim/include/launch.h sim/include/simnpu.h
+
+# It says which release of ATB this is.
+simrootdir = $(pkglibdir)/sim
+dist_simroot_DATA = sim/atb/version.info
 
 simpythondir = $(pkglibdir)/sim/site-packages/simnpu
 dist_simpython_DATA = \
 	sim/python/simnpu/__init__.py sim/python/simnpu/_native.py sim/python/simnpu/_tensor.py \
 	sim/python/simnpu/acl.py sim/python/simnpu/atb.py sim/python/simnpu/control.py \
 	sim/python/simnpu/hal.py sim/python/simnpu/hccl.py sim/python/simnpu/mstx.py \
-	sim/python/simnpu/pools.py sim/python/simnpu/py.typed sim/python/simnpu/vllm.py
+	sim/python/simnpu/kernels.py sim/python/simnpu/pools.py \
+	sim/python/simnpu/py.typed sim/python/simnpu/vllm.py
 
 examplesdir = $(pkglibdir)/examples
 dist_examples_DATA = \
@@ -93,7 +106,8 @@ dist_examples_DATA = \
 	examples/shared_card.py examples/sleep_wake.py examples/weight_sync.py
 
 SIM_COPIES = $(dist_simpython_DATA:sim/python/%=lib/memtop/sim/site-packages/%) \
-	$(siminclude_HEADERS:%=lib/memtop/%) $(dist_examples_DATA:%=lib/memtop/%)
+	$(siminclude_HEADERS:%=lib/memtop/%) $(dist_examples_DATA:%=lib/memtop/%) \
+	lib/memtop/sim/version.info
 SIM_COPY = $(AM_V_GEN)$(MKDIR_P) $(@D) && $(INSTALL_DATA) $< $@
 noinst_DATA += $(SIM_COPIES)
 CLEANFILES += $(SIM_COPIES) lib/memtop/sim/site-packages/simnpu/__pycache__/*.pyc
@@ -101,6 +115,8 @@ CLEANFILES += $(SIM_COPIES) lib/memtop/sim/site-packages/simnpu/__pycache__/*.py
 lib/memtop/sim/site-packages/%: $(top_srcdir)/sim/python/%
 	$(SIM_COPY)
 lib/memtop/sim/include/%: $(top_srcdir)/sim/include/%
+	$(SIM_COPY)
+lib/memtop/sim/version.info: $(top_srcdir)/sim/atb/version.info
 	$(SIM_COPY)
 lib/memtop/examples/%: $(top_srcdir)/examples/%
 	$(SIM_COPY)

@@ -2,7 +2,7 @@
 
 lib_memtop_sim_lib64_libruntime_so_SOURCES = \
 	sim/common/basics.c sim/runtime/context.c sim/runtime/context.h sim/runtime/host.c \
-	sim/runtime/memory.c
+	sim/runtime/launch.c sim/runtime/memory.c
 lib_memtop_sim_lib64_libruntime_so_CPPFLAGS = $(SIM_CPPFLAGS)
 lib_memtop_sim_lib64_libruntime_so_CFLAGS = $(SIM_CFLAGS)
 lib_memtop_sim_lib64_libruntime_so_LDFLAGS = $(SIM_LINK_FLAGS)

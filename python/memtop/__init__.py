@@ -33,6 +33,7 @@ __all__ = [
 _STEP, _SPAN_BEGIN, _SPAN_END, _MARK, _SNAPSHOT, _PAUSE, _RESUME = range(1, 8)
 _LABEL_BEGIN, _LABEL_END, _LABEL_BLOCK = range(8, 11)
 _POOL_ALLOC, _POOL_FREE, _POOL_RESERVE, _POOL_RELEASE, _IS_WATCHING, _STEP_END = range(11, 17)
+_OVERLOOK = 17
 
 _GENERATOR, _COROUTINE, _ASYNC_GENERATOR = 0x20, 0x80, 0x200  # flags of a code object
 
@@ -232,9 +233,12 @@ def _addresses(what: Any) -> list[int] | None:
     """None for what is no kind of memory. In a list or a dict, that is passed over."""
     if hasattr(what, "untyped_storage"):  # a view starts in the middle of its block
         try:
+            _call(_OVERLOOK, None, 1)  # or --ops would take this for a use
             return [what.untyped_storage().data_ptr()]
         except (RuntimeError, ValueError):  # sparse, fake or lazy: no block of its own
             return []
+        finally:
+            _call(_OVERLOOK, None, 0)
     if hasattr(what, "parameters") and hasattr(what, "buffers"):
         what = [*what.parameters(), *what.buffers()]
     if isinstance(what, dict):

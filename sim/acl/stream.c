@@ -5,15 +5,12 @@
 
 #include "../common/basics.h"
 #include "../include/acl.h"
+#include "../include/launch.h"
 
 enum {
 	STREAM_COMPLETE = 0,
 	EVENT_COMPLETE = 1,
 	EVENT_WAIT_COMPLETE = 0,
-};
-
-struct acl_stream {
-	int32_t id;
 };
 
 struct acl_event {

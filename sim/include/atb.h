@@ -10,8 +10,26 @@
 
 #define ATB_NO_DEVICE (-1) /* a thread without a context */
 #define ATB_MAX_REGIONS 64 /* in one kernel */
+#define ATB_MAX_DIMS 8
 
+struct acl_stream;
 struct atb_operation;
+
+struct atb_tensor {
+	void *data;
+	uint64_t bytes;
+	int32_t dtype; /* an aclDataType */
+	uint32_t dims;
+	int64_t shape[ATB_MAX_DIMS];
+};
+
+/* An operation, whose parts are kernels or the operations of its graph. A kernel has no parts. */
+struct atb_node {
+	const char *name;
+	const struct atb_tensor *inputs, *outputs;
+	const struct atb_node *parts;
+	size_t input_count, output_count, part_count;
+};
 
 /* Scratch space or an intermediate tensor. The size is reported rounded up to 512 bytes. */
 struct atb_region {
@@ -41,6 +59,13 @@ void atb_operation_end(struct atb_operation *operation);
 int atb_kernel_begin(struct atb_operation *operation, const struct atb_region *regions,
 		     size_t count);
 void atb_kernel_end(struct atb_operation *operation);
+
+/*
+ * Runs an operation through the C++ methods that ATB's does, and launches its kernels. It registers
+ * no heap. With in_two_calls the first call only prepares. Returns one of ATB's own error numbers.
+ */
+int atb_execute(const struct atb_node *operation, void *workspace, uint64_t size,
+		struct acl_stream *stream, int in_two_calls);
 
 /* device is a user id or ATB_NO_DEVICE. */
 int atb_counters(int device, struct atb_counters *out);

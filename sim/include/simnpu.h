@@ -9,6 +9,7 @@
 #include "dcmi.h"
 #include "hal.h"
 #include "hccl.h"
+#include "launch.h"
 #include "mstx.h"
 #include "rt.h"
 

@@ -2,6 +2,7 @@
 #include <memtop.h>
 
 #include "hook/driver.h"
+#include "hook/ops/escapes.h"
 #include "hook/ops/ops.h"
 #include "hook/phase.h"
 
@@ -82,6 +83,9 @@ uint64_t memtop_entry(int call, const char *text, uint64_t what, uint64_t size)
 		break;
 	case MEMTOP_CALL_POOL_RELEASE:
 		report_block(WIRE_CUSTOM_RELEASE, NULL, what, 0);
+		break;
+	case MEMTOP_CALL_OVERLOOK:
+		escapes_overlook(what);
 		break;
 	default:
 		break;

@@ -1,6 +1,7 @@
 # Operators, accesses and kernels, from the job to the records.
 
-EXTRA_DIST += $(patsubst $(top_srcdir)/%,%,$(wildcard $(top_srcdir)/tests/ops/*.py))
+EXTRA_DIST += $(patsubst $(top_srcdir)/%,%,$(wildcard $(top_srcdir)/tests/ops/*.py \
+	$(top_srcdir)/tests/ops/*.cc))
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/ops/records

@@ -1,4 +1,5 @@
-/* What the operator library must do beyond returning 0: keep shapes, and ask for workspaces. */
+/* What the operator library must do beyond returning 0: keep shapes, ask for workspaces, launch. */
+#include <dlfcn.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -75,3 +76,15 @@ int aclnnMmGetWorkspaceSize(const struct tensor *left, const struct tensor *righ
 
 __typeof__(aclnnMmGetWorkspaceSize) aclnnMatmulGetWorkspaceSize
 	__attribute__((alias("aclnnMmGetWorkspaceSize")));
+
+/* It launches a kernel too, by the runtime's call that the real one ends in. */
+int aclnnMm(void *workspace, uint64_t bytes, void *executor, void *stream)
+{
+	int (*launch)(const char *, const char *, uint32_t, void *) =
+		dlsym(dlopen("libsimnpu.so", RTLD_NOW), "simnpu_launch");
+
+	(void)workspace, (void)bytes, (void)executor;
+	return launch("rtsLaunchKernelWithHostArgs", "MatMulV2", 24, stream);
+}
+
+__typeof__(aclnnMm) aclnnMatmul __attribute__((alias("aclnnMm")));

@@ -10,7 +10,7 @@ The SIMNPU_* variables are read at first use, so a program may set them after th
 Only SIMNPU_DRIVER is read now.
 """
 
-from . import acl, atb, hal, hccl, mstx, pools, vllm
+from . import acl, atb, hal, hccl, kernels, mstx, pools, vllm
 from ._native import Error, OutOfMemoryError
 from ._tensor import Tensor, empty, empty_cache, pinned
 from .acl import current_device, device_count, mem_get_info, set_device
@@ -39,6 +39,7 @@ __all__ = [
     "hal",
     "hccl",
     "hide",
+    "kernels",
     "mem_get_info",
     "mstx",
     "pinned",

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Iterable, Iterator, Sequence, Tuple, final
+import ctypes
+from typing import Any, Iterable, Iterator, NamedTuple, Sequence, Tuple, final
 
 from . import acl
-from ._native import POINTER, U64, check, declare
+from ._native import INT, POINTER, U32, U64, check, declare
 from ._tensor import Tensor
 
 Region = Tuple[int, int]  # offset in the workspace, and size
@@ -15,6 +16,17 @@ _begin = declare("atb_operation_begin", POINTER, U64, result=POINTER)
 _end = declare("atb_operation_end", POINTER, result=None)
 _kernel_begin = declare("atb_kernel_begin", POINTER, POINTER, U64)
 _kernel_end = declare("atb_kernel_end", POINTER, result=None)
+_execute = declare("atb_execute", POINTER, POINTER, U64, POINTER, INT)
+
+# Each one's aclDataType and size.
+_DTYPES = {
+    "float32": (0, 4),
+    "float16": (1, 2),
+    "int8": (2, 1),
+    "int32": (3, 4),
+    "int64": (9, 8),
+    "bfloat16": (27, 2),
+}
 
 
 @final
@@ -62,3 +74,68 @@ def execute(workspace: Tensor, kernels: Iterable[Sequence[Region]]) -> None:
         for regions in kernels:
             with operation.kernel(regions):
                 pass
+
+
+class View(NamedTuple):
+    """A tensor as ATB knows it."""
+
+    address: int
+    shape: Sequence[int]
+    dtype: str = "float16"
+
+
+class Node(NamedTuple):
+    """An operation, whose parts are Nodes: its kernels, which have none, or other operations."""
+
+    name: str
+    inputs: Sequence[View] = ()
+    outputs: Sequence[View] = ()
+    parts: Sequence[Any] = ()
+
+
+class _View(ctypes.Structure):
+    _fields_ = (
+        ("data", POINTER),
+        ("bytes", U64),
+        ("dtype", INT),
+        ("dims", U32),
+        ("shape", ctypes.c_int64 * 8),
+    )
+
+
+class _Node(ctypes.Structure):
+    pass
+
+
+_Node._fields_ = (
+    ("name", ctypes.c_char_p),
+    ("inputs", ctypes.POINTER(_View)),
+    ("outputs", ctypes.POINTER(_View)),
+    ("parts", ctypes.POINTER(_Node)),
+    ("counts", U64 * 3),
+)
+
+
+def _views(views: Sequence[View]) -> Any:
+    array = (_View * len(views))()
+    for i, (address, shape, dtype) in enumerate(views):
+        number, nbytes = _DTYPES[dtype]
+        for size in shape:
+            nbytes *= size
+        array[i] = _View(address, nbytes, number, len(shape), tuple(shape))
+    return array
+
+
+def _node(node: Node) -> _Node:
+    parts = (_Node * len(node.parts))(*map(_node, node.parts))
+    counts = len(node.inputs), len(node.outputs), len(node.parts)
+    return _Node(node.name.encode(), _views(node.inputs), _views(node.outputs), parts, counts)
+
+
+def run(
+    operation: Node, workspace: Tensor | None = None, stream: int = 0, in_two_calls: bool = False
+) -> None:
+    """Runs it on the thread's device through ATB's C++ methods, which `--ops` sees."""
+    place = (workspace.address, workspace.nbytes) if workspace else (None, 0)
+    status = _execute(ctypes.byref(_node(operation)), *place, stream, in_two_calls)
+    check(status, "Operation::Execute", out_of_memory=())

@@ -26,6 +26,7 @@ struct access {
  */
 static HOOK_THREAD_LOCAL struct {
 	const struct torch_call *open[MAX_NESTING];
+	uint32_t levels[MAX_NESTING];
 	uint8_t depth;
 	bool is_inside_aten;
 	uint8_t remembered;
@@ -161,10 +162,10 @@ static void start_operator(const struct torch_call *call)
 	if (!is_inner) {
 		if (has_inputs && !schema->is_custom && starts_hollow(inputs, schema->roles))
 			return;
-		self.open[self.depth++] = call;
+		self.open[self.depth] = call;
 		self.is_inside_aten = !schema->is_custom;
 		self.remembered = 0;
-		ops_begin(OP_ATEN, libtorch_name(call), 0, 0);
+		self.levels[self.depth++] = ops_begin(OP_ATEN, libtorch_name(call), 0, 0);
 	}
 	if (has_inputs)
 		tell_values(inputs, schema->roles, is_inner ? INNER_START : OWN_START);
@@ -193,8 +194,7 @@ static void end_operator(const struct torch_call *call)
 		return;
 	if (!has_outputs)
 		ops_failed();
-	ops_end();
-	self.depth--;
+	ops_end(self.levels[--self.depth]);
 	self.is_inside_aten = false;
 	self.remembered = 0;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "hook/capture/memory.h"
+#include "hook/ops/cxx.h"
 #include "hook/ops/libtorch_tensor.h"
 
 #define TAG_NONE 0
@@ -93,31 +94,22 @@ static const struct torch_tensor *specimen;
 static struct torch_observer observers[2]; /* by scope */
 static uint64_t handles[2];
 
-/* The caller passes where the result is to go: on x86-64 as an argument, on aarch64 in x8. */
-#if defined(__aarch64__)
-#define START_CALLBACK(name, scope)                                                          \
-	__attribute__((used, visibility("hidden"))) void name##_body(                        \
-		const struct torch_call *call);                                              \
-	void name##_body(const struct torch_call *call)                                      \
-	{                                                                                    \
-		observers[scope].start(call);                                                \
-	}                                                                                    \
-	__attribute__((visibility("hidden"))) void name(void);                               \
-	__asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.hidden " #name "\n" #name \
-		":\nhint 34\nstr xzr, [x8]\nb " #name "_body\n.popsection")
-#else
-#define START_CALLBACK(name, scope)                                      \
-	static void **name(void **result, const struct torch_call *call) \
-	{                                                                \
-		observers[scope].start(call);                            \
-		*result = NULL;                                          \
-		return result;                                           \
-	}                                                                \
-	struct semicolon
-#endif
+/* Not static, as assembly may be all that calls them. */
+__attribute__((used)) void libtorch_start_operator(const struct torch_call *call);
+__attribute__((used)) void libtorch_start_node(const struct torch_call *call);
 
-START_CALLBACK(start_operator, SCOPE_OPERATOR);
-START_CALLBACK(start_node, SCOPE_NODE);
+void libtorch_start_operator(const struct torch_call *call)
+{
+	observers[SCOPE_OPERATOR].start(call);
+}
+
+void libtorch_start_node(const struct torch_call *call)
+{
+	observers[SCOPE_NODE].start(call);
+}
+
+CXX_CALLBACK(start_operator, libtorch_start_operator);
+CXX_CALLBACK(start_node, libtorch_start_node);
 
 static void end_operator(const struct torch_call *call, void *context)
 {

@@ -68,7 +68,8 @@ void ops_announce(void (*follow)(bool is_wanted))
 	ops_are_watched();
 }
 
-void ops_begin(enum op_kind kind, const char *name, uint64_t workspace, uint64_t workspace_bytes)
+uint32_t ops_begin(enum op_kind kind, const char *name, uint64_t workspace,
+		   uint64_t workspace_bytes)
 {
 	struct wire_event event = {
 		.type = WIRE_OP_BEGIN,
@@ -79,12 +80,15 @@ void ops_begin(enum op_kind kind, const char *name, uint64_t workspace, uint64_t
 	};
 
 	hook_report_text(&event, name, kind == OP_ATB_KERNEL ? 0 : REPORT_STACKS);
+	return depth;
 }
 
-void ops_end(void)
+void ops_end(uint32_t level)
 {
-	hook_report(&(struct wire_event){ .type = WIRE_OP_END, .aux = --depth },
-		    REPORT_IF_CONNECTED);
+	if (level > depth)
+		return;
+	depth = level - 1;
+	hook_report(&(struct wire_event){ .type = WIRE_OP_END, .aux = depth }, REPORT_IF_CONNECTED);
 }
 
 static char *put_number(char *at, uint64_t number)

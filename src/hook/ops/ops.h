@@ -13,9 +13,13 @@ void ops_reconsider(void);
 /* From now on accesses are seen. follow() is told whenever --steps starts or stops wanting them. */
 void ops_announce(void (*follow)(bool is_wanted));
 
-/* Operators nest. Each that began must end, on its thread, whether or not it is watched by then. */
-void ops_begin(enum op_kind kind, const char *name, uint64_t workspace, uint64_t workspace_bytes);
-void ops_end(void);
+/*
+ * Operators nest, thread by thread. Pass the level to ops_end(), whether or not they are still
+ * watched. That also ends any inside it that an exception has left open.
+ */
+uint32_t ops_begin(enum op_kind kind, const char *name, uint64_t workspace,
+		   uint64_t workspace_bytes);
+void ops_end(uint32_t level);
 
 struct tensor {
 	uint64_t addr, bytes; /* from its first element to its last */
