@@ -48,7 +48,7 @@ static void add_site(struct diff *diff, const struct match_side sides[DIFF_SIDES
 	if (!site->sides[DIFF_BEFORE].amount.bytes && !site->sides[DIFF_AFTER].amount.bytes)
 		return;
 	add_to_sum(&diff->pools, device, holder_pool(holder).text, site);
-	frame_put_operator(&name, defs, defs_frame(defs, holder->site.aten_op));
+	frame_put_operator(&name, defs, defs_frame(defs, site_operator(holder->site)));
 	if (name.len)
 		add_to_sum(&diff->operators, device, buf_text(&name), site);
 	buf_free(&name);

@@ -90,6 +90,16 @@ void shares_find(struct shares *shares, const struct model *model, const struct 
 	}
 }
 
+void shares_drop_files(struct shares *shares)
+{
+	size_t kept = 0;
+
+	vec_each(share, &shares->all)
+		if (share->key.kind != TALLY_MAPPED_FILE)
+			shares->all.items[kept++] = *share;
+	shares->all.count = kept;
+}
+
 /* By names rather than frames: a line is one site whichever instruction or entry mark it has. */
 uint64_t site_identity(struct site_cache *cache, const struct defs *defs,
 		       const struct tally_key *key)

@@ -56,6 +56,8 @@ struct shares {
 void shares_find(struct shares *shares, const struct model *model, const struct moment *moment,
 		 const struct moment *baseline, struct scope scope);
 
+void shares_drop_files(struct shares *shares);
+
 /* All that one site, or one stack, holds from one source on one device. */
 struct holder {
 	uint64_t identity;    /* the same at every moment */

@@ -27,6 +27,12 @@ struct site_cache {
 struct site site_of(struct site_cache *cache, const struct defs *defs, uint32_t stack);
 void site_cache_free(struct site_cache *cache);
 
+/* The frame that may be an operator. With no Python in the stack, the site itself is. */
+static inline uint32_t site_operator(struct site site)
+{
+	return site.aten_op ? site.aten_op : site.frame;
+}
+
 /* "infer.py:88 grow_cache" */
 void site_put_line(struct buf *out, const struct defs *defs, struct site site);
 

@@ -1,6 +1,7 @@
 /* `memtop diff`: what changed between two instants, steps or runs. */
 #include <unistd.h>
 
+#include "analysis/waste.h"
 #include "cli/cli.h"
 #include "cli/subject.h"
 #include "export/report_diff.h"
@@ -74,9 +75,48 @@ static int parse(struct diff_report *report, bool *as_json, struct operand opera
 	return status;
 }
 
+/* A step that was asked for is whole in the model of its end, however long ago that was. */
+static const struct sequence *find_sequence(struct step_side *side, const struct operand *operand,
+					    const struct sequence *other)
+{
+	const struct subject *subject = &operand->subject;
+	int32_t rank = other ? other->rank : ANY_RANK;
+	uint32_t step;
+
+	side->model = subject->when.kind == WHEN_STEP ? subject->then : subject->model;
+	if (subject->when.kind == WHEN_STEP)
+		return sequence_of_step(side->model, subject->when.number, rank, 0);
+	if (other && !operand->has_when && sequence_of_step(side->model, other->step, rank, 0))
+		step = other->step;
+	else if (!step_near(side->model, subject->moment.time_ns, &step))
+		return NULL;
+	return sequence_of_step(side->model, step, rank, 0);
+}
+
+/* Returns NULL, or the reason why they cannot be compared. */
+static const char *compare_steps(struct step_diff *diff, const struct operand operands[DIFF_SIDES])
+{
+	struct step_side *before = &diff->sides[DIFF_BEFORE], *after = &diff->sides[DIFF_AFTER];
+
+	after->sequence = find_sequence(after, &operands[DIFF_AFTER], NULL);
+	before->sequence = find_sequence(before, &operands[DIFF_BEFORE], after->sequence);
+	if (!model_has_ops(before->model) || !model_has_ops(after->model))
+		return "one of the runs was without --ops";
+	if (!before->sequence || !after->sequence)
+		return after->sequence	  ? "none was watched in the first of the two"
+		       : before->sequence ? "none was watched in the second of the two"
+					  : "none was watched in either of the two";
+	if (before->model->job.started_unix_ns == after->model->job.started_unix_ns &&
+	    before->sequence->serial == after->sequence->serial)
+		return "both instants lie in one step. Name two, as in: run.memtop@step:2 @step:3";
+	step_diff_find(diff);
+	return NULL;
+}
+
 static int compare(struct diff_report *report, bool as_json, struct operand operands[DIFF_SIDES])
 {
 	struct diff_side sides[DIFF_SIDES];
+	struct step_diff steps = { 0 };
 	struct buf text = { 0 };
 
 	for (int side = 0; side < DIFF_SIDES; side++) {
@@ -92,7 +132,14 @@ static int compare(struct diff_report *report, bool as_json, struct operand oper
 					 subject->when, .shortfall = subject->shortfall };
 	}
 	diff_find(&report->diff, sides, (struct scope){ ANY_DEVICE });
+	if (model_has_ops(report->sides[DIFF_BEFORE].model) ||
+	    model_has_ops(report->sides[DIFF_AFTER].model)) {
+		report->why_no_steps = compare_steps(&steps, operands);
+		report->steps = report->why_no_steps ? NULL : &steps;
+	}
 	(as_json ? diff_put_json : diff_put_text)(&text, report);
+	report->steps = NULL;
+	step_diff_free(&steps);
 	diff_free(&report->diff);
 	return print_output(&text);
 }

@@ -50,7 +50,6 @@ static json_t *json_site(const struct diff_report *report, struct site_cache sit
 	uint32_t was = defs_frame(&report->sides[DIFF_BEFORE].then->defs, before->site.frame)->line;
 	bool is_file = holder->key.kind == TALLY_MAPPED_FILE;
 	json_t *object = json_holder_place(model, holder);
-	struct buf name = { 0 };
 
 	set_figures(object, before->amount.bytes, after->amount.bytes);
 	JSON_SET(object, "blocks_before", json_integer(before->amount.blocks));
@@ -60,12 +59,10 @@ static json_t *json_site(const struct diff_report *report, struct site_cache sit
 			 ? json_null()
 			 : json_string(side == DIFF_BEFORE ? "before" : "after"));
 	JSON_SET(object, "line_before", json_figure(was ? (int64_t)was : UNKNOWN));
-	frame_put_operator(&name, &model->defs, defs_frame(&model->defs, holder->site.aten_op));
-	JSON_SET(object, "operator", name.len ? json_text(buf_text(&name)) : json_null());
+	JSON_SET(object, "operator", json_stack_operator(model, &sites[side], &holder->key));
 	if (is_file)
 		JSON_SET(object, "path", json_name(model, holder->key.stack));
 	json_set_stack(object, model, &sites[side], is_file ? 0 : holder->key.stack);
-	buf_free(&name);
 	return object;
 }
 
@@ -84,6 +81,7 @@ void diff_put_json(struct buf *out, const struct diff_report *report)
 	JSON_SET(root, "pools", json_sums(&diff->pools, "pool", 0));
 	JSON_SET(root, "operators", json_sums(&diff->operators, "operator", report->top));
 	JSON_SET(root, "stacks", stacks);
+	JSON_SET(root, "sequence", json_diff_steps(report));
 	json_put(out, root, true);
 	for (int side = 0; side < DIFF_SIDES; side++)
 		site_cache_free(&sites[side]);

@@ -1,6 +1,6 @@
 #include "export/json_stacks.h"
 
-#include "analysis/frames.h"
+#include "analysis/op_lists.h"
 #include "model/heap.h"
 #include "model/names.h"
 #include "util/text.h"
@@ -52,19 +52,36 @@ static json_t *json_trace(const struct model *model, uint32_t trace, int64_t *cu
 	return array;
 }
 
+json_t *json_site_frame(const struct model *model, struct site_cache *sites, uint32_t stack)
+{
+	uint32_t frame = site_of(sites, &model->defs, stack).frame;
+
+	return frame ? json_frame(model, defs_frame(&model->defs, frame)) : json_null();
+}
+
+json_t *json_stack_operator(const struct model *model, struct site_cache *sites,
+			    const struct tally_key *key)
+{
+	struct buf name = { 0 };
+	json_t *string;
+
+	stack_put_operator(&name, sites, &model->defs, key);
+	string = name.len ? json_text(buf_text(&name)) : json_null();
+	buf_free(&name);
+	return string;
+}
+
 void json_set_stack(json_t *object, const struct model *model, struct site_cache *sites,
 		    uint32_t stack_id)
 {
 	const struct defs *defs = &model->defs;
 	struct stack stack = defs_stack(defs, stack_id);
 	uint32_t origin = stack_started_by(defs, stack_id);
-	struct site site = site_of(sites, defs, stack_id);
 	int64_t python_cut, native_cut, origin_cut;
 	json_t *python = json_trace(model, stack.python, &python_cut);
 	json_t *native = json_trace(model, stack.native, &native_cut);
 
-	JSON_SET(object, "site",
-		 site.frame ? json_frame(model, defs_frame(defs, site.frame)) : json_null());
+	JSON_SET(object, "site", json_site_frame(model, sites, stack_id));
 	JSON_SET(object, "truncated", json_boolean(python_cut != UNKNOWN || native_cut != UNKNOWN));
 	JSON_SET(object, "python_cut_at", json_figure(python_cut));
 	JSON_SET(object, "native_cut_at", json_figure(native_cut));
@@ -120,6 +137,7 @@ static json_t *json_sum(const struct model *model, struct site_cache *sites,
 		JSON_SET(object, "inside", json_string(source_info(sum->key.parent)->id));
 	JSON_SET(object, "folded", json_boolean(sum->key.stack == STACK_OTHER));
 	JSON_SET(object, "labels", json_labels(model, sum->key.stack));
+	JSON_SET(object, "operator", json_stack_operator(model, sites, &sum->key));
 	json_set_stack(object, model, sites, sum->key.stack);
 	return object;
 }

@@ -100,5 +100,6 @@ void diff_put_text(struct buf *out, const struct diff_report *report)
 	if (listed < diff->sites.count)
 		writer_line(&writer, "  %10s in %zu more, which --top 0 lists",
 			    format_change(rest).text, diff->sites.count - listed);
+	text_diff_steps(&writer, report);
 	writer_free(&writer);
 }

@@ -45,44 +45,44 @@ static void close_marks(struct model *model, struct life *life, uint64_t mark, u
 	close_mark(model, life, &life->rest_mark, mark == life->rest_mark ? kinds : 0);
 }
 
-struct stretch stretch_until(const struct watcher *watcher, const struct life *life,
-			     const struct touch *to)
+struct lull lull_until(const struct watcher *watcher, const struct life *life,
+		       const struct touch *to)
 {
-	return (struct stretch){ life->serial, life->size,
-				 watcher->calls - MIN(life->rest_calls, watcher->calls), life->rest,
-				 *to };
+	return (struct lull){ life->serial, life->size,
+			      watcher->calls - MIN(life->rest_calls, watcher->calls), life->rest,
+			      *to };
 }
 
-static uint64_t weight_of(const struct stretch *stretch)
+static uint64_t weight_of(const struct lull *lull)
 {
-	return ((uint64_t)stretch->size / WEIGHT_UNIT_BYTES + 1) * (stretch->calls + 1);
+	return ((uint64_t)lull->size / WEIGHT_UNIT_BYTES + 1) * (lull->calls + 1);
 }
 
-void waste_count_add(struct waste_count *count, const struct stretch *stretch)
+void waste_count_add(struct waste_count *count, const struct lull *lull)
 {
-	uint64_t weight = weight_of(stretch), worst = weight_of(&count->worst);
+	uint64_t weight = weight_of(lull), worst = weight_of(&count->worst);
 
 	if (!count->stretches || weight > worst ||
-	    (weight == worst && stretch->life < count->worst.life))
-		count->worst = *stretch;
+	    (weight == worst && lull->life < count->worst.life))
+		count->worst = *lull;
 	count->stretches++;
 	count->weight += weight;
-	count->largest = MAX(count->largest, stretch->size);
+	count->largest = MAX(count->largest, lull->size);
 }
 
-static bool is_long(const struct stretch *stretch)
+static bool is_long(const struct lull *lull)
 {
-	return stretch->calls >= IDLE_CALLS ||
-	       (stretch->calls && stretch->to.time_ns >= stretch->from.time_ns + IDLE_NS);
+	return lull->calls >= IDLE_CALLS ||
+	       (lull->calls && lull->to.time_ns >= lull->from.time_ns + IDLE_NS);
 }
 
 static void convict(struct model *model, struct life *life, enum waste_kind kind, uint64_t mark,
-		    const struct stretch *stretch)
+		    const struct lull *lull)
 {
 	struct waste_site *site = site_of_life(model, life);
 
 	if (site)
-		waste_count_add(&site->kinds[kind], stretch);
+		waste_count_add(&site->kinds[kind], lull);
 	life->verdicts |= 1u << kind;
 	close_marks(model, life, mark, 1u << kind);
 }
@@ -134,6 +134,7 @@ void verdict_rest(struct model *model, const struct watcher *watcher, struct lif
 		return;
 	life->state = state;
 	life->rest = *after;
+	life->rest.tensor = life->birth.tensor;
 	life->rest_calls = watcher->calls;
 	life->rest_allocated = watcher->allocated;
 	life->rest_freed = watcher->freed;
@@ -151,15 +152,15 @@ static uint64_t first_mark(const struct life *life)
 void verdict_take(struct model *model, const struct watcher *watcher, struct life *life,
 		  const struct touch *by)
 {
-	struct stretch stretch = stretch_until(watcher, life, by);
+	struct lull lull = lull_until(watcher, life, by);
 
 	if (!is_judged(model, watcher, life))
 		return;
 	/* Unless something was freed meanwhile, making it later would have gained nothing. */
 	if (is_at_rest(life) && life->state == LIFE_BLANK && watcher->freed != life->rest_freed)
-		convict(model, life, WASTE_EARLY, first_mark(life), &stretch);
-	else if (is_at_rest(life) && life->state != LIFE_BLANK && is_long(&stretch))
-		convict(model, life, WASTE_IDLE, life->rest_mark, &stretch);
+		convict(model, life, WASTE_EARLY, first_mark(life), &lull);
+	else if (is_at_rest(life) && life->state != LIFE_BLANK && is_long(&lull))
+		convict(model, life, WASTE_IDLE, life->rest_mark, &lull);
 	else
 		close_marks(model, life, 0, 0);
 	life->state = LIFE_USED;
@@ -173,7 +174,7 @@ struct guess verdict_guess(const struct watcher *watcher, const struct life *lif
 		[LIFE_COMPUTED] = KIND(IDLE) | KIND(UNUSED),
 		[LIFE_USED] = KIND(IDLE) | KIND(LATE),
 	};
-	struct stretch stretch = stretch_until(watcher, life, &(struct touch){ time_ns });
+	struct lull lull = lull_until(watcher, life, &(struct touch){ time_ns });
 	struct guess guess = { life->rest_mark ? life->rest_mark : life->birth_mark };
 
 	if (!is_at_rest(life) || verdict_doubt(watcher, life))
@@ -182,7 +183,7 @@ struct guess verdict_guess(const struct watcher *watcher, const struct life *lif
 		guess.kinds |= site->kinds[kind].stretches ? possible[life->state] & 1u << kind : 0;
 	if (guess.kinds == KIND(UNUSED))
 		guess.mark = first_mark(life);
-	if (!guess.kinds && is_long(&stretch)) {
+	if (!guess.kinds && is_long(&lull)) {
 		guess.kinds = KIND(IDLE);
 		guess.is_news = true;
 	}
@@ -193,14 +194,14 @@ void verdict_break_off(struct model *model, const struct watcher *watcher, struc
 		       bool may_be_news)
 {
 	struct waste_site *site = site_of_life(model, life);
-	struct stretch stretch = stretch_until(watcher, life, &(struct touch){ model->time_ns });
+	struct lull lull = lull_until(watcher, life, &(struct touch){ model->time_ns });
 	struct guess guess;
 
 	if (!is_judged(model, watcher, life) || !site)
 		return;
 	guess = verdict_guess(watcher, life, site, model->time_ns);
 	if (guess.is_news && may_be_news) {
-		waste_count_add(&site->lingering, &stretch);
+		waste_count_add(&site->lingering, &lull);
 		life->verdicts |= KIND(IDLE);
 	}
 	close_marks(model, life, guess.mark, guess.is_news && !may_be_news ? 0 : guess.kinds);
@@ -208,7 +209,7 @@ void verdict_break_off(struct model *model, const struct watcher *watcher, struc
 
 void verdict_end(struct model *model, const struct watcher *watcher, struct life *life)
 {
-	struct stretch stretch = stretch_until(watcher, life, &life->death);
+	struct lull lull = lull_until(watcher, life, &life->death);
 
 	if (!is_judged(model, watcher, life))
 		return;
@@ -219,10 +220,10 @@ void verdict_end(struct model *model, const struct watcher *watcher, struct life
 	if (MAX(life->birth_mark, life->rest_mark) <= watcher->failed_serial)
 		verdict_break_off(model, watcher, life, true);
 	else if (life->state != LIFE_USED)
-		convict(model, life, WASTE_UNUSED, first_mark(life), &stretch);
+		convict(model, life, WASTE_UNUSED, first_mark(life), &lull);
 	/* Unless something was allocated meanwhile, freeing it sooner would have gained nothing. */
 	else if (watcher->allocated != life->rest_allocated)
-		convict(model, life, WASTE_LATE, life->rest_mark, &stretch);
+		convict(model, life, WASTE_LATE, life->rest_mark, &lull);
 	else
 		close_marks(model, life, 0, 0);
 }

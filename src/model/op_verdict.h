@@ -42,8 +42,8 @@ enum doubt verdict_doubt(const struct watcher *watcher, const struct life *life)
 struct guess verdict_guess(const struct watcher *watcher, const struct life *life,
 			   const struct waste_site *site, uint64_t time_ns);
 
-struct stretch stretch_until(const struct watcher *watcher, const struct life *life,
-			     const struct touch *to);
-void waste_count_add(struct waste_count *count, const struct stretch *stretch);
+struct lull lull_until(const struct watcher *watcher, const struct life *life,
+		       const struct touch *to);
+void waste_count_add(struct waste_count *count, const struct lull *lull);
 
 #endif

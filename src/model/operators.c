@@ -95,28 +95,6 @@ const struct life *life_of_block(const struct model *model, uint32_t pid, const 
 	return NULL;
 }
 
-struct life_search {
-	uint64_t serial;
-	const struct life *found;
-};
-
-static void match_serial(const struct life *life, void *context)
-{
-	struct life_search *search = context;
-
-	if (life->serial == search->serial)
-		search->found = life;
-}
-
-const struct life *life_by_serial(const struct model *model, uint64_t serial)
-{
-	struct life_search search = { serial };
-
-	if (model->operators)
-		operators_each_life(model->operators, match_serial, &search);
-	return search.found;
-}
-
 static void need_call(struct reach *reach, uint32_t name, uint32_t stack)
 {
 	reach_add(reach, DEF_STRING, name);

@@ -52,7 +52,7 @@ struct watcher {
 };
 
 /* A stretch of one block's life in which it was not needed. */
-struct stretch {
+struct lull {
 	uint64_t life; /* its serial */
 	int64_t size;
 	uint64_t calls; /* operators that ran meanwhile */
@@ -62,7 +62,7 @@ struct stretch {
 struct waste_count {
 	int64_t stretches, largest;
 	uint64_t weight; /* bytes times operators, summed */
-	struct stretch worst;
+	struct lull worst;
 };
 
 /* The blocks that one operator makes at one line. */
@@ -125,7 +125,6 @@ struct watched_device *watched_device(const struct operators *operators, unsigne
 /* The life of a block that the model has, or had. NULL if none is kept. */
 const struct life *life_of_block(const struct model *model, uint32_t pid,
 				 const struct block *block);
-const struct life *life_by_serial(const struct model *model, uint64_t serial);
 
 /* Calls visit for the live blocks, and then for the freed ones that are kept. */
 void operators_each_life(const struct operators *operators,
