@@ -34,6 +34,16 @@ char *when_move_to_node(struct when *when, uint64_t offset_ns, uint64_t length_n
 	return NULL;
 }
 
+char *when_describe_for_nodes(struct when when, uint64_t offset_ns)
+{
+	if (when.kind == WHEN_PEAK && when.device < 0)
+		return xstrdup("at each device's peak");
+	if (when.kind == WHEN_OOM || when.kind == WHEN_TIME)
+		return xasprintf("at %s%s", when.kind == WHEN_OOM ? "the OOM of " : "",
+				 format_instant(offset_ns + when.time_ns).text);
+	return when_describe(when);
+}
+
 enum spelling {
 	BY_MACHINE,
 	BY_FILE,

@@ -4,7 +4,8 @@
 
 #include "analysis/when.h"
 
-#define MAX_NODES 256
+#define MAX_NODES 256 /* each takes two descriptors, of the usual 1,024 */
+#define TOO_MANY_NODES "%zu sources are given, and memtop merges up to %d."
 
 /* It counts from the start of the first node, by the nodes' wall clocks. All zero is empty. */
 struct job_clock {
@@ -24,6 +25,9 @@ uint64_t job_clock_offset_ns(const struct job_clock *clock, uint64_t started_uni
 
 /* Turns a time of the job's into the node's own. NULL, or a sentence to be freed on why not. */
 char *when_move_to_node(struct when *when, uint64_t offset_ns, uint64_t length_ns);
+
+/* "at each device's peak", for one node's resolved WHEN. To be freed. */
+char *when_describe_for_nodes(struct when when, uint64_t offset_ns);
 
 struct node_naming {
 	const char *source;  /* as it was typed */

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/placeholders.h"
 #include "cli/places.h"
 #include "ipc/clock.h"
 #include "ipc/wire.h"
@@ -204,6 +205,16 @@ static bool is_same_file(const char *path, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
+/* The ranks of one machine share the file that the first of them has named. */
+static bool is_same_output(const struct job_options *options, const char *path)
+{
+	char *own = placeholders_fill(options->output, options->name);
+	bool is_same = placeholders_vary(options->output) || (own && is_same_file(own, path));
+
+	free(own);
+	return is_same;
+}
+
 static bool is_in_directory(const char *path, const char *directory)
 {
 	char *parent = xstrndup(path, strrchr(path, '/') - path + 1);
@@ -223,7 +234,7 @@ static void list_differences(struct buf *out, const struct job_options *options,
 		const char *option;
 		bool differs;
 	} terms[] = {
-		{ "-o", options->output && !is_same_file(options->output, job->recording_path) },
+		{ "-o", options->output && !is_same_output(options, job->recording_path) },
 		{ "--keep", !has_output && options->terms.keep_bytes != job->terms.keep_bytes },
 		{ "--dir", options->directory && job->terms.keep_bytes &&
 				   !is_in_directory(job->recording_path, options->directory) },

@@ -2,7 +2,9 @@
 #include "cli/cli.h"
 #include "cli/job_options.h"
 #include "cli/jobs.h"
+#include "cli/remote.h"
 #include "cli/show.h"
+#include "cli/show_nodes.h"
 #include "cli/subject.h"
 #include "store/source.h"
 #include "util/format.h"
@@ -81,6 +83,11 @@ static char *choose_job(int *status)
 	return socket_path;
 }
 
+static bool needs_relays(int argc, char **argv)
+{
+	return argc - optind > 1 || (optind < argc && *remote_address(argv[optind]).host);
+}
+
 int command_attach(int argc, char **argv)
 {
 	struct screen_config config = { 0 };
@@ -89,8 +96,8 @@ int command_attach(int argc, char **argv)
 
 	if (status != GO_ON)
 		return status;
-	if (argc - optind > 1)
-		return complain(EXIT_USAGE, "attach takes one job. 'memtop ls' lists them.");
+	if (needs_relays(argc, argv))
+		return show_nodes(argv + optind, argc - optind, ERRAND_ATTACH, config);
 	status = EXIT_FAILURE;
 	socket_path = optind < argc ? jobs_find(argv[optind], false) : choose_job(&status);
 	if (!socket_path)
@@ -110,10 +117,11 @@ int command_replay(int argc, char **argv)
 
 	if (status != GO_ON)
 		return status;
-	if (argc - optind != 1)
-		return complain(
-			EXIT_USAGE,
-			"replay takes one recording. 'memtop ls' lists those that were kept.");
+	if (needs_relays(argc, argv))
+		return show_nodes(argv + optind, argc - optind, ERRAND_REPLAY, config);
+	if (optind == argc)
+		return complain(EXIT_USAGE, "replay takes a recording, or one for each node. "
+					    "'memtop ls' lists those that were kept.");
 	config.seeker = seeker_open(argv[optind], &why);
 	config.stream = config.seeker ? seeker_read_all(config.seeker, &why) : NULL;
 	if (config.stream)

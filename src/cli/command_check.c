@@ -3,7 +3,7 @@
 
 #include "cli/cli.h"
 #include "cli/option_values.h"
-#include "cli/subject.h"
+#include "cli/subjects.h"
 #include "export/text_check.h"
 #include "model/names.h"
 #include "util/text.h"
@@ -67,10 +67,9 @@ static int parse(struct conditions *conditions, int argc, char **argv)
 	}
 	if (status != GO_ON)
 		return status;
-	if (optind != argc - 1)
-		return complain(
-			EXIT_USAGE,
-			"check takes one recording or running job. 'memtop ls' lists them.");
+	if (optind == argc)
+		return complain(EXIT_USAGE, "check takes one recording or running job, or one for "
+					    "each node. 'memtop ls' lists them.");
 	if (!conditions->peaks.count && !conditions->no_leaks && !conditions->no_oom)
 		return complain(
 			EXIT_USAGE,
@@ -78,14 +77,55 @@ static int parse(struct conditions *conditions, int argc, char **argv)
 	return GO_ON;
 }
 
-static int check(const struct conditions *conditions, const char *source)
+static void put_line(struct buf *out, const char *before, const char *text)
 {
-	struct subject subject;
-	struct buf text = { 0 };
-	bool passes = subject_open(&subject, source) &&
-		      check_put_text(&text, conditions, subject.model, subject.shortfall);
+	buf_puts(out, before);
+	text_put_printable(out, text);
+	buf_puts(out, "\n");
+}
 
-	subject_close(&subject);
+/* The nodes that fail come first. What was not seen cannot be vouched for. */
+static bool check_nodes(struct buf *out, const struct conditions *conditions,
+			const struct subjects *subjects)
+{
+	size_t failures = subjects->absent.count, count = failures + subjects->all.count;
+	struct buf passed = { 0 }, own = { 0 };
+
+	vec_each(subject, &subjects->all) {
+		bool passes;
+
+		own.len = 0;
+		put_line(&own, "== ", subject->node);
+		passes = check_put_text(&own, conditions, subject->model, subject->shortfall);
+		buf_puts(passes ? &passed : out, buf_text(&own));
+		failures += !passes;
+	}
+	vec_each(absentee, &subjects->absent) {
+		put_line(out, "== ", absentee->node);
+		put_line(out, "FAIL  recording  The node is missing: ", absentee->why);
+	}
+	buf_puts(out, buf_text(&passed));
+	if (failures)
+		buf_printf(out, "\nFAIL on %zu of %zu nodes.\n", failures, count);
+	else
+		buf_printf(out, "\nok on all %zu nodes.\n", count);
+	buf_free(&passed);
+	buf_free(&own);
+	return !failures;
+}
+
+static int check(const struct conditions *conditions, char **sources, size_t count)
+{
+	struct subjects subjects;
+	struct buf text = { 0 };
+	bool passes = subjects_open(&subjects, sources, count);
+
+	if (passes && count == 1)
+		passes = check_put_text(&text, conditions, subjects.all.items->model,
+					subjects.all.items->shortfall);
+	else if (subjects.all.count)
+		passes = check_nodes(&text, conditions, &subjects);
+	subjects_close(&subjects);
 	return print_output(&text) == EXIT_SUCCESS && passes ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -95,7 +135,7 @@ int command_check(int argc, char **argv)
 	int status = parse(&conditions, argc, argv);
 
 	if (status == GO_ON)
-		status = check(&conditions, argv[optind]);
+		status = check(&conditions, argv + optind, argc - optind);
 	vec_free(&conditions.peaks);
 	return status;
 }

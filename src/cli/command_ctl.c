@@ -7,11 +7,14 @@
 
 #include "cli/cli.h"
 #include "cli/jobs.h"
+#include "cli/remote.h"
+#include "store/draft.h"
 #include "store/save.h"
 #include "store/source.h"
 #include "util/text.h"
 
 #define USAGE "memtop ctl JOB pause|resume|snapshot [NAME]|save FILE"
+#define SAVED "Saved. To see it: memtop replay "
 #define MAX_NAME_BYTES 200
 #define ORDER_PATIENCE_MS 10000
 
@@ -89,8 +92,32 @@ static int give_save(const char *socket_path, const char *verb, const char *path
 	if (stream)
 		why = save_recording(stream->model, path);
 	stream_free(stream);
-	return why ? complain_with(EXIT_FAILURE, why)
-		   : print_line("Saved. To see it: memtop replay ", path);
+	return why ? complain_with(EXIT_FAILURE, why) : print_line(SAVED, path);
+}
+
+static int save_from(struct address address, const char *path)
+{
+	struct link *link;
+	struct parcel state;
+	char *why = NULL;
+	int fd, err = 0;
+
+	signal(SIGXFSZ, SIG_IGN);
+	fd = draft_open(path);
+	if (fd >= 0) {
+		link = remote_call(address, ERRAND_SAVE);
+		why = remote_await(link, PARCEL_STATE, &state)
+			      ? remote_fetch(link, fd)
+			      : xasprintf("%s: %s", address.host, link->why);
+		link_close(link);
+		err = draft_close(fd, path, why ? -ECANCELED : 0);
+	}
+	if (!why && (fd < 0 || err))
+		why = xasprintf(fd == -EEXIST || err == -EEXIST
+					? "%s exists, and is left as it is. Choose another name."
+					: "cannot save to %s: %s. Choose another place.",
+				path, strerror(fd < 0 ? -fd : -err));
+	return why ? complain_with(EXIT_FAILURE, why) : print_line(SAVED, path);
 }
 
 static const struct order *find_order(const char *verb)
@@ -107,6 +134,7 @@ int command_ctl(int argc, char **argv)
 	int id = getopt_long(argc, argv, ":h", options, NULL), given = argc - optind - 2, status;
 	const struct order *order = id == -1 && given >= 0 ? find_order(argv[optind + 1]) : NULL;
 	const char *argument = order && given > 0 ? argv[optind + 2] : "";
+	struct address address;
 	char *socket_path;
 
 	if (id != -1)
@@ -123,6 +151,12 @@ int command_ctl(int argc, char **argv)
 	if (order->give == give_plain && strlen(argument) > MAX_NAME_BYTES)
 		return complain(EXIT_USAGE, "a snapshot's name can have up to %d bytes.",
 				MAX_NAME_BYTES);
+	address = remote_address(argv[optind]);
+	if (*address.host)
+		return order->give == give_save
+			       ? save_from(address, argument)
+			       : remote_print(address, ERRAND_CTL,
+					      (const char *[]){ order->verb, argument, NULL });
 	socket_path = jobs_find(argv[optind], false);
 	status = socket_path ? order->give(socket_path, order->verb, argument) : EXIT_FAILURE;
 	free(socket_path);

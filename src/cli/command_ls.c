@@ -8,6 +8,7 @@
 #include "cli/cli.h"
 #include "cli/jobs.h"
 #include "cli/places.h"
+#include "cli/remote.h"
 #include "export/json_value.h"
 #include "util/format.h"
 #include "util/text.h"
@@ -95,6 +96,47 @@ static void put_text(struct buf *out, const json_t *jobs, const json_t *recordin
 	}
 }
 
+/* In text, a name or a path is listed as what to type: HOST:JOB. */
+static void adopt(json_t *all, const json_t *rows, const char *host, const char *spelled)
+{
+	for (size_t i = 0; i < json_array_size(rows); i++) {
+		json_t *row = json_array_get(rows, i);
+		char *source = xasprintf(strchr(host, ':') ? "[%s]:%s" : "%s:%s", host,
+					 spelled ? job_text(row, spelled) : "");
+
+		JSON_SET(row, "host", json_text(host));
+		if (spelled)
+			JSON_SET(row, spelled, json_text(source));
+		json_array_append(all, row);
+		free(source);
+	}
+}
+
+/* Returns whether every host has answered. */
+static bool list_hosts(char **hosts, const char *directory, bool as_json, json_t *jobs,
+		       json_t *recordings)
+{
+	const char *words[] = { "--json", directory ? "--dir" : NULL, directory, NULL };
+	bool is_whole = true;
+
+	for (; *hosts; hosts++) {
+		struct address address = address_of(*hosts);
+		struct buf output = { 0 };
+		int status = remote_run(address, ERRAND_LS, words, &output);
+		json_t *answer = json_loads(buf_text(&output), 0, NULL);
+
+		if (status == EXIT_SUCCESS && !answer)
+			remote_complain(&address, "its list cannot be read.");
+		is_whole &= answer != NULL;
+		adopt(jobs, json_object_get(answer, "jobs"), address.host, as_json ? NULL : "name");
+		adopt(recordings, json_object_get(answer, "recordings"), address.host,
+		      as_json ? NULL : "path");
+		json_decref(answer);
+		buf_free(&output);
+	}
+	return is_whole;
+}
+
 int command_ls(int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -106,7 +148,7 @@ int command_ls(int argc, char **argv)
 	const char *directory = NULL;
 	json_t *jobs, *recordings;
 	struct buf text = { 0 };
-	bool as_json = false;
+	bool as_json = false, is_whole = true;
 	int id;
 
 	while ((id = getopt_long(argc, argv, ":h", options, NULL)) != -1) {
@@ -117,18 +159,30 @@ int command_ls(int argc, char **argv)
 		else
 			return id == 'h' ? print_help() : complain_of_option(id, argv);
 	}
-	if (optind < argc)
-		return complain(EXIT_USAGE, "ls takes no argument such as '%s'.", argv[optind]);
-	jobs = jobs_list();
-	recordings = jobs ? list_recordings(directory, jobs) : NULL;
+	for (int i = optind; i < argc; i++)
+		if (!*address_of(argv[i]).host || *address_of(argv[i]).job)
+			return complain(
+				EXIT_USAGE,
+				"ls takes no argument such as '%s'. Another machine is HOST: "
+				"with nothing after the colon.",
+				argv[i]);
+	if (optind < argc) {
+		jobs = json_array();
+		recordings = json_array();
+		is_whole = list_hosts(argv + optind, directory, as_json, jobs, recordings);
+	} else {
+		jobs = jobs_list();
+		recordings = jobs ? list_recordings(directory, jobs) : NULL;
+	}
 	if (recordings && as_json)
 		json_put(&text,
 			 json_pack("{si sO sO}", "schema", 1, "jobs", jobs, "recordings",
 				   recordings),
 			 true);
-	else if (recordings)
+	else if (recordings && (is_whole || json_array_size(jobs) || json_array_size(recordings)))
 		put_text(&text, jobs, recordings);
 	json_decref(jobs);
 	json_decref(recordings);
-	return text.len ? print_output(&text) : EXIT_FAILURE;
+	return text.len && print_output(&text) == EXIT_SUCCESS && is_whole ? EXIT_SUCCESS
+									   : EXIT_FAILURE;
 }

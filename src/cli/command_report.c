@@ -1,16 +1,11 @@
 /* `memtop report`: the findings of a running job or a recording, as text or JSON. */
-#include <string.h>
-#include <unistd.h>
-
 #include "cli/cli.h"
-#include "cli/jobs.h"
-#include "cli/subject.h"
-#include "export/report.h"
+#include "cli/subjects.h"
+#include "export/report_nodes.h"
 
 #define MAX_LISTED_PIDS 16
 
 struct request_for_report {
-	const char *source;
 	bool as_json, has_when;
 	struct report report;
 };
@@ -46,16 +41,24 @@ static int take_option(struct request_for_report *wanted, int id, char **argv)
 }
 
 /* SOURCE@WHEN, as diff takes it. */
-static void take_source(struct request_for_report *wanted, char *word)
+static int take_whens(struct request_for_report *wanted, char **sources)
 {
-	wanted->source = word;
-	if (wanted->has_when || !strchr(word, '@') || access(word, F_OK) == 0 || jobs_include(word))
-		return;
-	for (char *at = strchr(word + 1, '@'); at && !wanted->has_when; at = strchr(at + 1, '@')) {
-		wanted->has_when = when_parse(at + 1, &wanted->report.when);
-		if (wanted->has_when)
-			*at = '\0';
+	bool has_option = wanted->has_when;
+	const char *text, *known = "";
+	struct when when;
+
+	for (; *sources && !has_option; sources++) {
+		if (!source_take_when(*sources, &when))
+			continue;
+		text = *sources + strlen(*sources) + 1;
+		if (wanted->has_when && strcmp(text, known) != 0)
+			return complain(EXIT_USAGE, "the nodes of a report are at one WHEN. To "
+						    "compare two instants, use 'memtop diff'.");
+		known = text;
+		wanted->report.when = when;
+		wanted->has_when = true;
 	}
+	return GO_ON;
 }
 
 static int parse(struct request_for_report *wanted, int argc, char **argv)
@@ -74,17 +77,10 @@ static int parse(struct request_for_report *wanted, int argc, char **argv)
 		status = take_option(wanted, id, argv);
 	if (status != GO_ON)
 		return status;
-	if (optind < argc - 1) {
-		complain(0, "report takes one recording or running job, and cannot merge several. "
-			    "Report each alone, or compare two with 'memtop diff'.");
-		return EXIT_USAGE;
-	}
-	if (optind == argc) {
-		complain(0, "report takes one recording or running job. 'memtop ls' lists them.");
-		return EXIT_USAGE;
-	}
-	take_source(wanted, argv[optind]);
-	return GO_ON;
+	if (optind == argc)
+		return complain(EXIT_USAGE, "report takes one recording or running job, or one for "
+					    "each node. 'memtop ls' lists them.");
+	return take_whens(wanted, argv + optind);
 }
 
 /* Those with a rank come first: a small number is likely to have been meant as one. */
@@ -109,22 +105,78 @@ static int complain_of_pid(const struct model *model, uint32_t pid)
 	return complain_with(EXIT_FAILURE, buf_text(&text));
 }
 
-static int print_report(const struct request_for_report *wanted, struct subject *subject)
+static struct report report_of(const struct request_for_report *wanted,
+			       const struct subject *subject)
 {
 	struct report report = wanted->report;
-	struct buf text = { 0 };
 
-	if (report.pid && !model_has_pid(subject->model, report.pid))
-		return complain_of_pid(subject->model, report.pid);
-	if (!subject_look_at(subject, wanted->has_when ? &report.when : NULL))
-		return EXIT_FAILURE;
 	report.model = subject->model;
 	report.then = subject->then;
-	report.moment = &subject->moment;
+	report.moment = subject->then ? &subject->moment : NULL;
 	report.when = subject->when;
 	report.shortfall = subject->shortfall;
 	report.is_live = subject->is_live;
+	return report;
+}
+
+static int print_report(const struct request_for_report *wanted, struct subject *subject)
+{
+	struct buf text = { 0 };
+	struct report report;
+
+	if (wanted->report.pid && !model_has_pid(subject->model, wanted->report.pid))
+		return complain_of_pid(subject->model, wanted->report.pid);
+	if (!subject_look_at(subject, wanted->has_when ? &wanted->report.when : NULL))
+		return EXIT_FAILURE;
+	report = report_of(wanted, subject);
 	(wanted->as_json ? report_put_json : report_put_text)(&text, &report);
+	return print_output(&text);
+}
+
+/* A pid means something on one node only. */
+static int print_process(const struct request_for_report *wanted, struct subjects *subjects)
+{
+	struct subject *home = NULL;
+
+	vec_each(subject, &subjects->all) {
+		if (!model_has_pid(subject->model, wanted->report.pid))
+			continue;
+		if (home)
+			return complain(EXIT_FAILURE,
+					"both %s and %s have a process %u. Give one source alone.",
+					home->source, subject->source, wanted->report.pid);
+		home = subject;
+	}
+	return home ? print_report(wanted, home)
+		    : complain(EXIT_FAILURE,
+			       "no node has a process %u. Without --process, the ranks' pids are "
+			       "listed.",
+			       wanted->report.pid);
+}
+
+static int print_nodes(const struct request_for_report *wanted, struct subjects *subjects)
+{
+	struct nodes_report report = { .shares_clock = subjects->share_clock,
+				       .top = wanted->report.top };
+	struct buf text = { 0 };
+
+	if (!subjects_look_at(subjects, wanted->has_when ? &wanted->report.when : NULL))
+		return EXIT_FAILURE;
+	vec_each(subject, &subjects->all) {
+		struct node_report *node = vec_add(&report.nodes);
+
+		*node = (struct node_report){ subject->node, subject->source, subject->refusal,
+					      subject->offset_ns, report_of(wanted, subject) };
+		if (subject->refusal)
+			free(subject_try(subject, NULL));
+		subject_digest(subject, &node->digest);
+	}
+	vec_each(absentee, &subjects->absent)
+		*vec_add(&report.nodes) =
+			(struct node_report){ absentee->node, absentee->source, absentee->why };
+	nodes_report_order(&report);
+	(wanted->as_json ? nodes_put_json : nodes_put_text)(&text, &report);
+	nodes_report_free(&report);
 	return print_output(&text);
 }
 
@@ -132,12 +184,18 @@ int command_report(int argc, char **argv)
 {
 	struct request_for_report wanted = { .report = { .top = REPORT_DEFAULT_TOP } };
 	int status = parse(&wanted, argc, argv);
-	struct subject subject;
+	struct subjects subjects;
+	bool is_whole;
 
 	if (status != GO_ON)
 		return status;
-	status = subject_open(&subject, wanted.source) ? print_report(&wanted, &subject)
-						       : EXIT_FAILURE;
-	subject_close(&subject);
-	return status;
+	is_whole = subjects_open(&subjects, argv + optind, argc - optind);
+	if (!subjects.all.count)
+		status = EXIT_FAILURE;
+	else if (argc - optind == 1)
+		status = print_report(&wanted, subjects.all.items);
+	else
+		status = (wanted.report.pid ? print_process : print_nodes)(&wanted, &subjects);
+	subjects_close(&subjects);
+	return is_whole ? status : EXIT_FAILURE;
 }

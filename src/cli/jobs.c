@@ -15,6 +15,7 @@
 #include "util/text.h"
 
 #define STATUS_PATIENCE_MS 2000
+#define MAX_LISTED_JOBS 8
 
 const char *job_text(const json_t *job, const char *key)
 {
@@ -250,6 +251,26 @@ char *jobs_find(const char *name, bool may_be_file)
 	complain(0, "%zu running jobs are called '%s'. Give a pid from 'memtop ls' instead.",
 		 matches, name);
 	return NULL;
+}
+
+char *jobs_find_only(void)
+{
+	json_t *jobs = jobs_list();
+	size_t count = json_array_size(jobs);
+	char *found = count == 1 ? xstrdup(job_text(json_array_get(jobs, 0), "socket")) : NULL;
+	struct buf names = { 0 };
+
+	for (size_t i = 0; i < MIN(count, MAX_LISTED_JOBS); i++)
+		buf_printf(&names, "%s%.60s", i ? ", " : "",
+			   job_text(json_array_get(jobs, i), "name"));
+	if (jobs && !count)
+		complain(0, "no job of yours is running there.");
+	else if (count > 1)
+		complain(0, "%zu jobs are running there. Name one after the colon: %s%s", count,
+			 buf_text(&names), count > MAX_LISTED_JOBS ? ", ..." : "");
+	buf_free(&names);
+	json_decref(jobs);
+	return found;
 }
 
 char *job_describe(const json_t *job)

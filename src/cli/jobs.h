@@ -11,6 +11,9 @@ json_t *jobs_list(void);
 /* The socket of the job with that name, pid or path, to be freed. NULL after a complaint. */
 char *jobs_find(const char *name, bool may_be_file);
 
+/* The same for the only one that is running. */
+char *jobs_find_only(void);
+
 /* Says why connecting gave that negative errno. */
 void jobs_complain_of_socket(const char *socket_path, int err);
 

@@ -109,8 +109,7 @@ static void say_farewell(const struct model *model, bool is_own, bool has_collec
 	print_output(&text);
 }
 
-/* What cannot be shown is refused before the screen comes up, where the message would be lost. */
-static int check_choices(const struct screen_config *config)
+int show_check_choices(const struct screen_config *config)
 {
 	const struct model *model = config->stream->model;
 	struct when when = config->when;
@@ -131,7 +130,7 @@ static int check_choices(const struct screen_config *config)
 
 int show_recording(struct screen_config config)
 {
-	int status = check_choices(&config);
+	int status = show_check_choices(&config);
 
 	if (status == GO_ON)
 		status = status_of_ending(screen_run(&config));
@@ -153,7 +152,7 @@ static int show(int fd, struct screen_config config, bool is_own)
 		status = complain(EXIT_FAILURE,
 				  "the job's collector does not answer: it is stopped, has just "
 				  "ended, or is of another version.");
-	} else if ((status = check_choices(&config)) == GO_ON) {
+	} else if ((status = show_check_choices(&config)) == GO_ON) {
 		ending = screen_run(&config);
 		model = config.stream->model;
 		status = status_of_ending(ending);

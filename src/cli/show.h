@@ -9,6 +9,9 @@
 /* Complains and returns false if the screen cannot be shown here. */
 bool show_check_terminal(void);
 
+/* What cannot be shown is refused before the screen comes up. GO_ON, or the exit status. */
+int show_check_choices(const struct screen_config *config);
+
 /* Takes over a viewer's socket. With is_own, a job that has ended gives its exit status. */
 int show_job(int fd, bool shows_recovered, bool is_own);
 

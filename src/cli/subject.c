@@ -4,6 +4,7 @@
 
 #include "cli/cli.h"
 #include "cli/jobs.h"
+#include "cli/remote.h"
 #include "store/frame_names.h"
 #include "store/source.h"
 #include "util/format.h"
@@ -35,27 +36,65 @@ bool subject_complain_of_file(const char *path, char *why)
 	return false;
 }
 
+static bool take_stream(struct subject *subject, struct stream *stream, char *why)
+{
+	if (!stream)
+		return complain_with(false, why);
+	subject->stream = stream;
+	subject->model = stream->model;
+	subject->shortfall = stream_shortfall(stream, subject->is_live);
+	return true;
+}
+
+bool subject_open_file(struct subject *subject, const char *path)
+{
+	char *why = NULL;
+	struct stream *stream;
+
+	*subject = (struct subject){ .source = path, .is_file = true };
+	subject->seeker = seeker_open(path, &why);
+	if (!subject->seeker)
+		return subject_complain_of_file(path, why);
+	stream = seeker_read_all(subject->seeker, &why);
+	return take_stream(subject, stream, why);
+}
+
+bool subject_open_job(struct subject *subject, const char *socket_path)
+{
+	char *why = NULL;
+	struct stream *stream = source_glance(socket_path, &why);
+
+	*subject = (struct subject){ .source = socket_path, .is_live = true };
+	return take_stream(subject, stream, why);
+}
+
+bool subject_open_here(struct subject *subject, const char *source)
+{
+	char *socket_path;
+	bool is_open;
+
+	if (means_file(source))
+		return subject_open_file(subject, source);
+	*subject = (struct subject){ 0 };
+	socket_path = jobs_find(source, true);
+	is_open = socket_path && subject_open_job(subject, socket_path);
+	subject->source = source;
+	free(socket_path);
+	return is_open;
+}
+
 bool subject_open(struct subject *subject, const char *source)
 {
-	char *socket_path = NULL, *why = NULL;
+	struct address address = remote_address(source);
 
-	*subject = (struct subject){ .source = source, .is_live = !means_file(source) };
-	if (subject->is_live && (socket_path = jobs_find(source, true)))
-		subject->stream = source_glance(socket_path, &why);
-	if (!subject->is_live && (subject->seeker = seeker_open(source, &why)))
-		subject->stream = seeker_read_all(subject->seeker, &why);
-	free(socket_path);
-	if (!subject->is_live && !subject->seeker)
-		return subject_complain_of_file(source, why);
-	if (!subject->stream)
-		return why ? complain_with(false, why) : false;
-	subject->model = subject->stream->model;
-	subject->shortfall = stream_shortfall(subject->stream, subject->is_live);
-	return true;
+	return *address.host
+		       ? subject_open_linked(subject, source, remote_call(address, ERRAND_GLANCE))
+		       : subject_open_here(subject, source);
 }
 
 void subject_close(struct subject *subject)
 {
+	link_close(subject->link);
 	free(subject->node);
 	free(subject->refusal);
 	moment_free(&subject->moment);
@@ -64,8 +103,7 @@ void subject_close(struct subject *subject)
 	stream_free(subject->stream);
 }
 
-/* NULL once the seeker is there, or a sentence to be freed. `when` may be NULL. */
-static char *seek(struct subject *subject, uint64_t time_ns, const struct when *when)
+static char *seek_here(struct subject *subject, uint64_t time_ns, const struct when *when)
 {
 	if (!subject->seeker)
 		subject->seeker = seeker_open_live(subject->model, time_ns);
@@ -87,6 +125,27 @@ static char *seek(struct subject *subject, uint64_t time_ns, const struct when *
 	}
 }
 
+/* NULL once found_model() is there, or a sentence to be freed. `when` may be NULL. */
+static char *seek(struct subject *subject, uint64_t time_ns, const struct when *when)
+{
+	bool is_approximate = false;
+	char *why = subject->link ? subject_seek_linked(subject, time_ns,
+							when ? *when : (struct when){ WHEN_TIME },
+							&is_approximate)
+				  : seek_here(subject, time_ns, when);
+
+	if (!why && when && !subject->shortfall &&
+	    (subject->link ? is_approximate : seeker_is_approximate(subject->seeker)))
+		subject->shortfall = "The recording is damaged before that instant, so its figures "
+				     "are approximate.";
+	return why;
+}
+
+static const struct model *found_model(const struct subject *subject)
+{
+	return subject->link ? subject->past : seeker_model(subject->seeker);
+}
+
 /* A model sums up old steps and drops old marks, which an earlier one still has. */
 static char *resolve(struct subject *subject)
 {
@@ -101,7 +160,7 @@ static char *resolve(struct subject *subject)
 			free(when->kind == WHEN_STEP ? why : trouble);
 			return when->kind == WHEN_STEP ? trouble : why;
 		}
-		trouble = when_resolve(when, seeker_model(subject->seeker), &subject->moment);
+		trouble = when_resolve(when, found_model(subject), &subject->moment);
 		if (!trouble) {
 			when->must_seek = true;
 			free(why);
@@ -124,15 +183,15 @@ char *subject_try(struct subject *subject, const struct when *when)
 	else
 		subject->when =
 			subject->is_live ? (struct when){ WHEN_NOW } : when_at_rest(subject->model);
+	subject->is_at_own_peaks = subject->when.kind == WHEN_PEAK && subject->when.device < 0;
 	why = resolve(subject);
 	if (!why && subject->when.must_seek)
 		why = seek(subject, subject->when.time_ns, &subject->when);
 	if (why || !subject->when.must_seek)
 		return why;
-	if (seeker_is_approximate(subject->seeker) && !subject->shortfall)
-		subject->shortfall = "The recording is damaged before that instant, so its figures "
-				     "are approximate.";
-	subject->then = subject->past = seeker_take_model(subject->seeker);
+	if (!subject->link)
+		subject->past = seeker_take_model(subject->seeker);
+	subject->then = subject->past;
 	frame_names_borrow(subject->past, subject->model);
 	moment_take_now(&subject->moment, subject->past);
 	return NULL;
@@ -148,6 +207,16 @@ bool subject_look_at(struct subject *subject, const struct when *when)
 struct seeker *subject_seeker(struct subject *subject)
 {
 	if (!subject->seeker)
-		subject->seeker = seeker_open_live(subject->model, subject->model->time_ns);
+		subject->seeker =
+			subject->link ? subject_fetch_linked(subject)
+				      : seeker_open_live(subject->model, subject->model->time_ns);
 	return subject->seeker;
+}
+
+void subject_digest(const struct subject *subject, struct digest *digest)
+{
+	digest_take(digest,
+		    &(struct digest_source){ subject->model, subject->then, &subject->moment,
+					     subject->when, subject->is_at_own_peaks,
+					     subject->is_live, subject->shortfall });
 }

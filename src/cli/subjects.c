@@ -5,6 +5,7 @@
 #include "analysis/nodes.h"
 #include "cli/cli.h"
 #include "cli/jobs.h"
+#include "cli/remote.h"
 
 bool source_take_when(char *word, struct when *when)
 {
@@ -42,10 +43,12 @@ static void choose_names(struct subjects *subjects)
 	size_t at = 0;
 
 	vec_each(subject, &subjects->all)
-		*vec_add(&namings) =
-			(struct node_naming){ subject->source, recorded_machine(subject) };
+		*vec_add(&namings) = (struct node_naming){
+			subject->source, subject->link ? address_machine(&subject->link->address)
+						       : recorded_machine(subject)
+		};
 	vec_each(absentee, &subjects->absent)
-		*vec_add(&namings) = (struct node_naming){ absentee->source };
+		*vec_add(&namings) = (struct node_naming){ absentee->source, absentee->machine };
 	nodes_choose_names(namings.items, namings.count);
 	vec_each(subject, &subjects->all)
 		subject->node = namings.items[at++].name;
@@ -66,23 +69,55 @@ static void set_clock(struct subjects *subjects)
 			job_clock_offset_ns(&clock, subject->model->job.started_unix_ns);
 }
 
+/* link is NULL for a source of this machine. */
+static void open_one(struct subjects *subjects, const char *source, struct link *link)
+{
+	struct subject subject;
+
+	if (link ? subject_open_linked(&subject, source, link)
+		 : subject_open_here(&subject, source)) {
+		*vec_add(&subjects->all) = subject;
+		return;
+	}
+	*vec_add(&subjects->absent) =
+		(struct absentee){ source, link ? xstrdup(address_machine(&link->address)) : NULL,
+				   .why = xstrdup(link ? link->why
+						  : subject.is_file
+							  ? "its recording cannot be read."
+							  : "no such job answers here.") };
+	subject_close(&subject);
+}
+
+/* Every host is asked before any is waited for, so that they are seen at about one time. */
+static void open_all(struct subjects *subjects, char *const *sources, size_t count)
+{
+	bool *is_remote = xcalloc(count, sizeof(*is_remote));
+	VEC(struct call) calls = { 0 };
+	size_t next = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		struct address address = remote_address(sources[i]);
+
+		is_remote[i] = *address.host;
+		if (is_remote[i])
+			*vec_add(&calls) =
+				(struct call){ address, opening_new(ERRAND_GLANCE, address.job) };
+	}
+	remote_dial(calls.items, calls.count, false);
+	for (size_t i = 0; i < count; i++)
+		open_one(subjects, sources[i], is_remote[i] ? calls.items[next++].link : NULL);
+	vec_each(call, &calls)
+		free(call->opening);
+	vec_free(&calls);
+	free(is_remote);
+}
+
 bool subjects_open(struct subjects *subjects, char *const *sources, size_t count)
 {
 	*subjects = (struct subjects){ 0 };
 	if (count > MAX_NODES)
-		return complain(false, "%zu sources are given, and memtop merges up to %d.", count,
-				MAX_NODES);
-	for (size_t i = 0; i < count; i++) {
-		struct subject subject;
-
-		if (subject_open(&subject, sources[i])) {
-			*vec_add(&subjects->all) = subject;
-			continue;
-		}
-		*vec_add(&subjects->absent) =
-			(struct absentee){ sources[i], .why = xstrdup("it could not be opened.") };
-		subject_close(&subject);
-	}
+		return complain(false, TOO_MANY_NODES, count, MAX_NODES);
+	open_all(subjects, sources, count);
 	if (has_twins(subjects)) {
 		subjects_close(subjects);
 		return false;
@@ -97,6 +132,7 @@ void subjects_close(struct subjects *subjects)
 	vec_each(subject, &subjects->all)
 		subject_close(subject);
 	vec_each(absentee, &subjects->absent) {
+		free(absentee->machine);
 		free(absentee->node);
 		free(absentee->why);
 	}
@@ -158,8 +194,12 @@ bool subjects_look_at(struct subjects *subjects, const struct when *when)
 
 	if (subjects->all.count == 1)
 		return subject_look_at(subjects->all.items, when);
+	/* Beside running nodes, one that has ended holds nothing, and so rests as it would alone.
+	 */
 	vec_each(subject, &subjects->all)
-		put_at(subject, wanted);
+		put_at(subject, !when && wanted.kind == WHEN_NOW && !subject->is_live
+					? when_at_rest(subject->model)
+					: wanted);
 	if (wanted.kind == WHEN_OOM)
 		gather_at_oom(subjects, &wanted);
 	vec_each(subject, &subjects->all)

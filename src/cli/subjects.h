@@ -7,6 +7,7 @@
 /* A source that could not be opened. */
 struct absentee {
 	const char *source;
+	char *machine; /* the host that was typed, or NULL */
 	char *node, *why;
 };
 

@@ -4,14 +4,20 @@
 #include <event2/bufferevent.h>
 #include <signal.h>
 
+#include "analysis/digest.h"
 #include "ipc/clock.h"
 #include "store/batch.h"
 #include "store/keyframe.h"
+#include "store/parcel.h"
 
 #define MAX_BACKLOG_BYTES (4 * MIB) /* beyond the keyframe that it is still being sent */
 #define KEYFRAME_SHARE 5 /* however many ask, keyframes take a fifth of the collector's time */
+#define DIGEST_GAP_NS SECOND
+#define DIGEST_SHARE 25
+#define LONGEST_DIGEST_GAP_NS (3 * SECOND) /* much more, and it would pass for stalled */
 
 enum viewer_state {
+	VIEWER_BRIEFED, /* gets digests, and at the end a keyframe */
 	VIEWER_FOLLOWING,
 	VIEWER_BEHIND,	/* waits for its socket to empty, and then for a keyframe */
 	VIEWER_LEAVING, /* has all that it will get */
@@ -31,7 +37,8 @@ struct viewers {
 	struct model *model;
 	VEC(struct viewer *) all;
 	size_t following;
-	uint64_t keyframe_due_ns;
+	uint64_t keyframe_due_ns, digest_due_ns;
+	uint32_t digested_ooms;
 	int wanted_signal;
 	struct batch batch;
 	struct compressor compressor;
@@ -125,6 +132,12 @@ void viewers_add(struct viewers *viewers, int fd, bool only_glances)
 	viewers_flush(viewers);
 }
 
+void viewers_add_briefed(struct viewers *viewers, int fd)
+{
+	open_viewer(viewers, fd, VIEWER_BRIEFED);
+	viewers->digest_due_ns = 0;
+}
+
 /* One copy, to which every viewer's socket refers. Frees bytes. */
 static struct evbuffer *share(struct buf *bytes)
 {
@@ -189,6 +202,44 @@ static void catch_up(struct viewer *viewer, struct evbuffer *keyframe)
 	viewer->allowance_bytes = backlog(viewer) + MAX_BACKLOG_BYTES;
 }
 
+static struct evbuffer *make_digest(struct viewers *viewers)
+{
+	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID), cost_ns;
+	struct buf content = { 0 }, parcel = { 0 };
+	struct digest digest = { 0 };
+
+	digest_take_now(&digest, viewers->model);
+	codec_digest(&(struct codec){ &content }, &digest);
+	parcel_put(&parcel, PARCEL_DIGEST, content.data, content.len);
+	viewers->digested_ooms = digest.failed_ooms;
+	digest_free(&digest);
+	buf_free(&content);
+	cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+	viewers->digest_due_ns =
+		clock_now_ns() + CLAMP(cost_ns * DIGEST_SHARE, DIGEST_GAP_NS,
+				       MAX(LONGEST_DIGEST_GAP_NS, cost_ns * KEYFRAME_SHARE));
+	return share(&parcel);
+}
+
+/* A job's first OOM does not wait its turn. */
+static void send_digests(struct viewers *viewers)
+{
+	struct evbuffer *digest = NULL;
+
+	if (viewers->model->ended ||
+	    (clock_now_ns() < viewers->digest_due_ns &&
+	     (viewers->digested_ooms || !viewers->model->verdicts[VERDICT_FAILED])))
+		return;
+	vec_each(viewer, &viewers->all) {
+		if ((*viewer)->state != VIEWER_BRIEFED || backlog(*viewer))
+			continue;
+		digest = digest ? digest : make_digest(viewers);
+		send_shared(*viewer, digest);
+	}
+	if (digest)
+		evbuffer_free(digest);
+}
+
 void viewers_flush(struct viewers *viewers)
 {
 	bool is_keyframe_due = clock_now_ns() >= viewers->keyframe_due_ns;
@@ -196,6 +247,7 @@ void viewers_flush(struct viewers *viewers)
 
 	if (viewers->batch.raw.len)
 		send_events(viewers);
+	send_digests(viewers);
 	viewers->following = 0;
 	for (size_t i = viewers->all.count; i-- > 0;) {
 		struct viewer *viewer = viewers->all.items[i];
@@ -228,8 +280,23 @@ int viewers_take_signal(struct viewers *viewers)
 	return wanted;
 }
 
+/* The job's last state would otherwise go with the collector. */
+static void give_last_word(struct viewer *viewer)
+{
+	struct buf parcel = { 0 };
+
+	parcel_put(&parcel, PARCEL_LAST_WORD, NULL, 0);
+	bufferevent_write(viewer->socket, parcel.data, parcel.len);
+	buf_free(&parcel);
+	viewer->state = VIEWER_BEHIND;
+	viewer->is_new = viewer->only_glances = true;
+}
+
 bool viewers_see_off(struct viewers *viewers)
 {
+	vec_each(viewer, &viewers->all)
+		if ((*viewer)->state == VIEWER_BRIEFED && viewers->model->ended)
+			give_last_word(*viewer);
 	viewers_flush(viewers);
 	vec_each(viewer, &viewers->all)
 		if ((*viewer)->state == VIEWER_FOLLOWING && !backlog(*viewer))

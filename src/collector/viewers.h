@@ -14,6 +14,7 @@ void viewers_free(struct viewers *viewers);
 
 /* Each takes over fd. A viewer that only glances is sent one keyframe. */
 void viewers_add(struct viewers *viewers, int fd, bool only_glances);
+void viewers_add_briefed(struct viewers *viewers, int fd); /* digests in place of events */
 void viewers_answer(struct viewers *viewers, int fd, const struct buf *answer);
 
 /* Call once the model has applied the record. before_ns was the model's time until then. */

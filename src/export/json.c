@@ -85,7 +85,7 @@ static json_t *json_notes(const struct report *report)
 	return array;
 }
 
-void report_put_json(struct buf *out, const struct report *report)
+json_t *report_json(const struct report *report)
 {
 	const struct model *model = report->model;
 	json_t *root = json_object(), *job = json_job(model), *ooms = json_array();
@@ -108,6 +108,11 @@ void report_put_json(struct buf *out, const struct report *report)
 	/* Not looked for. An empty list would claim that there is none. */
 	JSON_SET(root, "waste", json_null());
 	json_set_timeline(root, report);
-	json_put(out, root, true);
 	site_cache_free(&sites);
+	return root;
+}
+
+void report_put_json(struct buf *out, const struct report *report)
+{
+	json_put(out, report_json(report), true);
 }

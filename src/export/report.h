@@ -34,6 +34,9 @@ void report_put_json(struct buf *out, const struct report *report);
 void report_put_incident(struct buf *out, const struct model *model,
 			 const struct incident *incident);
 
+/* What report_put_json() prints, as the caller's. */
+struct json_t *report_json(const struct report *report);
+
 /* A few lines, for the end of `memtop run`. */
 void report_put_summary(struct buf *out, const struct model *model);
 

@@ -1,10 +1,12 @@
 /* What stands around every view: the header, the tabs, a notice and the footer. */
+#include "tui/chrome.h"
+
 #include <stdio.h>
 
 #include "model/names.h"
 #include "tui/views.h"
 
-static void put_badge_right(struct pen *pen, enum paper paper, int key, const char *text)
+void chrome_put_badge(struct pen *pen, enum paper paper, int key, const char *text)
 {
 	int end = pen->end;
 
@@ -15,13 +17,39 @@ static void put_badge_right(struct pen *pen, enum paper paper, int key, const ch
 	pen_put_right(pen, INK_TEXT, " ");
 }
 
-/* A part that does not fit is left out whole, and so is all after it. */
-static void put_part(struct pen *pen, unsigned ink, const char *text)
+void chrome_put_part(struct pen *pen, unsigned ink, const char *text)
 {
 	if (text_width(pen->canvas, text) + 2 <= pen_room(pen))
 		pen_printf(pen, ink, "  %s", text);
 	else
 		pen->end = pen->x;
+}
+
+void chrome_begin_header(struct pen *pen, struct rect rect)
+{
+	canvas_paper(pen->canvas, rect, PAPER_BAR);
+	pen_put(pen, INK_ACCENT | BOLD, " memtop");
+}
+
+void chrome_put_name(struct pen *pen, struct rect rect, const char *name)
+{
+	struct pen own =
+		pen_take(pen, MIN(text_width(pen->canvas, name) + 2, MAX(rect.width / 4, 12)));
+
+	pen_printf(&own, INK_TEXT | BOLD, "  %s", name);
+}
+
+/* With other nodes beside it, a click on it leads back to them. */
+static void put_node(const struct whereabouts *where, struct pen *pen, struct rect rect)
+{
+	struct pen own = pen_take(
+		pen, MIN(text_width(pen->canvas, where->node) + 4, MAX(rect.width / 5, 12)));
+
+	if (where->has_peers)
+		canvas_hotspot(pen->canvas, (struct rect){ own.x, own.y, pen_room(&own), 1 }, 'R',
+			       0);
+	pen_put(&own, INK_DIM, " on ");
+	pen_put_tail(&own, INK_ACCENT | BOLD, where->node);
 }
 
 static void put_state(const struct ui *ui, struct pen *pen)
@@ -30,19 +58,22 @@ static void put_state(const struct ui *ui, struct pen *pen)
 	bool has_failed = model->exit.signal || model->exit.code > 0;
 	struct buf state = { 0 };
 
-	if (ui->feed == FEED_BROKEN && !model->exited)
+	if (*ui->whereabouts.trouble)
+		buf_puts(&state, ui->whereabouts.trouble);
+	else if (ui->feed == FEED_BROKEN && !model->exited)
 		buf_puts(&state, "collector lost");
 	else if (ui->feed == FEED_RECORDING && !model->exited)
 		buf_puts(&state, "recording ends");
 	else
 		prose_job_state(&state, model);
-	put_part(pen,
-		 (has_failed || ui->feed == FEED_BROKEN ? INK_ALERT
-		  : model->exited			? INK_TEXT
-							: INK_GOOD) |
-			 BOLD,
-		 buf_text(&state));
-	put_part(pen, INK_TEXT, format_clock(model_duration_ns(ui->present)).text);
+	chrome_put_part(pen,
+			(has_failed || ui->feed == FEED_BROKEN || *ui->whereabouts.trouble
+				 ? INK_ALERT
+			 : model->exited ? INK_TEXT
+					 : INK_GOOD) |
+				BOLD,
+			buf_text(&state));
+	chrome_put_part(pen, INK_TEXT, format_clock(model_duration_ns(ui->present)).text);
 	buf_free(&state);
 }
 
@@ -52,38 +83,39 @@ static void put_progress(const struct ui *ui, struct pen *pen)
 	char text[32];
 
 	if (timeline->paused && !ui->present->ended)
-		put_part(pen, INK_WARNING | BOLD, "stacks paused");
+		chrome_put_part(pen, INK_WARNING | BOLD, "stacks paused");
 	if (!timeline->steps.count)
 		return;
 	snprintf(text, sizeof(text), "step %u",
 		 timeline->steps.items[timeline->steps.count - 1].last);
-	put_part(pen, INK_TEXT, text);
+	chrome_put_part(pen, INK_TEXT, text);
 }
 
 static void draw_header(const struct ui *ui, struct canvas *canvas, struct rect rect)
 {
 	const struct model *model = ui->present;
-	struct pen pen = pen_at(canvas, rect, 0), name;
+	struct pen pen = pen_at(canvas, rect, 0);
 	unsigned living = 0;
 	char text[64];
 
-	canvas_paper(canvas, rect, PAPER_BAR);
-	pen_put(&pen, INK_ACCENT | BOLD, " memtop");
+	chrome_begin_header(&pen, rect);
+	if (*ui->whereabouts.alert)
+		chrome_put_badge(&pen, PAPER_WARNING, 'R', ui->whereabouts.alert);
 	if (ui->paused)
-		put_badge_right(&pen, PAPER_WARNING, ' ', " FROZEN ");
+		chrome_put_badge(&pen, PAPER_WARNING, ' ', " FROZEN ");
 	snprintf(text, sizeof(text), " %u OOM ", model->verdicts[VERDICT_FAILED]);
 	if (model->verdicts[VERDICT_FAILED])
-		put_badge_right(&pen, PAPER_ALERT, tab_infos[TAB_OOM].key, text);
+		chrome_put_badge(&pen, PAPER_ALERT, tab_infos[TAB_OOM].key, text);
 	snprintf(text, sizeof(text), "%u retried%s ", model->verdicts[VERDICT_RECOVERED],
 		 model->verdicts[VERDICT_FAILED] ? "" : " OOM");
 	if (model->verdicts[VERDICT_RECOVERED] && pen_room(&pen) > 56)
 		pen_put_right(&pen, INK_WARNING, text);
 
-	name = pen_take(&pen, MIN(text_width(canvas, model_string(model, model->job.name)) + 2,
-				  MAX(rect.width / 4, 12)));
-	pen_printf(&name, INK_TEXT | BOLD, "  %s", model_string(model, model->job.name));
+	chrome_put_name(&pen, rect, model_string(model, model->job.name));
+	if (ui->whereabouts.node)
+		put_node(&ui->whereabouts, &pen, rect);
 	if (model->job.label)
-		put_part(&pen, INK_WARNING, model_string(model, model->job.label));
+		chrome_put_part(&pen, INK_WARNING, model_string(model, model->job.label));
 	put_state(ui, &pen);
 	put_progress(ui, &pen);
 	for (uint32_t id = 1; id < model->processes.count; id++)
@@ -92,11 +124,11 @@ static void draw_header(const struct ui *ui, struct canvas *canvas, struct rect 
 	if (living > 1)
 		snprintf(text, sizeof(text), "pid %u +%u", model->job.pid, living - 1);
 	if (model->job.pid)
-		put_part(&pen, INK_DIM, text);
+		chrome_put_part(&pen, INK_DIM, text);
 	snprintf(text, sizeof(text), "%4s events%s",
 		 format_count_short(ui_job_runs(ui) ? ui->event_rate : model->events).text,
 		 ui_job_runs(ui) ? "/s" : "");
-	put_part(&pen, INK_DIM, text);
+	chrome_put_part(&pen, INK_DIM, text);
 }
 
 static void draw_tabs(const struct ui *ui, struct canvas *canvas, struct rect rect)
@@ -135,20 +167,33 @@ static void draw_notice(const struct ui *ui, struct canvas *canvas, struct rect 
 	pen_printf(&pen, INK_WARNING, " ! %s", first);
 }
 
-static int hint_width(const struct canvas *canvas, const struct binding *binding)
+int chrome_hint_width(const struct canvas *canvas, const char *label, const char *hint)
 {
-	return text_width(canvas, binding->label) + text_width(canvas, binding->hint) + 3;
+	return text_width(canvas, label) + text_width(canvas, hint) + 3;
 }
 
-static void put_hint(struct pen *pen, const struct binding *binding)
+void chrome_put_hint(struct pen *pen, int key, const char *label, const char *hint)
 {
-	int width = hint_width(pen->canvas, binding);
+	int width = chrome_hint_width(pen->canvas, label, hint);
 
 	if (width - 1 > pen_room(pen))
 		return;
-	canvas_hotspot(pen->canvas, (struct rect){ pen->x, pen->y, width, 1 }, binding->keys[0], 0);
-	pen_printf(pen, INK_ACCENT | BOLD, " %s", binding->label);
-	pen_printf(pen, INK_DIM, " %s ", binding->hint);
+	canvas_hotspot(pen->canvas, (struct rect){ pen->x, pen->y, width, 1 }, key, 0);
+	pen_printf(pen, INK_ACCENT | BOLD, " %s", label);
+	pen_printf(pen, INK_DIM, " %s ", hint);
+}
+
+void chrome_put_prompt(struct pen *pen, const char *prompt, const char *line)
+{
+	bool is_wide = pen_room(pen) >= 60;
+
+	pen_put(pen, INK_ACCENT | BOLD, prompt ? prompt : " Go to: ");
+	if (is_wide)
+		pen_put_right(pen, INK_DIM,
+			      prompt ? " enter keeps it, esc clears it "
+				     : " 90s, 1:02:03, peak, oom:2, step:7, mark:NAME ");
+	pen_put_tail(pen, INK_TEXT | BOLD, line);
+	pen_put(pen, INK_ACCENT | BOLD, "_");
 }
 
 /* Whether one of the first `count` tables has the key, as the tree has the arrows. */
@@ -187,18 +232,21 @@ static void draw_hints(const struct ui *ui, struct pen *pen)
 	for (size_t i = 2; i < hints.count && !ui->dialog; i++) {
 		const struct binding *back = hints.items[i];
 
-		if (back->keys[0] == PRESS_ESCAPE &&
-		    (ui->trail.count || ui_is_in_the_past(ui) || ui->pid)) {
+		if (back->keys[0] == PRESS_ESCAPE && (ui->trail.count || ui_is_in_the_past(ui) ||
+						      ui->pid || ui->whereabouts.has_peers)) {
 			vec_remove(&hints, i);
 			*vec_insert(&hints, 1) = back;
 		}
 	}
 	kept = MIN(kept, hints.count);
 	for (size_t i = hints.count - kept; i < hints.count; i++)
-		pen->end = MAX(pen->end - hint_width(pen->canvas, hints.items[i]), pen->x);
+		pen->end = MAX(pen->end - chrome_hint_width(pen->canvas, hints.items[i]->label,
+							    hints.items[i]->hint),
+			       pen->x);
 	right.x = pen->end;
 	for (size_t i = 0; i < hints.count; i++)
-		put_hint(i < hints.count - kept ? pen : &right, hints.items[i]);
+		chrome_put_hint(i < hints.count - kept ? pen : &right, hints.items[i]->keys[0],
+				hints.items[i]->label, hints.items[i]->hint);
 	vec_free(&hints);
 }
 
@@ -208,18 +256,10 @@ static void draw_footer(struct ui *ui, struct canvas *canvas, struct rect rect)
 
 	canvas_paper(canvas, rect, PAPER_BAR);
 	if (ui->typing) {
-		bool is_when = ui->typing == TYPING_WHEN;
+		const char *prompt = ui->tab == TAB_LOG ? " Search: " : " Filter: ";
 
-		pen_put(&pen, INK_ACCENT | BOLD,
-			is_when		     ? " Go to: "
-			: ui->tab == TAB_LOG ? " Search: "
-					     : " Filter: ");
-		if (rect.width >= 60)
-			pen_put_right(&pen, INK_DIM,
-				      is_when ? " 90s, 1:02:03, peak, oom:2, step:7, mark:NAME "
-					      : " enter keeps it, esc clears it ");
-		pen_put_tail(&pen, INK_TEXT | BOLD, buf_text(typed_line(ui)));
-		pen_put(&pen, INK_ACCENT | BOLD, "_");
+		chrome_put_prompt(&pen, ui->typing == TYPING_WHEN ? NULL : prompt,
+				  buf_text(typed_line(ui)));
 	} else if (ui->message.len && ui->now_ns < ui->message_until_ns) {
 		pen_printf(&pen, INK_WARNING | BOLD, " %s", buf_text(&ui->message));
 	} else {

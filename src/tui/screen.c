@@ -1,5 +1,8 @@
 #include "tui/screen.h"
 
+#include <stdio.h>
+
+#include "nodes/node.h"
 #include "store/source.h"
 #include "tui/loop.h"
 #include "tui/scout.h"
@@ -18,24 +21,55 @@ struct screen {
 	uint64_t keyframes, refreshed_ns, cost_ns, shown_time_ns;
 	int64_t shown_events;
 	uint32_t shown_failures, last_incident;
+	struct whereabouts shown_whereabouts;
+	struct buf trouble; /* with a node */
 };
+
+static const struct stream *stream_of(const struct screen *screen)
+{
+	return screen->config->node ? screen->config->node->stream : screen->config->stream;
+}
+
+static uint64_t count_models(const struct screen *screen)
+{
+	return screen->config->node ? screen->config->node->models
+				    : screen->config->stream->keyframes_loaded;
+}
+
+static bool is_recording(const struct screen_config *config)
+{
+	return config->node ? config->node->errand == ERRAND_REPLAY : config->fd < 0;
+}
+
+/* A node that is out of reach still counts as running, since it may well come back. */
+static const char *find_shortfall(struct screen *screen, enum feed feed)
+{
+	const struct node *node = screen->config->node;
+	const char *trouble = node ? node_trouble(node, clock_now_ns()) : NULL;
+
+	if (feed == FEED_BROKEN)
+		return "The collector is gone, so this is the last that it told. The job may still "
+		       "be running.";
+	if (!trouble)
+		return stream_shortfall(stream_of(screen), feed != FEED_RECORDING);
+	screen->trouble.len = 0;
+	buf_printf(&screen->trouble, "This is the last that came from %s: %s", node->name, trouble);
+	return buf_text(&screen->trouble);
+}
 
 static void follow(struct screen *screen)
 {
-	const struct stream *stream = screen->config->stream;
+	const struct model *model = stream_of(screen)->model;
 	enum feed feed = screen->is_connected ? FEED_LIVE : FEED_BROKEN;
 
-	if (screen->config->fd < 0)
+	if (is_recording(screen->config))
 		feed = FEED_RECORDING;
-	else if (stream->model->ended)
+	else if (model->ended)
 		feed = FEED_ENDED;
-	if (screen->keyframes != stream->keyframes_loaded)
-		ui_take_keyframe(screen->ui, stream->model);
-	screen->keyframes = stream->keyframes_loaded;
-	screen->ui->shortfall = feed == FEED_BROKEN
-					? "The collector is gone, so this is the last that it "
-					  "told. The job may still be running."
-					: stream_shortfall(stream, feed != FEED_RECORDING);
+	if (screen->keyframes != count_models(screen))
+		ui_take_keyframe(screen->ui, model);
+	screen->keyframes = count_models(screen);
+	screen->ui->shortfall = find_shortfall(screen, feed);
 	ui_follow(screen->ui, feed, clock_now_ns());
 }
 
@@ -43,14 +77,30 @@ static void grant_seek(struct screen *screen)
 {
 	struct ui *ui = screen->ui;
 
-	if (ui->wishes.seek && screen->scout)
+	if (ui->wishes.seek && screen->config->node)
+		node_seek(screen->config->node, ui->cursor.asked_ns, ui->cursor.goal);
+	else if (ui->wishes.seek && screen->scout)
 		scout_ask(screen->scout, ui->cursor.asked_ns, ui->cursor.goal);
 	else if (ui->wishes.seek)
-		ui_arrive(ui, (struct finding){
-				      ui->cursor.asked_ns,
-				      .why = xstrdup("this job has no recording to read. Start it "
-						     "with -o FILE, or a --keep above 0.") });
+		ui_arrive(ui, (struct finding){ ui->cursor.asked_ns,
+						.why = xstrdup(SCOUT_HAS_NOTHING) });
 	ui->wishes.seek = false;
+}
+
+/* Returns whether there was any. */
+static bool read_log(struct screen *screen)
+{
+	const struct model *model = stream_of(screen)->model;
+	struct node *node = screen->config->node;
+
+	if (!node)
+		return model->job.log_path &&
+		       log_read(&screen->ui->log, model_string(model, model->job.log_path));
+	if (!node->log.len)
+		return false;
+	log_feed(&screen->ui->log, node->log.data, node->log.len);
+	buf_free(&node->log);
+	return true;
 }
 
 static void take_answer(void *context)
@@ -71,13 +121,18 @@ static bool grant_wishes(struct screen *screen)
 	screen->ui->wishes = (struct wishes){ .seek = wishes.seek };
 	if (wishes.ring)
 		terminal_ring();
-	if (wishes.signal && !source_ask_to_signal(screen->config->fd, wishes.signal))
+	if (wishes.signal && screen->config->node) {
+		if (!node_signal(screen->config->node, wishes.signal))
+			ui_say(screen->ui,
+			       "The node is out of reach, so memtop cannot stop the job.");
+	} else if (wishes.signal && !source_ask_to_signal(screen->config->fd, wishes.signal)) {
 		ui_say(screen->ui,
 		       "The collector is gone, so memtop cannot stop the job. Use kill.");
+	}
 	return !wishes.leave;
 }
 
-static void draw(void *context, struct canvas *canvas)
+void screen_draw(void *context, struct canvas *canvas)
 {
 	struct screen *screen = context;
 	uint64_t start_ns = screen->ui->now_ns = clock_now_ns();
@@ -92,7 +147,7 @@ static void draw(void *context, struct canvas *canvas)
 		screen->cost_ns = clock_now_ns() - start_ns;
 }
 
-static bool handle(void *context, struct input input, const struct canvas *canvas)
+bool screen_handle(void *context, struct input input, const struct canvas *canvas)
 {
 	struct screen *screen = context;
 
@@ -101,11 +156,11 @@ static bool handle(void *context, struct input input, const struct canvas *canva
 	return grant_wishes(screen);
 }
 
-static bool tick(void *context, bool *wants_redraw)
+bool screen_tick(void *context, bool *wants_redraw)
 {
 	struct screen *screen = context;
 	struct ui *ui = screen->ui;
-	const struct model *model = screen->config->stream->model;
+	const struct model *model = stream_of(screen)->model;
 	const struct view *dialog = ui->dialog;
 	uint64_t now_ns = clock_now_ns(),
 		 gap_ns = model->events == screen->shown_events ? IDLE_REFRESH_NS : REFRESH_NS;
@@ -120,9 +175,8 @@ static bool tick(void *context, bool *wants_redraw)
 		*wants_redraw =
 			(has_moved && !ui->paused) || feed != ui->feed || dialog != ui->dialog;
 		ui->has_moved |= *wants_redraw;
-		if (model->job.log_path && !ui->paused)
-			*wants_redraw |=
-				log_read(&ui->log, model_string(model, model->job.log_path));
+		if (!ui->paused)
+			*wants_redraw |= read_log(screen);
 		screen->refreshed_ns = now_ns;
 		screen->shown_time_ns = model->time_ns;
 		screen->shown_events = model->events;
@@ -134,51 +188,106 @@ static bool tick(void *context, bool *wants_redraw)
 	return grant_wishes(screen);
 }
 
+static void notice_records(struct screen *screen)
+{
+	uint32_t last;
+
+	if (screen->keyframes != count_models(screen))
+		follow(screen);
+	/* Rows name incidents by number, and an old one may just have been dropped. */
+	last = model_incident_count(stream_of(screen)->model);
+	screen->ui->has_moved |= last != screen->last_incident;
+	screen->last_incident = last;
+}
+
 static bool read_stream(void *context, int fd)
 {
 	struct screen *screen = context;
-	const struct model *model;
-	uint32_t last;
 
 	screen->is_connected = source_pump(fd, screen->config->stream) == PUMP_OPEN;
-	model = screen->config->stream->model;
-	if (screen->keyframes != screen->config->stream->keyframes_loaded)
-		follow(screen);
-	/* Rows name incidents by number, and an old one may just have been dropped. */
-	last = model_incident_count(model);
-	screen->ui->has_moved |= last != screen->last_incident;
-	screen->last_incident = last;
+	notice_records(screen);
 	return screen->is_connected;
+}
+
+bool screen_hear(struct screen *screen)
+{
+	struct node *node = screen->config->node;
+	struct node_answer answer = node->answer;
+	struct ui *ui = screen->ui;
+	struct whereabouts *where = &ui->whereabouts;
+	bool has_changed, is_replaced = screen->keyframes != count_models(screen);
+
+	ui->now_ns = clock_now_ns();
+	where->node = node->name;
+	snprintf(where->trouble, sizeof(where->trouble), "%s",
+		 node_trouble(node, ui->now_ns) ? node_state_words(node, ui->now_ns).text : "");
+	has_changed = strcmp(where->trouble, screen->shown_whereabouts.trouble) != 0 ||
+		      strcmp(where->alert, screen->shown_whereabouts.alert) != 0;
+	screen->shown_whereabouts = *where;
+	notice_records(screen);
+	if (has_changed)
+		follow(screen);
+	ui->cursor.earliest_ns = node->earliest_ns;
+	node->answer = (struct node_answer){ 0 };
+	if (answer.is_there)
+		ui_arrive(ui, (struct finding){ answer.time_ns, answer.model, answer.why,
+						answer.is_approximate });
+	return has_changed || is_replaced || answer.is_there;
+}
+
+struct ui *screen_ui(const struct screen *screen)
+{
+	return screen->ui;
+}
+
+struct screen *screen_new(const struct screen_config *config)
+{
+	struct screen *screen = xcalloc(1, sizeof(*screen));
+	const struct model *model;
+
+	*screen = (struct screen){ config, .is_connected = true };
+	model = stream_of(screen)->model;
+	screen->ui = ui_new(model, is_recording(config) ? FEED_RECORDING : FEED_LIVE,
+			    config->shows_recovered);
+	screen->keyframes = count_models(screen);
+	if (!config->node && (config->seeker || model->job.recording_path))
+		screen->scout =
+			scout_new(config->seeker, model_string(model, model->job.recording_path));
+	follow(screen);
+	ui_focus(screen->ui, config->pid);
+	if (config->when.kind != WHEN_NOW || config->pid)
+		screen->ui->dialog = NULL; /* the user has said what they came for */
+	free(ui_go_to(screen->ui, config->when));
+	read_log(screen);
+	return screen;
+}
+
+void screen_free(struct screen *screen)
+{
+	if (!screen)
+		return;
+	scout_free(screen->scout);
+	ui_free(screen->ui);
+	buf_free(&screen->trouble);
+	free(screen);
 }
 
 int screen_run(const struct screen_config *config)
 {
-	const struct model *model = config->stream->model;
-	struct screen screen = { config, .is_connected = true };
-	struct program program = {
-		&screen, draw, handle, tick, config->fd < 0 ? NULL : read_stream, config->fd
-	};
+	struct screen *screen = screen_new(config);
+	struct program program = { screen,
+				   screen_draw,
+				   screen_handle,
+				   screen_tick,
+				   config->fd < 0 ? NULL : read_stream,
+				   config->fd };
 	int ending;
 
-	screen.ui =
-		ui_new(model, config->fd < 0 ? FEED_RECORDING : FEED_LIVE, config->shows_recovered);
-	screen.keyframes = config->stream->keyframes_loaded;
-	if (config->seeker || model->job.recording_path)
-		screen.scout =
-			scout_new(config->seeker, model_string(model, model->job.recording_path));
-	if (screen.scout) {
+	if (screen->scout) {
 		program.take_answer = take_answer;
-		program.answer_fd = scout_fd(screen.scout);
+		program.answer_fd = scout_fd(screen->scout);
 	}
-	follow(&screen);
-	ui_focus(screen.ui, config->pid);
-	if (config->when.kind != WHEN_NOW || config->pid)
-		screen.ui->dialog = NULL; /* the user has said what they came for */
-	free(ui_go_to(screen.ui, config->when));
-	if (model->job.log_path)
-		log_read(&screen.ui->log, model_string(model, model->job.log_path));
 	ending = loop_run(&program);
-	scout_free(screen.scout);
-	ui_free(screen.ui);
+	screen_free(screen);
 	return ending;
 }

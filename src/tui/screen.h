@@ -4,6 +4,8 @@
 
 #include "analysis/when.h"
 #include "store/seeker.h"
+#include "tui/canvas.h"
+#include "tui/input.h"
 
 struct screen_config {
 	struct stream *stream; /* has a model already */
@@ -12,7 +14,19 @@ struct screen_config {
 	struct seeker *seeker; /* a recording's, which the screen takes over; or NULL */
 	struct when when;      /* where to start, which the model can resolve */
 	uint32_t pid;	       /* the process to keep to, or 0 */
+	struct node *node;     /* in place of the stream, the socket and the seeker; or NULL */
 };
+
+/* For running it inside another program, as a struct program's parts. */
+struct screen *screen_new(const struct screen_config *config);
+void screen_free(struct screen *screen); /* accepts NULL */
+void screen_draw(void *screen, struct canvas *canvas);
+bool screen_handle(void *screen, struct input input, const struct canvas *canvas);
+bool screen_tick(void *screen, bool *wants_redraw);
+struct ui *screen_ui(const struct screen *screen);
+
+/* Must follow each step of the config's node. Returns whether it should be drawn at once. */
+bool screen_hear(struct screen *screen);
 
 /* Each returns as loop_run() does. */
 int screen_run(const struct screen_config *config);
