@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from gpu.simulated import simulate, torch_job
-from harness import ROOT, MiB, line_of, needed, stacks
+from harness import ROOT, MiB, device, line_of, needed, stacks
 
 pytestmark = pytest.mark.slow
 
@@ -134,3 +134,21 @@ def test_backward_is_filed_under_the_line_that_called_it(memtop):
     row = rf"12.0 MiB +1 +torch +job.py:{line_of(command[1], '# finds')} .*> MmBackward0 > aten::mm"
     assert re.search(row, recording.text("--at", "mark:end", "--top", 0))
     assert (len(report["steps"]), [each["name"] for each in report["spans"]]) == (1, ["backward"])
+
+
+def test_a_forked_worker_that_frees_a_tensor_has_reserved_nothing(memtop):
+    source = """
+        import memtop
+        kept, inherited = empty(64 * MiB), empty(MiB)
+        empty(32 * MiB)
+        torch.cuda.empty_cache()
+        if not os.fork():
+            del inherited
+            memtop.snapshot("in the child")
+            os._exit(0)
+        os.wait()
+        tell([torch.cuda.memory_allocated(), torch.cuda.memory_reserved()])
+    """
+    recording = memtop.record(torch_job(memtop, source))
+    pool = device(recording.at("mark:in the child"), "cuda:0")["pools"]["torch"]
+    assert [[pool["used"], pool["reserved"]]] == recording.told

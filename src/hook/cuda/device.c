@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "hook/cuda/nvml.h"
 #include "hook/cuda/query.h"
@@ -13,7 +14,10 @@
 
 /* Release and acquire: a card's identity is in the ring before any event that names it. */
 static _Atomic uint16_t devices[CUDA_MAX_ORDINALS];
-static atomic_bool is_exiting; /* relaxed: the value is all there is */
+
+/* Relaxed: the values are all there is. */
+static atomic_bool is_exiting;
+static _Atomic pid_t identifier;
 
 static void note_exit(void)
 {
@@ -23,6 +27,11 @@ static void note_exit(void)
 bool cuda_is_exiting(void)
 {
 	return atomic_load_explicit(&is_exiting, memory_order_relaxed);
+}
+
+bool cuda_is_inherited(void)
+{
+	return atomic_load_explicit(&identifier, memory_order_relaxed) != getpid();
 }
 
 /* For a machine with no NVML. The collector mends by UUID what two ranks then disagree on. */
@@ -69,6 +78,7 @@ static void identify_all(void)
 	nvml_number(uuids, indexes, count);
 	/* The runtime has registered its own by now, so this one runs first. */
 	atexit(note_exit);
+	atomic_store_explicit(&identifier, getpid(), memory_order_relaxed);
 	for (int i = 0; i < CUDA_MAX_ORDINALS; i++) {
 		uint16_t device =
 			i < count ? device_id(DEVICE_KIND_CUDA, indexes[i]) : DEVICE_UNKNOWN;

@@ -13,6 +13,9 @@ uint16_t cuda_current_device(void);
 /* As driver_sample(), if the calling thread's context is on that device: no other can be asked. */
 void cuda_sample(uint16_t device, enum sample_reason reason);
 
+/* Whether this is a forked child, whose pools are copies of its parent's. A system call. */
+bool cuda_is_inherited(void);
+
 /* Whether exit() has begun, in which the runtime takes its contexts down. */
 bool cuda_is_exiting(void);
 

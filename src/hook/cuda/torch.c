@@ -40,7 +40,7 @@ static void report_reserved(int ordinal, uint16_t device, uint64_t bytes)
 		.type = WIRE_RESERVED, .source = SOURCE_TORCH_CACHE, .device = device, .size = bytes
 	};
 
-	if (driver_gauge_is_news(&sent[ordinal], bytes))
+	if (driver_gauge_is_news(&sent[ordinal], bytes) && !cuda_is_inherited())
 		hook_report(&event, 0);
 }
 

@@ -60,13 +60,15 @@ static void begin_graph(void *graph)
 	static HOOK_THREAD_LOCAL struct caller *own;
 	struct caller *earlier = find(graph);
 	struct origin origin = hook_origin_for_workers();
+	bool has_origin = origin.id;
 
 	if (earlier) /* that one has ended, and this has its address */
 		atomic_store_explicit(&earlier->graph, NULL, memory_order_relaxed);
 	if (!own)
 		own = &callers[atomic_fetch_add_explicit(&caller_count, 1, memory_order_relaxed) %
 			       CALLERS];
-	atomic_store_explicit(&own->graph, exchange(own, &origin, true) ? graph : NULL,
+	atomic_store_explicit(&own->graph,
+			      exchange(own, &origin, true) && has_origin ? graph : NULL,
 			      memory_order_relaxed);
 	hook_release_origin(origin);
 }
@@ -81,10 +83,13 @@ void COMPUTE_DEPENDENCIES(void *engine, void *root, void *graph, uint64_t lowest
 /* A thread that is inside Python here has called backward() itself, and its own frames say so. */
 void EVALUATE_FUNCTION(void *engine, void *const *graph, void *node, void *inputs, void *queue)
 {
+	static HOOK_THREAD_LOCAL bool has_worked;
 	struct caller *caller = find(*graph); /* a shared_ptr starts with its object */
-	struct origin origin;
+	struct origin origin = { 0 }; /* for an unknown graph: the last one's line would be wrong */
 
-	if (caller && !capture_thread_runs_python() && exchange(caller, &origin, false))
+	if ((caller || has_worked) && !capture_thread_runs_python()) {
+		has_worked = caller && exchange(caller, &origin, false);
 		hook_set_origin(origin);
+	}
 	REAL(EVALUATE_FUNCTION)(engine, graph, node, inputs, queue);
 }
