@@ -7,6 +7,8 @@
 #include "util/text.h"
 
 #define OPERATOR_PREFIX "at::_ops::"
+#define AUTOGRAD_PREFIX "torch::autograd::"
+#define GENERATED_PREFIX "generated::"
 #define ROLE_KNOWN 0x80
 #define ROLE_INTERPRETER 0x40
 #define ROLE_MASK 0x0f
@@ -16,8 +18,10 @@ static const char *const plumbing_modules[] = {
 	"python", "libpython", "libffi", "_ctypes", "libc.so", "libc-", "libpthread", "ld-linux",
 };
 static const char *const library_modules[] = {
-	"libascend", "libacl",	 "libruntime", "libms_tools_ext", "libatb", "libhccl",
-	"libc10",    "libtorch", "libstdc++",  "libgomp",	  "libomp",
+	"libascend",   "libacl",      "libruntime", "libms_tools_ext", "libatb",
+	"libhccl",     "libc10",      "libtorch",   "libstdc++",       "libgomp",
+	"libomp",      "libcuda",     "libcublas",  "libcudnn",	       "libcufft",
+	"libcusolver", "libcusparse", "libnccl",    "libnv",
 };
 static const char *const plumbing_symbols[] = {
 	"c10::impl::",
@@ -47,6 +51,15 @@ static bool named_like(const char *text, const char *pattern)
 	return found && (size_t)(found - text) <= strcspn(text, "(");
 }
 
+/* nvcc links CUDA's runtime into the program, where only the names tell the two apart. */
+static bool is_static_cudart(const char *function)
+{
+	static const char *const starts[] = { "libcudart_static_", "__cudart",
+					      "cudart::", "cudaMalloc", "cudaHost" };
+
+	return TEXT_MATCHES_ANY(starts, function, text_starts_with);
+}
+
 enum frame_role frame_role(const struct defs *defs, const struct frame *frame)
 {
 	const char *function = defs_string(defs, frame->function);
@@ -62,7 +75,7 @@ enum frame_role frame_role(const struct defs *defs, const struct frame *frame)
 	    TEXT_MATCHES_ANY(plumbing_symbols, function, named_like))
 		return FRAME_PLUMBING;
 	if (TEXT_MATCHES_ANY(library_modules, module, text_starts_with) ||
-	    text_starts_with(file, "/usr/include/"))
+	    text_starts_with(file, "/usr/include/") || is_static_cudart(function))
 		return FRAME_LIBRARY;
 	return strstr(module, ".so") || !*module ? FRAME_LAUNCHER : FRAME_USER;
 }
@@ -120,9 +133,34 @@ void frame_put_function(struct buf *out, const struct defs *defs, const struct f
 	}
 }
 
+/* In "torch::autograd::generated::MmBackward0::apply(...)", or NULL. */
+static const char *backward_name(const struct defs *defs, const struct frame *frame)
+{
+	const char *name = defs_string(defs, frame->function);
+
+	if (!text_starts_with(name, AUTOGRAD_PREFIX))
+		return NULL;
+	name += strlen(AUTOGRAD_PREFIX);
+	if (text_starts_with(name, GENERATED_PREFIX))
+		name += strlen(GENERATED_PREFIX);
+	return text_starts_with(name + strcspn(name, ":<"), "::apply(") &&
+			       !text_starts_with(name, "PyNode")
+		       ? name
+		       : NULL;
+}
+
+bool frame_is_backward(const struct defs *defs, const struct frame *frame)
+{
+	return backward_name(defs, frame);
+}
+
 void frame_put_qualified(struct buf *out, const struct defs *defs, const struct frame *frame)
 {
-	if (frame->qualname && !strstr(defs_string(defs, frame->qualname), "<locals>"))
+	const char *backward = backward_name(defs, frame);
+
+	if (backward)
+		buf_add(out, backward, strcspn(backward, ":"));
+	else if (frame->qualname && !strstr(defs_string(defs, frame->qualname), "<locals>"))
 		buf_puts(out, defs_string(defs, frame->qualname));
 	else
 		frame_put_function(out, defs, frame);

@@ -26,6 +26,7 @@ void frame_put_qualified(struct buf *out, const struct defs *defs, const struct 
 
 /* "aten::cat" for at::_ops::cat::call, and nothing for any other frame. */
 bool frame_is_operator(const struct defs *defs, const struct frame *frame);
+bool frame_is_backward(const struct defs *defs, const struct frame *frame); /* a node of autograd */
 void frame_put_operator(struct buf *out, const struct defs *defs, const struct frame *frame);
 
 /* "infer.py:88", or the module where there is no line. `whole` keeps the directories. */

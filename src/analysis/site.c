@@ -35,9 +35,9 @@ static bool choose(struct site *site, struct role_cache *roles, const struct def
 	return true;
 }
 
-/* The outermost operator beneath the innermost Python frame is the one that Python called. */
-static uint32_t find_operator(struct role_cache *roles, const struct defs *defs,
-			      struct trace native)
+/* The outermost of its kind beneath the innermost Python frame is the one that Python called. */
+static uint32_t find_called(struct role_cache *roles, const struct defs *defs, struct trace native,
+			    bool (*is_of_kind)(const struct defs *, const struct frame *))
 {
 	uint32_t found = 0;
 
@@ -46,7 +46,7 @@ static uint32_t find_operator(struct role_cache *roles, const struct defs *defs,
 
 		if (is_interpreter(roles, defs, native.frames[i]))
 			break;
-		if (frame_is_operator(defs, frame))
+		if (is_of_kind(defs, frame))
 			found = native.frames[i];
 	}
 	return found;
@@ -71,8 +71,10 @@ static struct site find_site(struct role_cache *roles, const struct defs *defs, 
 		{ python, FRAME_PLUMBING }, { native, FRAME_LIBRARY },
 		{ native, FRAME_PLUMBING },
 	};
-	struct site site = { .aten_op = find_operator(roles, defs, native), .is_known = true };
+	struct site site = { .aten_op = find_called(roles, defs, native, frame_is_operator),
+			     .is_known = true };
 	size_t inner = innermost(roles, defs, python, FRAME_LIBRARY);
+	uint32_t backward = find_called(roles, defs, native, frame_is_backward);
 
 	for (size_t i = 0; i < ARRAY_LEN(choices); i++) {
 		if (choose(&site, roles, defs, choices[i].trace, choices[i].role)) {
@@ -84,8 +86,11 @@ static struct site find_site(struct role_cache *roles, const struct defs *defs, 
 	if (!python.depth && site.aten_op && !site.by_thread &&
 	    role_of(roles, defs, site.frame) != FRAME_USER)
 		return (struct site){ .frame = site.aten_op, .is_known = true };
-	if (inner < python.depth && site.call &&
-	    inner < innermost(roles, defs, python, FRAME_USER) && python.frames[inner] != site.call)
+	if (backward && backward != site.frame && backward != site.call)
+		site.inner = backward;
+	else if (inner < python.depth && site.call &&
+		 inner < innermost(roles, defs, python, FRAME_USER) &&
+		 python.frames[inner] != site.call)
 		site.inner = python.frames[inner];
 	return site;
 }

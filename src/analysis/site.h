@@ -10,7 +10,7 @@
 struct site {
 	uint32_t frame;	  /* the innermost of the user's, or the best there is */
 	uint32_t call;	  /* the library function that it called */
-	uint32_t inner;	  /* the library function that allocated, if that is another */
+	uint32_t inner;	  /* the library or backward function that allocated, if that is another */
 	uint32_t aten_op; /* the native at::_ops::NAME::call */
 	bool by_thread;	  /* frame is where the allocating thread was started */
 	bool is_other;	  /* it stands for the stacks that a long run folded */

@@ -39,7 +39,7 @@ static const struct {
 	{ DIR, "dir", "DIR", "where that recording, and the screen's log, are kept" },
 	{ NAME, "name", "NAME", "the job's name; launches with one name join one job" },
 	{ SOCKET, "socket", "PATH", "where the job's socket goes" },
-	{ DEVICES, "devices", "LIST", "only these, as in npu:0,npu:4-7,host" },
+	{ DEVICES, "devices", "LIST", "only these, as in npu:0,cuda:4-7,host" },
 	{ STACKS, "stacks", "KIND", "both (default), python, native or none; an OOM has both" },
 	{ DEPTH, "depth", "N", "frames kept of a stack, from both its ends (default 256)" },
 	{ STEPS, "steps", "LIST", "stacks only in these marked steps, as in 2,10-12" },

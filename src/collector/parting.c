@@ -18,7 +18,8 @@
 	"count from 1, and 'memtop report' lists them."
 #define OTHER_DEVICES_NOTICE                                                            \
 	"The job used no accelerator of --devices. The numbers are the driver's: with " \
-	"ASCEND_RT_VISIBLE_DEVICES=4,5, what torch calls npu:0 is npu:4."
+	"ASCEND_RT_VISIBLE_DEVICES=4,5, what torch calls npu:0 is npu:4. GPUs have "    \
+	"nvidia-smi's numbers, as in cuda:4."
 
 static struct journal *journal_of(const struct parting *parting)
 {

@@ -68,7 +68,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	if (!page->rows.count) {
 		draw_explanation(canvas, rect,
 				 "The job has marked no span. Put 'with memtop.span(\"load\"):' "
-				 "around a phase, or use an mstx range.");
+				 "around a phase, or use an mstx or NVTX range.");
 		return;
 	}
 	if (ui_device_index(ui) >= 0 && rect.height >= 15) {

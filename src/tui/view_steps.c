@@ -165,10 +165,11 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	draw_forms(ui, page, canvas, &rect, ui->landmarks.side == SIDE_HOST ? "host" : "");
 	draw_suspects(ui, canvas, &rect);
 	if (!ui_row(ui)) {
-		draw_explanation(canvas, rect,
-				 "The job has marked no step. Call memtop.step() at the start of "
-				 "each, or begin an mstx range named \"step start\". Leaks are "
-				 "found without them too: v.");
+		draw_explanation(
+			canvas, rect,
+			"The job has marked no step. Call memtop.step() at the start of "
+			"each, or begin an mstx or NVTX range named \"step start\". Leaks are "
+			"found without them too: v.");
 		return;
 	}
 	if (rect.height >= 12) {

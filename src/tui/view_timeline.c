@@ -105,7 +105,8 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 			canvas, rect,
 			ui->filter.text.len
 				? "Nothing here has that in its name. Escape clears the filter."
-				: "Nothing is marked yet. The job's mstx marks, ranges and steps "
+				: "Nothing is marked yet. The job's mstx or NVTX marks, ranges and "
+				  "steps "
 				  "are listed here, with its peaks and OOMs and what 'memtop ctl' "
 				  "does.");
 }

@@ -324,9 +324,11 @@ const char *why_no_stacks(const struct ui *ui)
 		return "Nothing is held here at this moment. p goes to the peak, and Tab to "
 		       "another device.";
 	if (ui_job_runs(ui))
-		return "No allocation yet. memtop sees the Ascend driver and its pools, and "
+		return "No allocation yet. memtop sees the Ascend and CUDA drivers and their "
+		       "pools, and "
 		       "PyTorch's CPU tensors.";
-	return "The job made no allocation that memtop sees: none from the Ascend driver, and no "
+	return "The job made no allocation that memtop sees: none from an Ascend or CUDA driver, "
+	       "and no "
 	       "PyTorch CPU tensor.";
 }
 
