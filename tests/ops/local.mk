@@ -4,7 +4,9 @@ EXTRA_DIST += $(patsubst $(top_srcdir)/%,%,$(wildcard $(top_srcdir)/tests/ops/*.
 	$(top_srcdir)/tests/ops/*.cc))
 
 if HAVE_CMOCKA
-check_PROGRAMS += tests/ops/records
+check_PROGRAMS += tests/ops/records tests/ops/schemas
 tests_ops_records_LDADD = $(UNIT_LIBS)
 tests_ops_records_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=model_apply
+tests_ops_schemas_SOURCES = tests/ops/schemas.c src/hook/ops/schema.c
+tests_ops_schemas_CFLAGS = $(TEST_CFLAGS)
 endif

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import subprocess
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,8 +17,8 @@ ATEN, ATB, ATB_KERNEL = range(3)
 HOST, NPU, CUDA = 0, 1 << 10, 2 << 10
 
 
-def records(job: Recording) -> list[Any]:
-    with job.path.open("rb") as file:
+def records(job: Recording | Path) -> list[Any]:
+    with (job if isinstance(job, Path) else job.path).open("rb") as file:
         lines = subprocess.check_output([BUILD / "tests/ops/records"], stdin=file).splitlines()
     return [SimpleNamespace(**json.loads(line)) for line in lines]
 
