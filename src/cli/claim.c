@@ -249,6 +249,7 @@ static void list_differences(struct buf *out, const struct job_options *options,
 		{ "--paused", options->terms.starts_paused != job->terms.starts_paused },
 		{ "--no-pools", features & FEATURE_POOLS },
 		{ "--atb", features & FEATURE_ATB },
+		{ "--kernel-times", features & FEATURE_KERNEL_TIMES },
 	};
 
 	for (size_t i = 0; i < ARRAY_LEN(terms); i++)

@@ -23,6 +23,7 @@ enum {
 	PAUSED,
 	HEAP,
 	OPS,
+	KERNEL_TIMES,
 	NO_POOLS,
 	ATB,
 	NO_ATB,
@@ -46,6 +47,8 @@ static const struct {
 	{ PAUSED, "paused", NULL, "no stacks until 'memtop ctl JOB resume'" },
 	{ HEAP, "heap", "[=all]", "also malloc, new and mmap: a sample, or every block" },
 	{ OPS, "ops", NULL, "also operators, kernels and accesses; slow, for a few steps" },
+	{ KERNEL_TIMES, "kernel-times", NULL,
+	  "--ops, and when Ascend ran each; takes CANN's profiler" },
 	{ NO_POOLS, "no-pools", NULL, "leave all of the frameworks' reporting off" },
 	{ ATB, "atb", NULL, "switch ATB's reporting on too; read the manual first" },
 	{ NO_ATB, "no-atb", NULL, "leave ATB's off (default)" },
@@ -165,6 +168,9 @@ static int take(struct job_options *options, int id, char **argv)
 		return GO_ON;
 	case HEAP:
 		return parse_heap(heap_value(argv), &options->terms.coverage.features);
+	case KERNEL_TIMES:
+		options->terms.coverage.features |= FEATURE_OPS | FEATURE_KERNEL_TIMES;
+		return GO_ON;
 	case OPS:
 		options->terms.coverage.features |= FEATURE_OPS;
 		return GO_ON;

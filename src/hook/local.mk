@@ -20,6 +20,10 @@ HOOK_FILES = \
 	src/hook/symbol.h \
 	src/hook/thread.c \
 	src/hook/ascend/acl.c \
+	src/hook/ascend/atb.c \
+	src/hook/ascend/atb.h \
+	src/hook/ascend/atb_tensors.c \
+	src/hook/ascend/atb_tensors.h \
 	src/hook/ascend/decode.c \
 	src/hook/ascend/decode.h \
 	src/hook/ascend/device.c \
@@ -27,6 +31,9 @@ HOOK_FILES = \
 	src/hook/ascend/hal.c \
 	src/hook/ascend/hal.h \
 	src/hook/ascend/hal_share.c \
+	src/hook/ascend/kernel_times.c \
+	src/hook/ascend/kernel_times.h \
+	src/hook/ascend/launch.c \
 	src/hook/ascend/mstx.c \
 	src/hook/ascend/mstx.h \
 	src/hook/ascend/mstx_pools.c \
@@ -59,6 +66,7 @@ HOOK_FILES = \
 	src/hook/cuda/torch.h \
 	src/hook/ops/aten.c \
 	src/hook/ops/aten.h \
+	src/hook/ops/cxx.h \
 	src/hook/ops/escapes.c \
 	src/hook/ops/escapes.h \
 	src/hook/ops/libtorch.c \

@@ -1,4 +1,5 @@
 /* The start and the end of the runtime's life, as marks on the timeline. */
+#include "hook/ascend/kernel_times.h"
 #include "hook/ascend/mstx.h"
 #include "hook/phase.h"
 #include "hook/symbol.h"
@@ -17,6 +18,7 @@ int aclInit(const char *config_path)
 	if (status == 0) {
 		phase_mark(MARK_INIT, "aclInit");
 		mstx_look_for_rival();
+		kernel_times_start();
 	}
 	return status;
 }
@@ -24,8 +26,10 @@ int aclInit(const char *config_path)
 int aclFinalize(void)
 {
 	__auto_type real = SYMBOL_REAL(aclFinalize, ACL_LIBRARY);
-	int status = real ? real() : ACL_ERROR_INTERNAL_ERROR;
+	int status;
 
+	kernel_times_stop();
+	status = real ? real() : ACL_ERROR_INTERNAL_ERROR;
 	if (status == 0)
 		phase_mark(MARK_FINALIZE, "aclFinalize");
 	return status;
