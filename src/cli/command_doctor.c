@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/doctor_audit.h"
 #include "cli/jobs.h"
+#include "cli/remote.h"
 #include "export/json_value.h"
 #include "model/names.h"
 #include "store/source.h"
@@ -193,6 +194,8 @@ int command_doctor(int argc, char **argv)
 		return complain(EXIT_USAGE,
 				"--device is for the test job, which does not run with %s.",
 				optind < argc ? "a JOB" : "--no-test");
+	if (optind < argc && *remote_address(argv[optind]).host)
+		return remote_doctor(argv[optind], as_json, patient.may_open_device);
 	patient.findings = json_array();
 	status = optind < argc ? examine_job(&patient, argv[optind], as_json)
 			       : examine(&patient, as_json);
