@@ -30,6 +30,12 @@ static int take_option(struct request_for_report *wanted, int id, char **argv)
 		wanted->report.top = number;
 		wanted->report.lists_small = true;
 		return GO_ON;
+	case 'b':
+		wanted->report.by_operator =
+			strcasecmp(optarg, "operator") == 0 || strcasecmp(optarg, "op") == 0;
+		if (wanted->report.by_operator || strcasecmp(optarg, "site") == 0)
+			return GO_ON;
+		return complain(EXIT_USAGE, "--by takes site or operator, not '%s'.", optarg);
 	case 'p':
 		if (!parse_integer(optarg, 1, INT32_MAX, &number))
 			return complain(EXIT_USAGE, "--process takes a pid, not '%s'.", optarg);
@@ -67,6 +73,7 @@ static int parse(struct request_for_report *wanted, int argc, char **argv)
 		{ "json", no_argument, NULL, 'j' },
 		{ "at", required_argument, NULL, 'a' },
 		{ "top", required_argument, NULL, 't' },
+		{ "by", required_argument, NULL, 'b' },
 		{ "process", required_argument, NULL, 'p' },
 		{ "help", no_argument, NULL, 'h' },
 		{ 0 },

@@ -5,6 +5,7 @@
 #include "export/json_leaks.h"
 #include "export/json_stacks.h"
 #include "export/json_timeline.h"
+#include "export/report_operators.h"
 
 #define SCHEMA 1
 
@@ -105,8 +106,7 @@ json_t *report_json(const struct report *report)
 	JSON_SET(root, "stacks", json_stacks(report));
 	JSON_SET(root, "ooms", ooms);
 	json_set_leaks(root, report);
-	/* Not looked for. An empty list would claim that there is none. */
-	JSON_SET(root, "waste", json_null());
+	json_set_operators(root, report);
 	json_set_timeline(root, report);
 	site_cache_free(&sites);
 	return root;

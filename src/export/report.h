@@ -17,6 +17,7 @@ struct report {
 	/* A sentence on what is missing from the recording, or NULL if it is whole. */
 	const char *shortfall;
 	bool is_live;
+	bool by_operator; /* in text, holders are operators and not sites */
 	bool lists_small; /* in text, also holders of under a thousandth of the bytes */
 };
 

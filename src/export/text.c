@@ -1,5 +1,6 @@
 /* The report for people. It is plain ASCII but for the job's own names. */
 #include "util/text.h"
+#include "export/report_operators.h"
 #include "export/text_leaks.h"
 #include "export/text_parts.h"
 #include "model/heap.h"
@@ -36,7 +37,7 @@ static void put_job(struct writer *writer, bool stops_short)
 
 static void put_devices(struct writer *writer, const struct report *report)
 {
-	const struct incident *told = text_incident_in_full(report);
+	const struct incident *told = report->by_operator ? NULL : text_incident_in_full(report);
 	uint16_t devices[MAX_DEVICES];
 	size_t device_count = devices_in_order(report->model, devices);
 	char *when;
@@ -63,7 +64,8 @@ static void put_devices(struct writer *writer, const struct report *report)
 		ledger_compute(&ledger, writer->model, report->moment, scope);
 		writer_end_line(writer);
 		writer_ledger(writer, &ledger, &usage);
-		writer_holders(writer, report->moment, scope, report->top);
+		(report->by_operator ? text_operator_holders
+				     : writer_holders)(writer, report->moment, scope, report->top);
 		ledger_free(&ledger);
 	}
 }
@@ -82,6 +84,7 @@ void report_put_text(struct buf *out, const struct report *report)
 	writer_caveats(&writer, "Note: ");
 	text_incidents(&writer, report);
 	text_leaks(&writer, report);
+	text_operators(&writer, report);
 	text_timeline(&writer, report);
 	writer_free(&writer);
 	writer = (struct writer){ out, report_then(report), .lists_small = report->lists_small };
@@ -138,6 +141,7 @@ void report_put_summary(struct buf *out, const struct model *model)
 			writer_holder(&writer, &holders.all.items[i]);
 	}
 	text_leaks_summary(&writer);
+	text_waste_summary(&writer);
 	writer_caveats(&writer, "  Note: ");
 	vec_free(&holders.all);
 	moment_free(&moment);

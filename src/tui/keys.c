@@ -5,6 +5,7 @@
 
 #include "export/report.h"
 #include "model/names.h"
+#include "tui/op_views.h"
 #include "tui/views.h"
 
 #define MAX_SAVED_REPORTS 1000
@@ -230,6 +231,12 @@ const struct binding chart_bindings[] = {
 const struct binding global_bindings[] = {
 	{ { TAB_KEYS }, "1-9", NULL, "go to a view", act_switch_tab },
 	{ { PRESS_ESCAPE, PRESS_BACKSPACE }, "esc", "back", "go back", go_back, can_go_back },
+	{ { 'W' },
+	  "W",
+	  "waste",
+	  "go to the waste that --ops has found",
+	  act_show_waste,
+	  ui_has_ops },
 	{ { 'b', 'B' },
 	  "b",
 	  "baseline",

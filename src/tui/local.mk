@@ -41,6 +41,7 @@ TUI_FILES = \
 	src/tui/members.h \
 	src/tui/meters.c \
 	src/tui/oom_panel.c \
+	src/tui/op_views.h \
 	src/tui/palette.c \
 	src/tui/palette.h \
 	src/tui/pen.c \
@@ -63,19 +64,24 @@ TUI_FILES = \
 	src/tui/view_flame.c \
 	src/tui/view_frames.c \
 	src/tui/view_leaks.c \
+	src/tui/view_life.c \
+	src/tui/view_lives.c \
 	src/tui/view_log.c \
 	src/tui/view_map.c \
 	src/tui/view_matrix.c \
 	src/tui/view_ooms.c \
+	src/tui/view_operators.c \
 	src/tui/view_overview.c \
 	src/tui/view_pools.c \
 	src/tui/view_processes.c \
 	src/tui/view_segment.c \
 	src/tui/view_sites.c \
 	src/tui/view_spans.c \
+	src/tui/view_step_diff.c \
 	src/tui/view_steps.c \
 	src/tui/view_timeline.c \
 	src/tui/view_tree.c \
+	src/tui/view_waste.c \
 	src/tui/views.h \
 	src/tui/widgets.c \
 	src/tui/widgets.h

@@ -83,6 +83,7 @@ void ui_free(struct ui *ui)
 	census_free(&ui->census);
 	leaks_free(&ui->suspects.leaks);
 	vec_free(&ui->suspects.forecasts);
+	op_review_free(&ui->ops);
 	vec_free(&ui->map.pools.all);
 	gaps_free(&ui->map.gaps);
 	diagnoses_free(&ui->diagnoses);
@@ -298,6 +299,7 @@ struct page *ui_open(struct ui *ui, const struct view *view, const char *crumb)
 
 	for (const uint64_t *print = NULL; (print = table_next(&from->stacks, print));)
 		table_add(&page.stacks, *print, NULL);
+	page.maker = from->maker;
 	page.owner = from->owner ? xstrdup(from->owner) : NULL;
 	if (ui_row(ui))
 		ui_page(ui)->selected = ui_row(ui)->holder.identity;

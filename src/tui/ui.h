@@ -20,6 +20,7 @@
 #include "tui/landmarks.h"
 #include "tui/list.h"
 #include "tui/log.h"
+#include "tui/op_review.h"
 #include "tui/whereabouts.h"
 
 struct ui;
@@ -70,6 +71,8 @@ struct page {
 	struct table stacks;  /* the prints of the frames of stacks to keep to, if there are any */
 	char *owner;	      /* to keep to, or NULL */
 	uint32_t step;	      /* whose leftovers are listed, or 0 for any */
+	uint64_t maker;	      /* the identity of an operator to keep to, or 0 */
+	uint64_t subject;     /* for the view's own use */
 	struct block slice;   /* of a pool, whose blocks and gaps are listed */
 
 	VEC(struct row) rows;
@@ -224,6 +227,7 @@ struct ui {
 	struct site_cache *sites; /* ...and their part */
 	struct census census;
 	struct suspects suspects;
+	struct op_review ops;
 	struct map map;
 	struct diagnoses diagnoses;
 	struct landmarks landmarks;

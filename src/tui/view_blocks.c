@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tui/columns.h"
+#include "tui/op_views.h"
 #include "tui/views.h"
 #include "tui/widgets.h"
 
@@ -239,4 +239,28 @@ static const struct column *const columns[] = {
 	NULL,
 };
 
-const struct view blocks_view = { "Blocks", update, draw, columns, { table_bindings } };
+static void open_block(struct ui *ui, int key)
+{
+	(void)key;
+	open_life(ui, pid_value(&(struct cell_of){ ui, ui_page(ui), ui_row(ui) }),
+		  &ui_row(ui)->block);
+}
+
+static void open_freed(struct ui *ui, int key)
+{
+	(void)key;
+	ui_open(ui, &stack_lives_view, "");
+}
+
+static const struct binding bindings[] = {
+	{ { PRESS_ENTER },
+	  "enter",
+	  "life",
+	  "show which operators made and used the block, under --ops",
+	  open_block,
+	  ui_has_row },
+	{ { 'f' }, "f", "freed too", "list the stack's freed blocks too", open_freed, ui_has_ops },
+	{ { 0 } },
+};
+
+const struct view blocks_view = { "Blocks", update, draw, columns, { bindings, table_bindings } };

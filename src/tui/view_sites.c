@@ -1,7 +1,7 @@
 /* Which code? By site, and then a site's stacks. */
 #include "analysis/frames.h"
 #include "model/names.h"
-#include "tui/columns.h"
+#include "tui/op_views.h"
 #include "tui/views.h"
 #include "tui/widgets.h"
 
@@ -25,6 +25,8 @@ static bool page_keeps(struct ui *ui, const struct page *page, const struct tall
 	     !table_find(&page->stacks, print_of_frames(ui->prints, defs, key->stack))))
 		return false;
 	if (page->owner && !is_owners(ui, page, key))
+		return false;
+	if (page->maker && operator_identity(ui->sites, defs, key) != page->maker)
 		return false;
 	if (page->stack && print_of_stack(ui->prints, defs, key) != page->stack)
 		return false;
@@ -124,9 +126,15 @@ static void next_form(struct ui *ui, int key)
 	struct page *page = ui_page(ui);
 	size_t at = 0;
 
-	while (forms[at] != page->view)
+	while (at < ARRAY_LEN(forms) && forms[at] != page->view)
 		at++;
-	page->view = forms[(at + (key == 'V' ? ARRAY_LEN(forms) - 1 : 1)) % ARRAY_LEN(forms)];
+	if (at == ARRAY_LEN(forms))
+		page->view = &sites_view;
+	else if (key == 'g')
+		page->view = &by_operator_view;
+	else
+		page->view =
+			forms[(at + (key == 'V' ? ARRAY_LEN(forms) - 1 : 1)) % ARRAY_LEN(forms)];
 	page->list = (struct list){ 0 };
 	page->selected = ui->flame_root = page->most_rows = 0;
 	ui->is_stale = true;
@@ -167,6 +175,7 @@ const struct binding stacks_tab_bindings[] = {
 	  "go to the next device, and then to all of them",
 	  act_step_device },
 	{ { 'o' }, "o", "pool", "keep to one pool, or to the driver", next_pool },
+	{ { 'g' }, "g", "group", "group by operator, or by site again", next_form },
 	{ { 0 } },
 };
 

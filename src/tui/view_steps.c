@@ -1,27 +1,62 @@
 /* The peak of each step and what it left behind, and two steps compared. */
 #include <stdio.h>
 
-#include "tui/steps.h"
+#include "tui/op_views.h"
 #include "tui/views.h"
 #include "tui/widgets.h"
 
 #define AXIS_WIDTH 6
 #define MOST_BAR_WIDTH 4
+#define FORM_MARKS_WIDTH 7 /* the ellipsis, the pointer and the count of leaks */
 
-static const struct view *const forms[] = { &steps_view, &spans_view, &leaks_view, &outlived_view,
-					    &unfreed_view };
+static const struct view *const forms[] = { &steps_view,    &spans_view,     &leaks_view,
+					    &outlived_view, &unfreed_view,   &waste_view,
+					    &lives_view,    &operators_view, &kernels_view };
+
+/* Waste is always there, to say what --ops is for. */
+static bool has_form(const struct ui *ui, const struct view *form)
+{
+	const struct operators *operators = ui->present->operators;
+
+	if (form == ui_page(ui)->view)
+		return true;
+	if (form == &kernels_view)
+		return operators && operators->kernels.count;
+	return (form != &lives_view && form != &operators_view) || ui_has_ops(ui);
+}
+
+/* If not all fit, the line starts late enough for the page's form, and the one after, to show. */
+static size_t first_form(const struct ui *ui, const struct page *page, int room)
+{
+	size_t first = 0;
+
+	while (first + 1 < ARRAY_LEN(forms) && forms[first] != page->view)
+		first++;
+	if (first + 1 < ARRAY_LEN(forms) && has_form(ui, forms[first + 1]))
+		room -= (int)strlen(forms[first + 1]->title) + 2;
+	room -= (int)strlen(forms[first]->title) + FORM_MARKS_WIDTH;
+	while (first && (room -= (int)strlen(forms[first - 1]->title) + 2) >= 0)
+		first--;
+	return first;
+}
 
 void draw_forms(struct ui *ui, const struct page *page, struct canvas *canvas, struct rect *rect,
 		const char *summary)
 {
 	struct pen pen = pen_at(canvas, rect_inset(rect_take_top(rect, 1), 1, 0), 0);
+	size_t first;
 
 	put_filter_mark(ui, &pen);
-	for (size_t i = 0; i < ARRAY_LEN(forms); i++) {
+	if (*summary && pen_room(&pen) > text_width(canvas, summary) + 14 &&
+	    pen_put_right(&pen, INK_DIM, summary))
+		pen.end--;
+	first = first_form(ui, page, pen_room(&pen));
+	pen_put(&pen, INK_DIM, first && rect->width >= 60 ? "… " : "");
+	for (size_t i = first; i < ARRAY_LEN(forms); i++) {
 		struct rect place = { pen.x, pen.y, 0, 1 };
 		bool has_leaks = forms[i] == &leaks_view && ui->suspects.leaks.all.count;
 
-		if (forms[i] != page->view && rect->width < 60)
+		if (!has_form(ui, forms[i]) || (forms[i] != page->view && rect->width < 60))
 			continue;
 		pen_printf(&pen,
 			   forms[i] == page->view ? INK_ACCENT | BOLD
@@ -35,7 +70,6 @@ void draw_forms(struct ui *ui, const struct page *page, struct canvas *canvas, s
 		canvas_hotspot(canvas, place, CLICK_FORM, i);
 		pen_take(&pen, 2);
 	}
-	pen_put_right(&pen, INK_DIM, summary);
 }
 
 static void next_form(struct ui *ui, int key)
@@ -44,15 +78,19 @@ static void next_form(struct ui *ui, int key)
 
 	while (forms[at] != ui_page(ui)->view)
 		at++;
-	at = key == CLICK_FORM ? ui->clicked : at + (key == 'V' ? ARRAY_LEN(forms) - 1 : 1);
-	ui_reform(ui, forms[at % ARRAY_LEN(forms)]);
+	do
+		at = (key == CLICK_FORM ? ui->clicked
+					: at + (key == 'V' ? ARRAY_LEN(forms) - 1 : 1)) %
+		     ARRAY_LEN(forms);
+	while (key != CLICK_FORM && !has_form(ui, forms[at]));
+	ui_reform(ui, forms[at]);
 }
 
 const struct binding steps_tab_bindings[] = {
 	{ { 'v', 'V', CLICK_FORM },
 	  "v",
 	  "view",
-	  "take turns: steps, spans, leaks, outlived, never freed",
+	  "take turns: steps, spans, leaks, outlived, never freed, waste and more",
 	  next_form },
 	{ { 0 } },
 };
@@ -79,12 +117,10 @@ static void update(struct ui *ui, struct page *page)
 			page->list.cursor = i;
 }
 
-/* Solid up to what the step left held, and lighter on up to its peak. */
-static void draw_bar(struct canvas *canvas, struct rect rect, int64_t held, int64_t peak,
-		     int64_t top, unsigned ink)
+void draw_bar(struct canvas *canvas, struct rect rect, struct step_bar bar)
 {
-	int solid = (int)((double)held / (double)top * rect.height * 8 + 0.5);
-	int reach = (int)((double)peak / (double)top * rect.height + 0.5);
+	int solid = (int)((double)bar.held / (double)bar.top * rect.height * 8 + 0.5);
+	int reach = (int)((double)bar.peak / (double)bar.top * rect.height + 0.5);
 
 	for (int y = 0; y < rect.height; y++, solid -= 8) {
 		struct rect row = rect_row(rect, rect.height - 1 - y);
@@ -92,25 +128,31 @@ static void draw_bar(struct canvas *canvas, struct rect rect, int64_t held, int6
 		if (solid > 0 && (solid >= 3 || y >= reach))
 			canvas_fill(canvas, row,
 				    canvas->is_ascii ? '#' : U'▁' + (uint32_t)MIN(solid, 8) - 1,
-				    ink);
+				    bar.ink);
 		else if (y < reach)
-			canvas_fill(canvas, row, U'░', ink);
+			canvas_fill(canvas, row, bar.light, bar.light_ink);
 	}
 }
 
-static void draw_bar_axes(struct canvas *canvas, struct rect box, struct rect axis, int64_t top,
-			  const struct landmark *first, const struct landmark *last)
+void draw_bar_axis(struct canvas *canvas, struct rect *rect, int64_t top)
 {
+	struct rect axis = rect_take_left(rect, AXIS_WIDTH);
 	struct pen pen = pen_at(canvas, axis, 0);
-	char text[24];
 
 	pen_put_right(&pen, INK_FAINT, "┤");
 	pen_put_right(&pen, INK_DIM, format_bytes_short(top).text);
 	pen = pen_at(canvas, axis, axis.height - 1);
 	pen_put_right(&pen, INK_FAINT, "┤");
 	pen_put_right(&pen, INK_DIM, "0");
-	pen = pen_at(canvas, rect_inset(box, 1, 0), box.height - 1);
-	pen_take(&pen, axis.width - 1);
+}
+
+static void draw_bar_legend(struct canvas *canvas, struct rect box, const struct landmark *first,
+			    const struct landmark *last)
+{
+	struct pen pen = pen_at(canvas, rect_inset(box, 1, 0), box.height - 1);
+	char text[40];
+
+	pen_take(&pen, AXIS_WIDTH - 1);
 	snprintf(text, sizeof(text), " steps %u to %u ", first->number, last->last);
 	pen_put(&pen, INK_DIM, text);
 	pen = pen_at(canvas, rect_inset(box, 1, 0), 0);
@@ -124,17 +166,17 @@ static void draw_bar_axes(struct canvas *canvas, struct rect box, struct rect ax
 static void draw_bars(const struct ui *ui, const struct page *page, struct canvas *canvas,
 		      struct rect box)
 {
-	struct rect rect = canvas_box(canvas, box, INK_FAINT, false),
-		    axis = rect_take_left(&rect, AXIS_WIDTH);
+	struct rect rect = canvas_box(canvas, box, INK_FAINT, false);
 	const struct landmark *steps = ui->landmarks.all.items + ui->landmarks.counts[GROUP_RANGES];
 	const struct landmark *selected = step_of(ui, ui_row(ui));
 	size_t count = ui->landmarks.counts[GROUP_STEPS], at = 0;
-	int room = rect.width;
+	int room = MAX(rect.width - AXIS_WIDTH, 0);
 	uint64_t numbers = (uint64_t)steps[count - 1].last - steps[0].number + 1;
-	int bars = (int)CLAMP(numbers, 1, (uint64_t)MAX(rect.width, 1)),
-	    width = CLAMP(rect.width / bars, 1, MOST_BAR_WIDTH);
+	int bars = (int)CLAMP(numbers, 1, (uint64_t)MAX(room, 1)),
+	    width = CLAMP(room / bars, 1, MOST_BAR_WIDTH);
 
-	draw_bar_axes(canvas, box, axis, MAX(page->total.bytes, 1), &steps[0], &steps[count - 1]);
+	draw_bar_axis(canvas, &rect, MAX(page->total.bytes, 1));
+	draw_bar_legend(canvas, box, &steps[0], &steps[count - 1]);
 	for (int i = 0; i < bars; i++) {
 		uint64_t from = steps[0].number + numbers * i / bars,
 			 to = steps[0].number + numbers * (i + 1) / bars;
@@ -142,6 +184,7 @@ static void draw_bars(const struct ui *ui, const struct page *page, struct canva
 		struct rect place = rect_take_left(
 			&rect, width > 2 ? width : room * (i + 1) / bars - room * i / bars);
 		bool is_selected = selected->number < to && selected->last >= from;
+		unsigned ink = is_selected ? INK_ACCENT : INK_USED;
 		int64_t held = 0, peak = 0;
 
 		while (at + 1 < count && steps[at].last < from)
@@ -151,8 +194,9 @@ static void draw_bars(const struct ui *ui, const struct page *page, struct canva
 			peak = MAX(peak, steps[next].peak);
 		}
 		place.width -= width > 2;
-		draw_bar(canvas, place, held, peak, MAX(page->total.bytes, 1),
-			 is_selected ? INK_ACCENT : INK_USED);
+		draw_bar(
+			canvas, place,
+			(struct step_bar){ held, peak, MAX(page->total.bytes, 1), ink, ink, U'░' });
 		if (is_selected)
 			canvas_paper(canvas, place, PAPER_SELECTED);
 	}
@@ -254,17 +298,20 @@ static void open_step(struct ui *ui, int key)
 static void compare(struct ui *ui, int key)
 {
 	uint32_t number = step_of(ui, ui_row(ui))->last, other = ui->picked_step;
+	uint32_t first = other == number ? step_of(ui, ui_row(ui))->number - 1 : MIN(other, number);
 
-	(void)key;
 	ui_page(ui)->selected = ui_row(ui)->holder.identity;
 	ui->picked_step = other ? 0 : number;
 	if (!other)
-		ui_say(ui, "Press c on the step to compare it with, or here for the one before.");
+		ui_say(ui, "Press %c on the step to compare it with, or here for the one before.",
+		       key);
 	else
-		ui_compare_steps(ui,
-				 other == number ? step_of(ui, ui_row(ui))->number - 1
-						 : MIN(other, number),
-				 MAX(other, number));
+		(key == 'c' ? ui_compare_steps : open_step_diff)(ui, first, MAX(other, number));
+}
+
+static bool has_operators(const struct ui *ui)
+{
+	return has_ended_step(ui) && ui_has_ops(ui);
 }
 
 static const struct binding bindings[] = {
@@ -280,6 +327,12 @@ static const struct binding bindings[] = {
 	  "pick two steps, and see what changed between their ends",
 	  compare,
 	  has_ended_step },
+	{ { 'o' },
+	  "o",
+	  "operators",
+	  "pick two steps, and see at which operators their memory differs",
+	  compare,
+	  has_operators },
 	{ { 'g' },
 	  "g",
 	  NULL,
