@@ -1,5 +1,6 @@
 #include "store/seeker.h"
 
+#include "model/operators.h"
 #include "ipc/clock.h"
 #include "store/extent.h"
 #include "store/footprint.h"
@@ -227,6 +228,8 @@ static bool read_chunk(struct seeker *seeker)
 	seeker->is_approximate |= mark.sequence != seeker->next.sequence + 1;
 	if (!seeker->is_approximate)
 		seeker->exact_until = mark.sequence;
+	else
+		operators_note_gap(seeker->model->operators);
 	seeker->next = mark;
 	seeker->codec = codec_reader(seeker->raw.data, seeker->raw.len);
 	seeker->context.last = (struct event){ 0 };
@@ -241,6 +244,7 @@ static bool read_record(struct seeker *seeker)
 		return true;
 	seeker->exact_until -= !seeker->is_approximate;
 	seeker->is_approximate = true;
+	operators_note_gap(seeker->model->operators);
 	return false;
 }
 

@@ -1,5 +1,6 @@
 #include "store/stream.h"
 
+#include "model/operators.h"
 #include "store/keyframe.h"
 
 struct stream *stream_new(void)
@@ -50,6 +51,8 @@ static bool read_events(struct stream *stream, const struct chunk *chunk, const 
 		}
 		model_apply(stream->model, &record);
 	}
+	if (stream->approximate)
+		operators_note_gap(stream->model->operators);
 	return true;
 }
 
