@@ -53,4 +53,11 @@ tests_simgpu_libcupti_idle_so_SOURCES = sim/cuda/idle/cupti.c
 tests_simgpu_libcupti_idle_so_CFLAGS = $(SIMGPU_BARE_CFLAGS)
 tests_simgpu_libcupti_idle_so_LDFLAGS = $(SIMGPU_LINK_FLAGS)
 
+check_PROGRAMS += tests/simgpu/libnccl_idle.so
+tests_simgpu_libnccl_idle_so_SOURCES = sim/common/basics.c sim/cuda/idle/nccl.c
+tests_simgpu_libnccl_idle_so_CPPFLAGS = $(SIMGPU_CPPFLAGS)
+tests_simgpu_libnccl_idle_so_CFLAGS = $(SIMGPU_BARE_CFLAGS)
+tests_simgpu_libnccl_idle_so_LDFLAGS = $(SIMGPU_LINK_FLAGS)
+tests_simgpu_libnccl_idle_so_LDADD = $(SIMGPU_DRIVER)
+
 EXTRA_DIST += sim/cuda/python/simgpu.py sim/cuda/python/sitecustomize.py

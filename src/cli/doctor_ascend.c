@@ -35,7 +35,8 @@ const char *ascend_driver_path(const struct patient *patient)
 /* Where a GPU is the subject, the lack of an NPU is no news. */
 static bool is_about_gpus(const struct patient *patient)
 {
-	return patient_detail(patient, "cuda.driver", "path");
+	return patient_detail(patient, "cuda.driver", "path") ||
+	       patient_detail(patient, "cuda.driver", "error");
 }
 
 static void explain_missing_runtime(const struct patient *patient, const char *error,

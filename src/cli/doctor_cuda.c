@@ -44,6 +44,7 @@ static void explain_missing_driver(const struct patient *patient, const char *er
 {
 	if (access("/dev/nvidiactl", F_OK) < 0 && device_kind(patient->device) != DEVICE_KIND_CUDA)
 		return;
+	JSON_SET(finding->details, "error", json_null());
 	finding_say(finding, HEALTH_GAP, "The driver does not load: %s.", error);
 	finding_fix(finding,
 		    "Install NVIDIA's driver. A container needs --gpus, or Apptainer's --nv.");
@@ -55,6 +56,7 @@ static void explain_failed_start(const char *path, int err, struct finding *find
 
 	if (driver.describe)
 		driver.describe(err, &text);
+	JSON_SET(finding->details, "error", json_integer(err));
 	/* An image that is built for GPUs also runs where there is none. */
 	finding_say(finding, err == ERROR_NO_DEVICE && !visible ? HEALTH_NOTE : HEALTH_GAP,
 		    "%s does not start: %s (error %d).", path, text ? text : "it gives no reason",

@@ -1,5 +1,8 @@
 include sim/cuda/local.mk
-EXTRA_DIST += tests/gpu/simulated.py
+
+EXTRA_DIST += \
+	tests/gpu/conftest.py tests/gpu/simulated.py tests/gpu/test_gpu_device.py \
+	tests/gpu/test_gpu_doctor.py tests/gpu/test_gpu_script.py tests/gpu/test_gpu_torch.py
 
 # to move
 COLLECTOR_FILES += src/collector/cuda/nvml.c src/collector/monitor.c

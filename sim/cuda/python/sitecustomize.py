@@ -1,6 +1,9 @@
-"""Loads the simulated runtime, cuBLAS and CUPTI as torch is imported, which would take its own."""
+"""Loads the simulated runtime and libraries as torch is imported, which would take its own."""
 
+import os
 import sys
+
+_LIBRARIES = ("libcudart.so.13", "libcublas_idle.so", "libcupti_idle.so", "libnccl_idle.so")
 
 
 class _BeforeTorch:
@@ -9,7 +12,8 @@ class _BeforeTorch:
         if name == "torch":
             import ctypes
 
-            for library in ("libcudart.so.13", "libcublas_idle.so", "libcupti_idle.so"):
+            os.environ["TORCH_CUDNN_SDPA_DEPRIORITIZED"] = "1"  # cuDNN is not simulated
+            for library in _LIBRARIES:
                 ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
 
 
