@@ -20,7 +20,9 @@ int main(void)
 			if (i == schema.arguments)
 				putchar('>');
 			if (i < (size_t)schema.arguments + schema.results)
-				putchar(schema.roles[i] ? "mrwb"[schema.roles[i] & ~ROLE_TENSORS] : '.');
+				putchar(schema.roles[i]
+						? "mrwbeeee"[schema.roles[i] & ~ROLE_TENSORS]
+						: '.');
 		}
 	}
 	free(line);

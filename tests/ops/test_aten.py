@@ -9,8 +9,26 @@ import pytest
 import real_npu
 import simulated
 from harness import HOOK, line_of, needed
-from op_records import BLIND, BOTH, CUDA, ESCAPE, FAILURE, HOST, NPU, OFF, ON, READ, WRITE
-from op_records import by_mark, names, of_type, operators, records, uses, watches
+from op_records import (
+    BLIND,
+    BOTH,
+    CUDA,
+    ESCAPE,
+    FAILURE,
+    HOST,
+    NPU,
+    OFF,
+    ON,
+    READ,
+    WRITE,
+    by_mark,
+    names,
+    of_type,
+    operators,
+    records,
+    uses,
+    watches,
+)
 
 slow = pytest.mark.slow
 NPUS = [f"npu {each}" for each in os.environ.get(real_npu.VARIABLE, "none").split()]
@@ -124,12 +142,14 @@ UNSEEN = """
     import ctypes, io
     x = torch.ones(6)
     caster = ctypes.PyDLL(None)["_ZN8pybind116detail11type_casterIN2at6TensorEvE4loadENS_6handleEb"]
-    c10 = ctypes.CDLL("libc10.so")
-    undefined = ctypes.pointer(ctypes.cast(c10._ZN3c1019UndefinedTensorImpl10_singletonE, ctypes.c_void_p))
+    singleton = ctypes.CDLL("libc10.so")._ZN3c1019UndefinedTensorImpl10_singletonE
+    undefined = ctypes.pointer(ctypes.cast(singleton, ctypes.c_void_p))
+    handle = ctypes.pointer(ctypes.c_void_p(x._cdata))
     for name, function in {
         "data_ptr": x.data_ptr, "numpy": x.numpy, "tolist": x.tolist, "dlpack": x.__dlpack__,
         "array": x.__array__, "save": lambda: torch.save(x, io.BytesIO()),
         "extension": lambda: caster(undefined, ctypes.py_object(x), False),
+        "aoti": lambda: ctypes.CDLL(None).aoti_torch_get_data_ptr(handle, ctypes.c_buffer(8)),
         "label": lambda: memtop.label("weights", x),
         "pytorch's own": lambda: torch._C._functorch.is_functorch_wrapped_tensor(x),
     }.items():
@@ -139,7 +159,7 @@ UNSEEN = """
     with case("sparse"):
         sparse.sum()
 
-    compiled = torch.compile(lambda x: x.sin() * x, backend="aot_eager")
+    compiled = torch.compile(lambda x: x.sin().cos() * x * 2, backend="aot_eager")
     leaf = torch.ones(6, requires_grad=True)
     compiled(leaf).sum().backward()
     with case("compiled"):
@@ -147,12 +167,14 @@ UNSEEN = """
     with case("its backward"):
         y.backward(x)
 
-    @torch.library.custom_op("mine::twice", mutates_args=())
-    def twice(x: torch.Tensor) -> torch.Tensor:
-        return x + x
+    with case("inductor's buffer"):
+        buffer = torch._C._dynamo.guards._empty_strided_cpu((2,), (1,), torch.float32)
 
+    library = torch.library.Library("mine", "DEF")
+    library.define("twice(Tensor x) -> Tensor")
+    library.impl("twice", lambda x: x + x, "CPU")
     with case("custom"):
-        twice(x)
+        torch.ops.mine.twice(x)
     with case("plain"):
         x.exp()
     tell(facts(x))
@@ -165,7 +187,7 @@ UNSEEN = """
 def test_what_cannot_be_seen_is_said(memtop):
     job = memtop.record(job_on(memtop, "cpu", UNSEEN), "--ops", status=1)
     (x,), parts = job.told, by_mark(records(job))
-    for name in "data_ptr", "numpy", "tolist", "dlpack", "array", "save", "extension":
+    for name in "data_ptr", "numpy", "tolist", "dlpack", "array", "save", "extension", "aoti":
         assert (ESCAPE, *x) in uses(parts[name]), name
     assert uses(parts["label"]) == uses(parts["pytorch's own"]) == []
     assert BLIND in watches(parts["sparse"])
@@ -173,6 +195,10 @@ def test_what_cannot_be_seen_is_said(memtop):
         told = [each.text or each.kind for each in parts[name] if each.type in ("begin", "watch")]
         inside = told[told.index(BLIND) : len(told) - told[::-1].index(BLIND)]
         assert inside.count("aten::mul") == told.count("aten::mul") > 0
+        kinds = [each.kind if each.type == "watch" else each.type for each in parts[name]]
+        inside = kinds[kinds.index(BLIND) : len(kinds) - kinds[::-1].index(BLIND)]
+        assert {before for before, each in zip(inside, inside[1:]) if each == "free"} == {BLIND}
+    assert [each.type for each in parts["inductor's buffer"]] == ["alloc", "watch"]
     (custom,) = operators(parts["custom"])
     assert (custom.name, [each.name for each in custom.inner]) == ("mine::twice", ["aten::add"])
     assert (READ, *x) in uses(custom.events)
@@ -251,7 +277,8 @@ AGAINST_A_MODE = """
         "Marks the blocks of each operator that computes, as it ends."
         def __torch_dispatch__(self, function, types, arguments=(), options=None):
             result = function(*arguments, **options or {})
-            if not function.is_view and not any(map(str(function).count, ("empty", "_like", "view"))):
+            is_inert = any(word in str(function) for word in ("empty", "_like", "view"))
+            if not function.is_view and not is_inert:
                 for x in tree_leaves([arguments, options, result]):
                     if isinstance(x, torch.Tensor) and x.numel():
                         memtop.mark(str(x.untyped_storage().data_ptr()))
@@ -331,14 +358,19 @@ def test_steps_and_pauses_confine_it_and_a_forked_child_goes_on(memtop):
 @slow
 def test_a_spawned_child_is_watched_too(memtop):
     inner = "import os, torch; torch.ones(2); print(os.getpid())"
-    outer = f"import subprocess; subprocess.run({[needed('MEMTOP_TEST_TORCH_PYTHON'), '-c', inner]})"
+    outer = (
+        f"import subprocess; subprocess.run({[needed('MEMTOP_TEST_TORCH_PYTHON'), '-c', inner]})"
+    )
     job = memtop.record(outer, "--ops")
     assert [(x.pid, x.text) for x in of_type(records(job), "begin")] == [(*job.told, "aten::ones")]
 
 
 def test_an_unknown_pytorch_is_left_alone(memtop):
     library = memtop.directory / "libtorch_cpu.so"
-    subprocess.run(["cc", "-shared", "-Wl,-soname,libtorch_cpu.so", "-o", library, "-xc", os.devnull], check=True)
+    subprocess.run(
+        ["cc", "-shared", "-Wl,-soname,libtorch_cpu.so", "-o", library, "-xc", os.devnull],
+        check=True,
+    )
     script = f"import ctypes; ctypes.CDLL('{library}'); ctypes.CDLL(None)._ZN3c1011initLoggingEv()"
     job = memtop.record([sys.executable, "-c", script], "--ops")
     assert "--ops cannot see this PyTorch's operators" in job.stderr

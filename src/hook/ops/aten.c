@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "hook/ops/bindings.h"
 #include "hook/ops/escapes.h"
 #include "hook/ops/operators.h"
 #include "hook/symbol.h"
@@ -27,6 +28,7 @@ struct access {
 static HOOK_THREAD_LOCAL struct {
 	const struct torch_call *open[MAX_NESTING];
 	uint32_t levels[MAX_NESTING];
+	uint32_t compiled_depth;
 	uint8_t depth;
 	bool is_inside_aten;
 	uint8_t remembered;
@@ -45,6 +47,9 @@ void aten_note_free(void)
 {
 	while (self.remembered && !self.told[self.remembered - 1].is_argument)
 		self.remembered--;
+	/* Compiled code's own buffers come and go between its start and its end. */
+	if (self.compiled_depth && ops_are_watched())
+		ops_blind();
 }
 
 /* What an operator reads back of its own output is no news either. */
@@ -131,15 +136,33 @@ static bool starts_hollow(struct torch_values inputs, const uint8_t *roles)
 	return false;
 }
 
-static void note_region(const struct torch_call *call)
+static bool is_compiled(const struct torch_call *call)
 {
 	const char *name = libtorch_name(call);
 
 	for (size_t i = 0; i < sizeof(compiled_names) / sizeof(compiled_names[0]); i++)
 		if (*name == *compiled_names[i] &&
-		    strncmp(name, compiled_names[i], strlen(compiled_names[i])) == 0 &&
-		    ops_are_watched())
-			ops_blind();
+		    strncmp(name, compiled_names[i], strlen(compiled_names[i])) == 0)
+			return true;
+	return false;
+}
+
+static void start_region(const struct torch_call *call)
+{
+	if (!is_compiled(call))
+		return;
+	self.compiled_depth++;
+	if (ops_are_watched())
+		ops_blind();
+}
+
+static void end_region(const struct torch_call *call)
+{
+	if (!self.compiled_depth || !is_compiled(call))
+		return;
+	self.compiled_depth--;
+	if (ops_are_watched())
+		ops_blind();
 }
 
 static void start_operator(const struct torch_call *call)
@@ -151,12 +174,11 @@ static void start_operator(const struct torch_call *call)
 	bool has_inputs;
 
 	if (!key) {
-		note_region(call);
+		start_region(call);
 		return;
 	}
 	if (!self.depth && !ops_are_watched())
 		return;
-	escapes_watch_methods();
 	schema = operators_find(key, libtorch_name(call));
 	has_inputs = keep_last(&inputs, schema->arguments);
 	if (!is_inner) {
@@ -182,7 +204,7 @@ static void end_operator(const struct torch_call *call)
 	bool has_outputs;
 
 	if (!key)
-		note_region(call);
+		end_region(call);
 	if (!key || !self.depth)
 		return;
 	schema = operators_find(key, libtorch_name(call));
@@ -203,7 +225,6 @@ static void follow_steps(bool is_wanted)
 {
 	static atomic_bool is_enabled = true;
 
-	escapes_watch_methods();
 	if (atomic_exchange_explicit(&is_enabled, is_wanted, memory_order_relaxed) != is_wanted)
 		libtorch_enable_observers(is_wanted);
 }
@@ -212,6 +233,7 @@ static void observe(void *library)
 {
 	const char *obstacle = libtorch_study(library);
 	char text[WIRE_MAX_CAPTION_BYTES];
+	void *bindings;
 
 	if (obstacle) {
 		snprintf(text, sizeof(text),
@@ -222,8 +244,10 @@ static void observe(void *library)
 		return;
 	}
 	libtorch_observe((struct torch_observer){ start_operator, end_operator },
-			 (struct torch_observer){ note_region, note_region });
-	escapes_prepare();
+			 (struct torch_observer){ start_region, end_region });
+	bindings = escapes_prepare();
+	if (bindings)
+		bindings_watch(bindings);
 	ops_announce(follow_steps);
 }
 

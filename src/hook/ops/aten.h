@@ -2,7 +2,7 @@
 #ifndef MEMTOP_HOOK_OPS_ATEN_H
 #define MEMTOP_HOOK_OPS_ATEN_H
 
-/* The calling thread has freed a block, so what is next at its address is another tensor. */
+/* The calling thread is about to report the free of a block. */
 void aten_note_free(void);
 
 #endif

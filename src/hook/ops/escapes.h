@@ -2,13 +2,14 @@
 #ifndef MEMTOP_HOOK_OPS_ESCAPES_H
 #define MEMTOP_HOOK_OPS_ESCAPES_H
 
-#include <stdbool.h>
+#include "hook/ops/libtorch.h"
 
-/* Once, during `import torch`, and only if its tensors can be read. */
-void escapes_prepare(void);
+/* Once, and only if tensors can be read. Returns the handle of PyTorch's Python bindings, or NULL.
+ */
+void *escapes_prepare(void);
 
-/* Python's Tensor class is made after that, so this is called before each operator. */
-void escapes_watch_methods(void);
+bool escapes_are_wanted(void);
+void escapes_tell(const struct torch_tensor *impl);
 
 /* For memtop's own look at a tensor's address, on the calling thread. */
 void escapes_overlook(bool is_overlooking);

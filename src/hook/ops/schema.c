@@ -144,6 +144,14 @@ static void apply_caution(struct schema *schema)
 			schema->roles[i] |= ACCESS_READ;
 }
 
+/* A collective goes on using its tensors after it has returned. */
+static void let_escape(struct schema *schema)
+{
+	for (size_t i = 0; i < schema->arguments; i++)
+		if (schema->roles[i])
+			schema->roles[i] |= ACCESS_ESCAPE;
+}
+
 bool schema_parse(struct schema *schema, const char *text, size_t len)
 {
 	struct span all = { text, text + len };
@@ -171,5 +179,7 @@ bool schema_parse(struct schema *schema, const char *text, size_t len)
 		apply_exceptions(schema, (struct span){ name.start + strlen("npu::"), name.end });
 	else
 		apply_caution(schema);
+	if (starts_with(name, "c10d::"))
+		let_escape(schema);
 	return true;
 }
