@@ -13,6 +13,7 @@ static struct segment *open_backing(struct model *model, struct process *process
 	struct tally *tally;
 
 	memory.source = SOURCE_DRIVER;
+	memory.space = SPACE_STREAM_ORDERED;
 	tally = books_block_tally(model, &memory, 0);
 	if (!tally)
 		return NULL;

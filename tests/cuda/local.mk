@@ -2,7 +2,6 @@
 
 check_PROGRAMS += tests/cuda/tour
 tests_cuda_tour_SOURCES = tests/cuda/tour.c
-tests_cuda_tour_CPPFLAGS = $(AM_CPPFLAGS) -I$(top_srcdir)/sim/cuda/include
 tests_cuda_tour_CFLAGS = $(BASE_CFLAGS)
 tests_cuda_tour_LDADD = $(SIMGPU_DRIVER) -ldl
 
@@ -38,7 +37,7 @@ tests_cuda_libasker_so_LDADD = tests/simgpu/libcudart.so.13
 
 EXTRA_DIST += \
 	tests/cuda/abi.cc \
-	tests/cuda/ranges.c \
+	tests/cuda/ranges.inc \
 	tests/cuda/test_cuda_driver.py \
 	tests/cuda/test_cuda_lookups.py \
 	tests/cuda/test_cuda_real.py

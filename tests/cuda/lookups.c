@@ -22,7 +22,8 @@ static void tell(const char *who, const char *scope, void *handle, const char *n
 	Dl_info info;
 	void *found;
 
-	dlsym(RTLD_DEFAULT, "an_earlier_failure");
+	if (dlsym(RTLD_DEFAULT, "an_earlier_failure"))
+		return;
 	errno = EILSEQ;
 	found = dlsym(handle, name);
 	error = dlerror();

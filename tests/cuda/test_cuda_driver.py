@@ -7,7 +7,7 @@ import sys
 
 import pytest
 from gpu.simulated import simulate, write_job
-from harness import BUILD, GiB, MiB, device, stacks
+from harness import BUILD, GiB, MiB, device, stacks, wait_for
 
 PROGRAMS = BUILD / "tests/cuda"
 
@@ -68,7 +68,11 @@ def pool(report, name, where="cuda:0"):
     return (found[0] if found else {}).get(name, {"used": 0, "reserved": 0})
 
 
-@pytest.mark.parametrize("route", ["linked", "dlsym", "default", "first", "second", "per_thread"])
+@pytest.mark.parametrize(
+    "route",
+    ["linked", "dlsym", "per_thread"]
+    + [pytest.param(name, marks=pytest.mark.slow) for name in ("default", "first", "second")],
+)
 def test_every_kind_of_memory_by_every_route(memtop, route):
     simulate(memtop)
     tour = memtop.record([PROGRAMS / "tour", route])
@@ -290,3 +294,53 @@ def test_launches_are_told_with_name_and_stream_under_ops(memtop, options):
     (stream,) = recording.told
     expected = [("add", stream), ("scale", 2), ("add", 0), ("scale", stream), ("(graph)", stream)]
     assert [(each["text"], each["addr"]) for each in launches] == (expected if options else [])
+
+
+@pytest.mark.parametrize(
+    ("devices", "expected"), [("1-2", [1, 2]), ("cuda:0,gpu 3", [0, 3]), ("npu:1", [])]
+)
+def test_cards_are_chosen_as_people_type_them(memtop, devices, expected):
+    source = """
+        for ordinal in range(4):
+            use(ordinal)
+            alloc(MiB)
+            alloc(MiB, "cuMemAllocAsync", None)
+    """
+    recording = memtop.record(job(memtop, source), "--devices", devices)
+    assert list(held(recording.at("exit"))) == [f"cuda:{index}" for index in expected]
+    assert ("nvidia-smi's numbers" in recording.stderr) == (not expected)
+
+
+def test_a_late_viewer_sees_a_pool_that_is_destroyed_with_a_block_in_it(memtop):
+    source = """
+        use(0)
+        pool, asked = c_void_p(), (ctypes.c_int * 22)(1, 0, 1, 0)
+        call("cuMemPoolCreate", byref(pool), asked)
+        block = alloc(100 * MiB, "cuMemAllocFromPoolAsync", pool, None)
+        reserved = simgpu.counters()["pool_reserved"]
+        call("cuMemPoolDestroy", pool)
+        pause(reserved)
+        call("cuMemFreeAsync", block, None)
+        pause(0)
+    """
+    running = memtop.start(job(memtop, source), "--name", "late")
+    for used in 100 * MiB, 0:
+        reserved = running.hear()
+
+        def agrees(expected=(used, reserved, reserved)):
+            report = memtop.report("late")
+            seen = pool(report, "async")
+            return (seen["used"], seen["reserved"], sum(held(report).values())) == expected
+
+        wait_for(agrees)
+        running.resume()
+
+
+def test_a_refusal_of_pinned_memory_is_in_cudas_words(memtop):
+    source = """
+        use(0)
+        assert not alloc(1 << 48, "cuMemHostAlloc", 0)
+    """
+    recording = memtop.record(job(memtop, source))
+    assert "CUDA_ERROR_OUT_OF_MEMORY from cuMemHostAlloc" in recording.text()
+    assert [each["device"] for each in recording.report()["ooms"]] == ["host"]

@@ -54,7 +54,16 @@ def test_nvidias_runtime_fares_the_same_with_no_driver_and_with_ours(memtop, too
 
 def test_nvtx_marks_and_ranges(memtop, toolkit):
     mine, theirs = memtop.directory / "libmine.so", memtop.directory / "libnccl.so.2"
-    command = ["cc", "-shared", "-fPIC", f"-I{toolkit}/include", HERE / "ranges.c", "-o", mine]
+    command = [
+        "cc",
+        "-shared",
+        "-fPIC",
+        f"-I{toolkit}/include",
+        "-xc",
+        HERE / "ranges.inc",
+        "-o",
+        mine,
+    ]
     subprocess.run(command, check=True)
     shutil.copy(mine, theirs)
     source = f"import ctypes\nfor path in '{theirs}', '{mine}': tell(ctypes.CDLL(path).ranges())"
@@ -152,3 +161,11 @@ def test_a_forked_worker_that_frees_a_tensor_has_reserved_nothing(memtop):
     recording = memtop.record(torch_job(memtop, source))
     pool = device(recording.at("mark:in the child"), "cuda:0")["pools"]["torch"]
     assert [[pool["used"], pool["reserved"]]] == recording.told
+
+
+def test_with_no_pools_the_cache_is_the_drivers_and_the_report_says_why(memtop):
+    source = "kept = empty(64 * MiB)\ntell(torch.cuda.memory_reserved())"
+    recording = memtop.record(torch_job(memtop, source), "--no-pools")
+    card = device(recording.report(), "cuda:0")
+    assert (card["pools"], [card["modules"]["PyTorch"]["live"]]) == ({}, recording.told)
+    assert "the pool shows as the driver's PyTorch" in " ".join(recording.text().split())

@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "driver.h"
-#include "simgpu.h"
+#include "../../sim/cuda/include/driver.h"
+#include "../../sim/cuda/include/simgpu.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define VERSION 12080
@@ -35,7 +35,7 @@
 	X(cuStreamSynchronize, ) X(cuCtxSynchronize, ) X(cuGraphLaunch, ) X(cuDeviceGraphMemTrim, ) \
 	X(cuCtxCreate, _v4) X(cuCtxDestroy, _v2) X(cuDevicePrimaryCtxReset, _v2) \
 	X(cuDevicePrimaryCtxRelease, _v2)
-#define FIELD(name, suffix) __typeof__(&name##suffix) name;
+#define FIELD(name, suffix) __typeof__(&name##suffix)(name);
 #define FIND(name, suffix) api.name = find(route, name##suffix, #name, #name #suffix);
 /* clang-format on */
 

@@ -15,7 +15,7 @@
 #define NO_LIMIT (UINT64_C(1) << 60)
 
 struct torch_device {
-	int8_t type, index;
+	uint8_t type, index; /* an index of -1 is past every ordinal */
 };
 
 /* c10::reportMemoryUsageToProfiler and c10::reportOutOfMemoryToProfiler */

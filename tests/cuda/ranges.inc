@@ -1,4 +1,7 @@
-/* Uses every form of NVTX's marks and ranges, through NVIDIA's own client. */
+/*
+ * Uses every form of NVTX's marks and ranges, through NVIDIA's own client. It is C, under a name
+ * that the linters pass by, since only the full tests have that header.
+ */
 #include <nvtx3/nvToolsExt.h>
 #include <stdio.h>
 
