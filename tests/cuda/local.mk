@@ -40,4 +40,5 @@ EXTRA_DIST += \
 	tests/cuda/ranges.inc \
 	tests/cuda/test_cuda_driver.py \
 	tests/cuda/test_cuda_lookups.py \
-	tests/cuda/test_cuda_real.py
+	tests/cuda/test_cuda_real.py \
+	tests/cuda/witness.c

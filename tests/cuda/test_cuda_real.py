@@ -3,12 +3,11 @@
 import re
 import shutil
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
-from gpu.simulated import simulate, torch_job
-from harness import ROOT, MiB, device, line_of, needed, stacks
+from gpu.simulated import torch_job
+from harness import HOOK, ROOT, MiB, device, line_of, needed, stacks
 
 pytestmark = pytest.mark.slow
 
@@ -40,16 +39,29 @@ def test_no_watched_call_has_a_newer_version_than_the_hook_knows(toolkit):
         assert {version for version in theirs if min(ours) <= version <= int(checked)} == ours, name
 
 
-def test_nvidias_runtime_fares_the_same_with_no_driver_and_with_ours(memtop, toolkit):
-    source = f"""
-        import ctypes
-        runtime, count = ctypes.CDLL("{toolkit}/lib/libcudart.so.13"), ctypes.c_int()
-        tell(runtime.cudaGetDeviceCount(ctypes.byref(count)))
-    """
-    command = [sys.executable, "-c", "tell = print\nif True:" + source]
-    assert memtop.record(command).stdout == memtop.run_bare(command).stdout
-    simulate(memtop)
-    assert memtop.record(command).stdout == memtop.run_bare(command).stdout
+@pytest.mark.parametrize("runtime", ["libcudart_static.a", "libcudart.so.13"])
+def test_nvidias_runtime_looks_everything_up_through_the_hook(memtop, toolkit, runtime):
+    program, driver = memtop.directory / "program", memtop.directory / "libcuda.so.1"
+    source = (
+        b"int cudaGetDeviceCount(int *); int main(void) { int n; return cudaGetDeviceCount(&n); }"
+    )
+    link = ["-xnone", toolkit / "lib" / runtime, "-ldl", "-lrt", "-pthread", "-lstdc++"]
+    subprocess.run(["cc", "-xc", "-", *link, "-o", program], input=source, check=True)
+    shared = ["-D_GNU_SOURCE", "-shared", "-fPIC", "-Wl,-Bsymbolic"]
+    subprocess.run(["cc", *shared, HERE / "witness.c", "-ldl", "-o", driver], check=True)
+    env = {"LD_LIBRARY_PATH": f"{memtop.directory}:{toolkit}/lib"}
+    bare = memtop.run_bare([program], env=env)
+    watched = memtop.record([program], env=env, status=bare.returncode)
+    asked = [line.split(",") for line in watched.stdout.splitlines()]
+    assert [words[:3] for words in asked] == [
+        line.split(",")[:3] for line in bare.stdout.splitlines()
+    ]
+    assert {words[3] for words in asked} == {str(HOOK)}
+    takers = {
+        w[0] for w in asked if re.search(r"^cuMem(Host)?Alloc|^cuMemCreate|Array\w*Create", w[0])
+    }
+    assert len(takers) >= 9
+    assert takers <= set(re.findall(r"cu\w+", (ROOT / "src/hook/cuda/calls.h").read_text()))
 
 
 def test_nvtx_marks_and_ranges(memtop, toolkit):

@@ -5,6 +5,8 @@
 #include "hook/cuda/query.h"
 #include "hook/ops/ops.h"
 
+#define KNOWN_KERNELS 1021 /* a prime, since handles are aligned */
+
 /* Another tool's stand-in may call ours. */
 static HOOK_THREAD_LOCAL bool is_launching;
 
@@ -16,16 +18,21 @@ static bool begin(void)
 	return true;
 }
 
-/* The driver logs each refusal, so the kind that answered last is tried first. */
+/*
+ * A launch takes a function or a kernel, and only a refusal tells which it is. The driver logs each
+ * refusal, so kernels are remembered. Relaxed: a slot is only a hint.
+ */
 static const char *name_of(void *function)
 {
-	static HOOK_THREAD_LOCAL bool was_kernel;
+	static _Atomic(void *) kernels[KNOWN_KERNELS];
+	_Atomic(void *) *slot = &kernels[(uintptr_t)function % KNOWN_KERNELS];
 	const char *name = NULL;
 
-	for (int attempt = 0; attempt < 2 && !name; attempt++) {
-		name = was_kernel ? cuda_ask_kernel_name(function)
-				  : cuda_ask_function_name(function);
-		was_kernel ^= !name;
+	if (atomic_load_explicit(slot, memory_order_relaxed) != function)
+		name = cuda_ask_function_name(function);
+	if (!name) {
+		name = cuda_ask_kernel_name(function);
+		atomic_store_explicit(slot, name ? function : NULL, memory_order_relaxed);
 	}
 	return name ? name : "(unnamed kernel)";
 }
