@@ -5,6 +5,7 @@
 #include "analysis/leaks.h"
 #include "analysis/prose.h"
 
+#define SMALLEST_RISE_SHARE 100 /* less than that part of the peak does not fill a curve */
 #define COPY_TEXT(array, text) snprintf(array, sizeof(array), "%s", text)
 
 struct seat {
@@ -222,23 +223,27 @@ static void take_figures(struct taking *taking, struct stance *stance)
 	vec_free(&holders.all);
 }
 
+/* Scaled to what has happened since the start, when loading would flatten all the rest. */
 static void take_curve(const struct model *model, struct stance *stance)
 {
 	const struct device *device = model_device(model, stance->device);
 	const struct curve *curve = device ? device_curve(device, SERIES_USED) : NULL;
 	uint64_t step_ns = model_duration_ns(model) / STANCE_POINTS;
-	int64_t top = curve_between(curve, 0, UINT64_MAX).high;
+	double highs[STANCE_POINTS], low = 0x1p63, top = 0, range;
 
 	stance->peak = device ? device->peak : 0;
-	if (device && top <= 0) {
+	if (device && curve_between(curve, 0, UINT64_MAX).high <= 0)
 		curve = device_curve(device, SERIES_DRIVER);
-		top = curve_between(curve, 0, UINT64_MAX).high;
+	for (unsigned i = 0; i < STANCE_POINTS; i++) {
+		highs[i] = (double)curve_between(curve, i * step_ns, (i + 1) * step_ns).high;
+		top = MAX(top, highs[i]);
+		if (i >= STANCE_POINTS / 4 && highs[i] > 0)
+			low = MIN(low, highs[i]);
 	}
-	for (unsigned i = 0; i < STANCE_POINTS && top > 0; i++) {
-		double high = (double)curve_between(curve, i * step_ns, (i + 1) * step_ns).high;
-
-		stance->curve[i] = (uint8_t)(CLAMP(high / (double)top, 0, 1.0) * STANCE_SCALE);
-	}
+	range = MAX(top - low, top / SMALLEST_RISE_SHARE);
+	for (unsigned i = 0; i < STANCE_POINTS && range > 0; i++)
+		stance->curve[i] =
+			(uint8_t)(CLAMP((highs[i] - low) / range, 0, 1.0) * STANCE_SCALE);
 }
 
 /* As in a report, a finished job is judged by its whole run. */

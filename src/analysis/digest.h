@@ -13,7 +13,7 @@
 
 #define MAX_STANCES 128 /* of one node */
 #define STANCE_HOLDERS 4
-#define STANCE_POINTS 48
+#define STANCE_POINTS 24
 #define STANCE_SCALE 100
 
 struct brief_holder {

@@ -16,7 +16,8 @@ void league_add(struct league *league, const struct digest *digest, size_t node,
 	vec_each(stance, &digest->stances) {
 		struct placing *placing = vec_add(&league->all);
 
-		*placing = (struct placing){ stance, node, offset_ns, -1 };
+		*placing = (struct placing){ stance, node, offset_ns, -1,
+					     digest->when.kind == WHEN_PEAK };
 		if (stance->capacity > 0 && stance->taken != UNKNOWN)
 			placing->full_percent = (int)CLAMP(
 				(double)stance->taken * 100 / (double)stance->capacity, 0, 100);
@@ -27,6 +28,19 @@ void league_add(struct league *league, const struct digest *digest, size_t node,
 static bool is_host(const struct placing *placing)
 {
 	return placing->stance->device == DEVICE_HOST;
+}
+
+/* A host's peak is that of its tensors, and RSS, which is polled, has yet to show them then. */
+static void find_bytes(struct league *league)
+{
+	bool has_tensors = false;
+
+	vec_each(placing, &league->all)
+		has_tensors |= is_host(placing) && placing->stance->used > 0;
+	vec_each(placing, &league->all)
+		placing->bytes = is_host(placing) && placing->is_at_peak && has_tensors
+					 ? placing->stance->used
+					 : MAX(placing->stance->held, 0);
 }
 
 /* A host is mostly other people's, so there a rank's own bytes count. */
@@ -41,7 +55,7 @@ static void find_loads(struct league *league)
 		const struct stance *stance = placing->stance;
 
 		if (!knows_shares || is_host(placing))
-			placing->load = (double)MAX(stance->held, stance->used);
+			placing->load = (double)placing->bytes;
 		else if (placing->full_percent >= 0)
 			placing->load = (double)stance->taken / (double)stance->capacity;
 	}
@@ -60,10 +74,10 @@ static void compare_with_median(struct league *league)
 	vec_each(placing, &league->all)
 		league->is_of_hosts &= is_host(placing);
 	vec_each(placing, &league->all) {
-		placing->is_compared = placing->stance->is_main && placing->stance->held > 0 &&
+		placing->is_compared = placing->stance->is_main && placing->bytes > 0 &&
 				       is_host(placing) == league->is_of_hosts;
 		if (placing->is_compared)
-			*vec_add(&figures) = placing->stance->held;
+			*vec_add(&figures) = placing->bytes;
 	}
 	vec_sort(&figures, compare_figures);
 	league->median = 0;
@@ -79,8 +93,7 @@ static void compare_with_median(struct league *league)
 		placing->is_compared &= league->median > 0;
 		if (!placing->is_compared)
 			continue;
-		percent = (double)(placing->stance->held - league->median) * 100 /
-			  (double)league->median;
+		percent = (double)(placing->bytes - league->median) * 100 / (double)league->median;
 		placing->over_median_percent = (int)MIN(percent + (percent < 0 ? -0.5 : 0.5), 9999);
 	}
 }
@@ -124,6 +137,7 @@ static int compare_placings(const void *left, const void *right)
 
 void league_order(struct league *league)
 {
+	find_bytes(league);
 	find_loads(league);
 	compare_with_median(league);
 	vec_sort(&league->all, compare_placings);

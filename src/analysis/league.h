@@ -11,7 +11,8 @@ struct placing {
 	size_t node;
 	uint64_t offset_ns; /* of the node's start */
 	int full_percent;   /* of its device, or -1 if that is not known */
-	bool is_compared;
+	bool is_at_peak, is_compared;
+	int64_t bytes;		 /* what it holds, to compare by */
 	int over_median_percent; /* of what it holds */
 	double load;		 /* what the order goes by, after OOMs and leaks */
 };

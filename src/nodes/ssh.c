@@ -76,8 +76,10 @@ static void become_ssh(const char *host, bool may_prompt)
 
 pid_t ssh_start(const char *host, bool may_prompt, int fd, int stderr_fd)
 {
-	pid_t parent = getpid(), pid = fork();
+	pid_t parent = getpid(), pid;
 
+	signal(SIGCHLD, SIG_DFL); /* ignored, it would lose the exit status */
+	pid = fork();
 	if (pid)
 		return pid < 0 ? -errno : pid;
 	/* On the screen Ctrl-C is a key, and must not cut the link. */

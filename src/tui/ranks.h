@@ -88,9 +88,7 @@ void ranks_say(struct ranks *ranks, const char *format, ...) PRINTF_LIKE(2, 3);
 
 void ranks_draw(struct ranks *ranks, struct canvas *canvas);
 void ranks_draw_table(struct ranks *ranks, struct canvas *canvas, struct rect rect);
-void ranks_draw_detail(const struct ranks *ranks, struct canvas *canvas, struct rect rect);
 void ranks_draw_dialog(const struct ranks *ranks, struct canvas *canvas);
-void ranks_put_curve(struct pen *pen, const struct stance *stance, unsigned ink);
 
 /* Why a node's row has no figures, or NULL. */
 const char *ranks_excuse(const struct ranks *ranks, const struct node *node);

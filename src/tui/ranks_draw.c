@@ -31,7 +31,7 @@ static struct sum sum_nodes(const struct ranks *ranks)
 		if (!node->has_digest || cluster_twin(ranks->cluster, node))
 			continue;
 		sum.first = sum.first ? sum.first : digest;
-		sum.running += digest->is_live && !is_troubled;
+		sum.running += digest->is_live && !is_troubled && !digest->has_failed;
 		sum.failed += digest->has_failed;
 		sum.ooms += digest->failed_ooms;
 		sum.duration_ns = MAX(sum.duration_ns, cluster_offset_ns(ranks->cluster, node) +
@@ -155,7 +155,7 @@ static void draw_holders(const struct stance *stance, struct canvas *canvas, str
 	}
 }
 
-void ranks_draw_detail(const struct ranks *ranks, struct canvas *canvas, struct rect rect)
+static void draw_detail(const struct ranks *ranks, struct canvas *canvas, struct rect rect)
 {
 	const struct ranks_row *row = ranks_row(ranks);
 	const struct stance *stance = row->placing ? row->placing->stance : NULL;
@@ -176,12 +176,6 @@ void ranks_draw_detail(const struct ranks *ranks, struct canvas *canvas, struct 
 	}
 	pen_printf(&pen, INK_DIM, " %s  pid %u  peak %s ", device_name(stance->device).text,
 		   stance->pid, format_bytes(stance->peak).text);
-	if (pen_room(&pen) >= STANCE_POINTS / 4 + 2) {
-		struct pen curve = pen_take(&pen, MIN(pen_room(&pen) - 2, STANCE_POINTS));
-
-		ranks_put_curve(&curve, stance, INK_USED_FILL);
-		pen_put(&pen, INK_DIM, " ");
-	}
 	pen = pen_at(canvas, rect_take_top(&inside, 1), 0);
 	placing_put_note(&note, row->placing);
 	pen_put(&pen, stance->failed_ooms ? INK_ALERT | BOLD : INK_WARNING, buf_text(&note));
@@ -299,7 +293,7 @@ void ranks_draw(struct ranks *ranks, struct canvas *canvas)
 	pen_printf(&pen, INK_WARNING, " ! %s", buf_text(&notice));
 	buf_free(&notice);
 	if (ranks_row(ranks) && layout.body.height >= DETAIL_HEIGHT + MIN_TABLE_HEIGHT)
-		ranks_draw_detail(ranks, canvas, rect_take_bottom(&layout.body, DETAIL_HEIGHT));
+		draw_detail(ranks, canvas, rect_take_bottom(&layout.body, DETAIL_HEIGHT));
 	ranks_draw_table(ranks, canvas, layout.body);
 	draw_footer(ranks, canvas, layout.footer);
 }

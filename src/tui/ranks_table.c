@@ -116,25 +116,19 @@ static void put_peak(struct pen *pen, const struct line *line)
 	put_bytes(pen, ink_of(line, INK_TEXT), line->stance->peak);
 }
 
-void ranks_put_curve(struct pen *pen, const struct stance *stance, unsigned ink)
+static void put_trend(struct pen *pen, const struct line *line)
 {
+	unsigned ink = ink_of(line, line->stance->leak_bytes_per_s ? INK_WARNING : INK_USED_FILL);
 	int width = MIN(pen_room(pen), STANCE_POINTS);
 
 	for (int x = 0; x < width; x++) {
 		unsigned high = 0;
 
 		for (int i = x * STANCE_POINTS / width; i < (x + 1) * STANCE_POINTS / width; i++)
-			high = MAX(high, stance->curve[i]);
+			high = MAX(high, line->stance->curve[i]);
 		canvas_set(pen->canvas, pen->x + x, pen->y,
 			   U'▁' + (high * 5 + STANCE_SCALE / 2) / STANCE_SCALE, ink);
 	}
-	pen->x += MAX(width, 0);
-}
-
-static void put_trend(struct pen *pen, const struct line *line)
-{
-	ranks_put_curve(pen, line->stance,
-			ink_of(line, line->stance->leak_bytes_per_s ? INK_WARNING : INK_USED_FILL));
 }
 
 static void put_state(struct pen *pen, const struct line *line)

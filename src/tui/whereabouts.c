@@ -1,11 +1,6 @@
 /* The keys that lead from a node back to all the ranks. */
 #include "tui/views.h"
 
-static bool has_peers(const struct ui *ui)
-{
-	return ui->whereabouts.has_peers;
-}
-
 static bool is_at_door(const struct ui *ui)
 {
 	const struct whereabouts *where = &ui->whereabouts;
@@ -15,6 +10,11 @@ static bool is_at_door(const struct ui *ui)
 	       (where->came_to_past || !ui_is_in_the_past(ui));
 }
 
+static bool is_further_in(const struct ui *ui)
+{
+	return ui->whereabouts.has_peers && !is_at_door(ui);
+}
+
 static void leave(struct ui *ui, int key)
 {
 	(void)key;
@@ -22,7 +22,7 @@ static void leave(struct ui *ui, int key)
 }
 
 const struct binding node_bindings[] = {
-	{ { PRESS_ESCAPE, PRESS_BACKSPACE }, "esc", "ranks", NULL, leave, is_at_door },
-	{ { 'R' }, "R", NULL, "go back to the ranks of all nodes", leave, has_peers },
+	{ { PRESS_ESCAPE, PRESS_BACKSPACE, 'R' }, "esc", "ranks", NULL, leave, is_at_door },
+	{ { 'R' }, "R", "ranks", "go back to the ranks of all nodes", leave, is_further_in },
 	{ { 0 } },
 };
