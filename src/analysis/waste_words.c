@@ -104,9 +104,9 @@ void waste_put_evidence(struct wording wording, const struct waste *waste)
 	const struct lull *worst = &count->worst;
 	struct buf *out = wording.out;
 
-	buf_puts(out, format_bytes(worst->size).text);
+	buf_printf(out, "A block of %s", format_bytes(worst->size).text);
 	if (worst->from.tensor)
-		buf_printf(out, " of %s", model_string(wording.model, worst->from.tensor));
+		buf_printf(out, " (%s)", model_string(wording.model, worst->from.tensor));
 	put_length(out, words[waste->kind].before, worst);
 	buf_puts(out, words[waste->kind].after);
 	if (waste->kind == WASTE_LATE)
@@ -114,7 +114,7 @@ void waste_put_evidence(struct wording wording, const struct waste *waste)
 	if (waste->kind == WASTE_IDLE && !worst->to.name)
 		buf_puts(out, ", and has not been used since");
 	if (count->stretches > 1)
-		buf_printf(out, ": the worst of %s times", format_count(count->stretches).text);
+		buf_printf(out, ": the worst of %s such", format_count(count->stretches).text);
 	buf_puts(out, ".");
 }
 
@@ -124,15 +124,16 @@ static void advise_on_idle(struct wording wording, const struct waste *waste)
 	const char *away = waste->holder.key.device == DEVICE_HOST ? "on disk" : "on the host";
 
 	if (waste->kinds != 1u << WASTE_IDLE) {
-		buf_printf(wording.out, "Keep it %s whenever no operator needs it.", away);
+		buf_printf(wording.out, "Keep such blocks %s whenever no operator needs them.",
+			   away);
 	} else if (!worst->to.name) {
 		put_call(wording, "Let go of it after ", &worst->from);
 		buf_printf(wording.out, ", or keep it %s if it is needed later.", away);
 	} else {
 		buf_printf(wording.out, "Keep it %s", away);
-		put_call(wording, " from after ", &worst->from);
-		put_call(wording, " until ", &worst->to);
-		buf_puts(wording.out, ", or compute it again there.");
+		put_call(wording, " between ", &worst->from);
+		put_call(wording, " and ", &worst->to);
+		buf_puts(wording.out, ", or compute it again.");
 	}
 }
 

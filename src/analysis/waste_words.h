@@ -28,7 +28,7 @@ const char *op_kind_suffix(unsigned kind);
 /* "train.py:41 step > Linear.forward > aten::linear" */
 void waste_put_where(struct wording wording, const struct waste *waste);
 
-/* "64.0 MiB of float32[4096,4096] waited 23 operators (1.2 s) for its first use." */
+/* "A block of 64.0 MiB (int8[8192,8192]) waited 23 operators (1.2 s) for its first use." */
 void waste_put_evidence(struct wording wording, const struct waste *waste);
 
 /* "Make it just before aten::add at train.py:41." */

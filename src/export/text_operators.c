@@ -158,11 +158,15 @@ void text_operators(struct writer *writer, const struct report *report)
 void text_waste_summary(struct writer *writer)
 {
 	struct wastes wastes = { 0 };
-	const struct waste *first;
+	const struct waste *first = NULL;
 
 	wastes_find(&wastes, &writer->sites, writer->model, 0);
-	first = wastes.all.count ? wastes.all.items : NULL;
-	if (first && first->saving && !first->is_minor) {
+	/* Every model has idle weights and activations, so what is free to mend is the news. */
+	vec_each(waste, &wastes.all)
+		if (waste->saving && !waste->is_minor &&
+		    (!first || (first->kind == WASTE_IDLE && waste->kind != WASTE_IDLE)))
+			first = waste;
+	if (first) {
 		struct wording wording = { &writer->line, writer->model, &writer->sites };
 
 		buf_printf(&writer->line, "  Waste: %s of the peak of %s is %s, from ",

@@ -25,7 +25,7 @@ enum life_state {
 	LIFE_UNJUDGED,
 	LIFE_NASCENT,  /* the operator that made it has not ended */
 	LIFE_STRAY,    /* made outside any operator, and not yet seen as a tensor */
-	LIFE_BLANK,    /* made from no other tensor, and not yet used */
+	LIFE_BLANK,    /* made from no other tensor on its device, and not yet used */
 	LIFE_COMPUTED, /* made from others, and not yet used */
 	LIFE_USED,
 	LIFE_STATE_COUNT,

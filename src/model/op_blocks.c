@@ -201,6 +201,12 @@ static bool may_fill(const struct op_thread *thread, const struct life *life, un
 	       (!thread->has_worked || thread->filled.serial == life->serial);
 }
 
+/* Memory that no pool has told of is the host's, such as NumPy's. */
+static enum side side_of(const struct life *life)
+{
+	return life && life->device != DEVICE_HOST ? SIDE_ACCELERATORS : SIDE_HOST;
+}
+
 static bool is_made_by(const struct life *life, const struct op_thread *thread)
 {
 	return life && thread && life->serial > thread->open.items[0].serial &&
@@ -217,7 +223,7 @@ static void use(struct model *model, struct watcher *watcher, struct op_thread *
 		thread->filled = (struct held_block){ life->addr, life->serial };
 	} else {
 		thread->filled = (struct held_block){ 0 };
-		thread->has_read |= !is_own;
+		thread->sides_read |= is_own ? 0 : 1u << side_of(life);
 		if (filled)
 			take(model, watcher, thread, filled);
 		if (life && !is_own && life->state != LIFE_UNJUDGED)
@@ -259,6 +265,13 @@ static bool is_output(const struct life *life, const struct op_thread *thread)
 	return life->is_output || (op->kind == OP_ATEN && !op->accesses);
 }
 
+/* Whether making it later would keep nothing else on its device: a copy from the host is so too. */
+static bool is_blank(const struct life *life, const struct op_thread *thread)
+{
+	return !thread->sides_read ||
+	       (side_of(life) == SIDE_ACCELERATORS && thread->sides_read == 1u << SIDE_HOST);
+}
+
 static size_t count_outputs(const struct watcher *watcher, const struct op_thread *thread)
 {
 	size_t count = 0;
@@ -292,7 +305,7 @@ void op_blocks_release(struct model *model, struct watcher *watcher, struct op_t
 			verdict_withhold(model, life, DOUBT_PRIVATE);
 		} else if (has_one_output) {
 			verdict_rest(model, watcher, life,
-				     thread->has_read ? LIFE_COMPUTED : LIFE_BLANK, &end);
+				     is_blank(life, thread) ? LIFE_BLANK : LIFE_COMPUTED, &end);
 		} else {
 			/* One result of several cannot be left out, only let go of at once. */
 			verdict_drop_birth(model, life);
@@ -301,7 +314,7 @@ void op_blocks_release(struct model *model, struct watcher *watcher, struct op_t
 	}
 	thread->held.count = 0;
 	thread->filled = (struct held_block){ 0 };
-	thread->has_read = thread->has_worked = false;
+	thread->sides_read = thread->has_worked = false;
 }
 
 static int compare_births(const void *left, const void *right)

@@ -36,7 +36,8 @@ struct op_thread {
 	uint64_t too_deep;	  /* operators past the cap */
 	VEC(struct held_block) held;
 	struct held_block filled; /* a blank block, while it is the only one that was touched */
-	uint32_t has_read, has_worked;
+	uint32_t sides_read;	  /* a mask of enum side */
+	uint32_t has_worked;
 };
 
 /* A living process's part. */

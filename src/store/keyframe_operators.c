@@ -117,7 +117,7 @@ static void codec_thread(struct codec *codec, struct op_thread *thread)
 	}
 	CODEC_UNSIGNED(codec, thread->filled.addr);
 	CODEC_UNSIGNED(codec, thread->filled.serial);
-	CODEC_UNSIGNED(codec, thread->has_read);
+	CODEC_UNSIGNED(codec, thread->sides_read);
 	CODEC_UNSIGNED(codec, thread->has_worked);
 	codec_end(codec, group);
 }

@@ -21,6 +21,7 @@ struct op_review {
 	VEC(struct life) lives; /* without their touches */
 	VEC(struct life_line) lines;
 	struct buf life_title, life_verdict;
+	bool life_is_waste;
 	struct step_diff steps;
 	struct sequence sequences[DIFF_SIDES];
 	bool shows_all_pairs;

@@ -47,6 +47,7 @@ static void tell(const struct teller *teller, const struct life *life)
 	if (life->step)
 		buf_printf(&review->life_title, ", from step %u", life->step);
 	life_put_verdict(&review->life_verdict, teller->model, life);
+	review->life_is_waste = life->verdicts;
 	birth.tensor = 0;
 	add_line(teller, "allocates", &birth);
 	vec_each(touch, &life->touches) {
@@ -99,7 +100,8 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 	pen = pen_at(canvas, rect_inset(rect_take_top(&rect, rect.height > 4), 1, 0), 0);
 	pen_put(&pen, INK_TEXT | BOLD, buf_text(&ui->ops.life_title));
 	canvas_paragraph(canvas, rect_inset(rect_take_top(&rect, rect.height > 8 ? 2 : 0), 1, 0),
-			 INK_WARNING, buf_text(&ui->ops.life_verdict));
+			 ui->ops.life_is_waste ? INK_WARNING : INK_DIM,
+			 buf_text(&ui->ops.life_verdict));
 	pen = pen_at(canvas, rect_inset(rect_take_bottom(&rect, rect.height > 6), 1, 0), 0);
 	if (line->verb && *line->place)
 		pen_printf(&pen, INK_DIM, "%s   ", line->place);

@@ -118,12 +118,11 @@ static void operator_text(const struct cell_of *of, struct buf *out)
 
 static void draw_operator(const struct cell_of *of, struct pen *pen)
 {
-	pen_put(pen, INK_NATIVE | BOLD, op_name(of->ui->model, OPERATOR->name));
-	pen_put(pen, INK_DIM, op_kind_suffix(OPERATOR->kind));
-	if (OPERATOR->stack && pen_room(pen) > 24) {
-		pen_take(pen, 2);
-		put_call_site(of->ui, pen, OPERATOR->stack, 0);
-	}
+	char *name = xasprintf("%s%s", op_name(of->ui->model, OPERATOR->name),
+			       op_kind_suffix(OPERATOR->kind));
+
+	put_operator_at(of->ui, pen, name, OPERATOR->stack);
+	free(name);
 }
 
 static void kernel_text(const struct cell_of *of, struct buf *out)
@@ -222,12 +221,8 @@ static void draw_holder(const struct cell_of *of, struct pen *pen)
 	struct buf name = { 0 };
 
 	holder_text(of, &name);
-	pen_put(pen, name.len ? INK_NATIVE | BOLD : INK_DIM,
-		name.len ? buf_text(&name) : NO_OPERATOR);
-	if (of->row->holder.site.frame && pen_room(pen) > 24) {
-		pen_take(pen, 2);
-		put_call_site(of->ui, pen, of->row->holder.key.stack, 0);
-	}
+	put_operator_at(of->ui, pen, name.len ? buf_text(&name) : NO_OPERATOR,
+			of->row->holder.key.stack);
 	buf_free(&name);
 }
 

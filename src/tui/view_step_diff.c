@@ -44,6 +44,9 @@ static void update(struct ui *ui, struct page *page)
 {
 	struct step_diff *diff = &ui->ops.steps;
 
+	/* A keyframe or a pause may have replaced the model. */
+	for (int side = 0; side < DIFF_SIDES; side++)
+		diff->sides[side].model = ui->present;
 	if (page->subject != ui->present->folds &&
 	    compare_steps(ui, ui->ops.sequences[DIFF_BEFORE].step,
 			  ui->ops.sequences[DIFF_AFTER].step))
@@ -123,9 +126,10 @@ static void draw_sides(const struct ui *ui, struct canvas *canvas, struct rect *
 
 		sequence_put_name(&name, side->sequence);
 		pen_printf(&pen, INK_TEXT | BOLD, "%-8s ", buf_text(&name));
-		pen_printf(&pen, INK_DIM, "%s operators, %s its own; peak ",
+		pen_printf(&pen, INK_DIM, "%s operators, %s %s; peak ",
 			   format_count((int64_t)side->sequence->entries.count).text,
-			   format_count((int64_t)side->unpaired).text);
+			   format_count((int64_t)side->unpaired).text,
+			   i == DIFF_BEFORE ? "gone (-)" : "new (+)");
 		pen_put(&pen, INK_TEXT, format_bytes(side->peak).text);
 		pen_printf(&pen, INK_DIM, " in #%u %s", side->peak_at + 1,
 			   op_name(ui->model, side->sequence->entries.items[side->peak_at].name));
@@ -214,16 +218,13 @@ static void draw_operator(const struct cell_of *of, struct pen *pen)
 {
 	const struct op_pair *pair = shown(of);
 	const struct op_entry *entry = pair_entry(&of->ui->ops.steps, pair);
+	struct pen mark = pen_take(pen, 2);
 
 	if (pair->at[DIFF_BEFORE] == UNPAIRED)
-		pen_put(pen, INK_WARNING | BOLD, "new ");
+		pen_put(&mark, INK_WARNING | BOLD, "+");
 	if (pair->at[DIFF_AFTER] == UNPAIRED)
-		pen_put(pen, INK_GOOD | BOLD, "gone ");
-	pen_put(pen, INK_NATIVE | BOLD, op_name(of->ui->model, entry->name));
-	if (entry->stack && pen_room(pen) > 10) {
-		pen_take(pen, 2);
-		put_call_site(of->ui, pen, entry->stack, 0);
-	}
+		pen_put(&mark, INK_GOOD | BOLD, "-");
+	put_operator_at(of->ui, pen, op_name(of->ui->model, entry->name), entry->stack);
 }
 
 static void open_pair(struct ui *ui, int key)
@@ -254,7 +255,7 @@ static const struct column *const columns[] = {
 	&(const struct column){ "ALLOCATES", 10, 0, false, draw_allocated, allocated_value },
 	&(const struct column){ "FREES", 10, 56, false, draw_freed, freed_value },
 	&(const struct column){ "THEN HOLDS", 11, 66, false, draw_level, level_value },
-	&(const struct column){ "OPERATOR", 0, 0, true, draw_operator },
+	&(const struct column){ "  OPERATOR", 0, 0, true, draw_operator },
 	NULL,
 };
 
@@ -264,10 +265,14 @@ static const struct view step_diff_view = {
 
 void open_step_diff(struct ui *ui, uint32_t first, uint32_t second)
 {
-	uint32_t missing = compare_steps(ui, first, second);
+	uint32_t missing = first ? compare_steps(ui, first, second) : 0;
 	struct page *page;
 	char crumb[64];
 
+	if (!first) {
+		ui_say(ui, "Step %u is the first. Pick a later one.", second);
+		return;
+	}
 	if (missing) {
 		ui_say(ui, "Step %u's operators were not watched, or only 'memtop diff' has them.",
 		       missing);

@@ -5,7 +5,8 @@
 #include "tui/views.h"
 #include "tui/widgets.h"
 
-#define MOST_ADVICE_ROWS 6
+#define USUAL_ADVICE_ROWS 6
+#define ROWS_MEASURED 50
 
 bool ui_has_ops(const struct ui *ui)
 {
@@ -40,6 +41,16 @@ void put_call_site(struct ui *ui, struct pen *pen, uint32_t stack, uint32_t name
 	if (source && pen_room(pen) > 30)
 		pen_printf(pen, INK_FAINT, "   %s", source);
 	buf_free(&calls);
+}
+
+void put_operator_at(struct ui *ui, struct pen *pen, const char *name, uint32_t stack)
+{
+	int start = pen->x, room = pen_room(pen);
+
+	pen_put(pen, INK_NATIVE | BOLD, name);
+	pen_take(pen, MAX(start + (room > 70 ? 36 : 22) - pen->x, 2));
+	if (stack && pen_room(pen) > 10)
+		put_call_site(ui, pen, stack, 0);
 }
 
 void put_number(struct pen *pen, int64_t count)
@@ -95,12 +106,33 @@ static void draw_totals(struct ui *ui, struct canvas *canvas, struct rect *rect)
 	buf_free(&text);
 }
 
-/* Its height does not follow the selection, or the list would jump. */
+/* The most that any of the first rows needs, so that the list does not jump with the selection. */
+static int advice_height(struct ui *ui, struct canvas *canvas, int width)
+{
+	const struct page *page = ui_page(ui);
+	struct buf text = { 0 };
+	struct wording wording = { &text, ui->model, ui->sites };
+	int most = 0;
+
+	for (size_t i = 0; i < MIN(page->rows.count, ROWS_MEASURED); i++) {
+		int rows;
+
+		text.len = 0;
+		waste_put_evidence(wording, waste_of(ui, &page->rows.items[i]));
+		rows = paragraph_rows(canvas, width - 4, &text);
+		text.len = 0;
+		waste_put_advice(wording, waste_of(ui, &page->rows.items[i]));
+		rows += paragraph_rows(canvas, width - 4, &text);
+		most = MAX(most, rows);
+	}
+	buf_free(&text);
+	return most + 2;
+}
+
 static void draw_advice(struct ui *ui, struct canvas *canvas, struct rect *rect)
 {
 	const struct waste *waste = waste_of(ui, ui_row(ui));
-	int height =
-		MIN(rect->width < 130 ? MOST_ADVICE_ROWS : MOST_ADVICE_ROWS - 2, rect->height / 2);
+	int wanted = advice_height(ui, canvas, rect->width), height = MIN(wanted, rect->height / 2);
 	struct rect box = rect_take_bottom(rect, height > 2 ? height : 0);
 	struct rect inside = rect_inset(canvas_box(canvas, box, INK_FAINT, false), 1, 0);
 	struct pen title = pen_at(canvas, rect_inset(box, 1, 0), 0);
@@ -151,7 +183,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 		return;
 	}
 	draw_totals(ui, canvas, &rect);
-	draw_source_below(ui, canvas, &rect, page->most_rows + 2 + MOST_ADVICE_ROWS,
+	draw_source_below(ui, canvas, &rect, page->most_rows + 2 + USUAL_ADVICE_ROWS,
 			  ui_row(ui)->holder.site.frame);
 	draw_advice(ui, canvas, &rect);
 	draw_table(ui, page, canvas, rect);
@@ -214,6 +246,17 @@ static void draw_times(const struct cell_of *of, struct pen *pen)
 	put_number(pen, times_value(of));
 }
 
+static void draw_device(const struct cell_of *of, struct pen *pen)
+{
+	pen_put(pen, INK_DIM, device_name(of->row->holder.key.device).text);
+	pen_put(pen, INK_DIM, shown(of)->repeats ? "+" : "");
+}
+
+static bool has_devices(const struct cell_of *of)
+{
+	return of->ui->ops.wastes.devices.count > 1;
+}
+
 static void draw_where(const struct cell_of *of, struct pen *pen)
 {
 	put_call_site(of->ui, pen, of->row->holder.key.stack, shown(of)->name);
@@ -249,7 +292,7 @@ static const struct column *const columns[] = {
 	&(const struct column){ "KIND", 7, 0, true, draw_kind, .text = kind_text },
 	&(const struct column){ "LARGEST", BYTES_WIDTH, 66, false, draw_largest, largest_value },
 	&(const struct column){ "TIMES", 7, 90, false, draw_times, times_value },
-	&device_column,
+	&(const struct column){ "DEVICE", 7, 0, true, draw_device, .applies = has_devices },
 	&(const struct column){ "WHERE", 0, 0, true, draw_where },
 	NULL,
 };
