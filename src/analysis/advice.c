@@ -43,7 +43,14 @@ static bool is_stream_ordered(const struct facts *facts)
 static bool has_stuck_segments(const struct facts *facts)
 {
 	return facts->pool_asks && !is_stream_ordered(facts) && facts_cache_is_idle(facts) &&
-	       facts->incident->verdict == VERDICT_FAILED;
+	       facts->incident->verdict == VERDICT_FAILED && facts->incident->failures;
+}
+
+/* As under PyTorch's throw_on_cudamalloc_oom, which asks no driver and empties no cache. */
+static bool gave_up_early(const struct facts *facts)
+{
+	return facts->pool_asks && facts_cache_is_idle(facts) && !facts->incident->failures &&
+	       !facts->hit_limit;
 }
 
 static bool has_pinners(const struct facts *facts)
@@ -218,6 +225,8 @@ static const struct tip {
 	  "find what keeps the memory of {site}, and free or bound it" },
 	{ CAUSE_GROWTH, RUNTIME, NULL, "call {free} for the blocks of {site}" },
 
+	{ CAUSE_FRAGMENTATION, TORCH | VLLM, gave_up_early,
+	  "call torch.{device}.empty_cache() before this: the allocator did not retry" },
 	{ CAUSE_FRAGMENTATION, TORCH | VLLM, has_stuck_segments,
 	  "look for pending frees (record_stream) or a graph's pool, which a retry cannot "
 	  "release" },

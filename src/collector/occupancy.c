@@ -145,7 +145,7 @@ static void apply_contexts(const struct occupancy *occupancy, struct members *me
 		}
 	}
 	if (answer == TENANCY_BY_PID || !lists_the_dead(occupancy, members))
-		set_contexts(occupancy, members->journal, bytes, count);
+		set_contexts(occupancy, members->journal, count ? bytes : -1, count);
 }
 
 static bool is_quiet(const struct occupancy *occupancy, const struct members *members,

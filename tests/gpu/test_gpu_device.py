@@ -139,8 +139,13 @@ def test_with_the_hosts_pids_the_ranks_are_told_from_a_stranger(cards: Cards) ->
     job.hear()
     cards.when_it_has("cuda:1", contexts=CONTEXT)
     assert cards.when_it_has(other_processes=None)["contexts"] is None
+    # Once a reading has shown a newcomer's memory, one has been taken before the job's growth.
+    bystander = cards.plant(GiB)
+    cards.when_it_has(unexplained=3 * GiB + 5 * CONTEXT)
+    bystander.kill()
     job.resume(), job.hear()
-    figures = cards.when_it_has(contexts=3 * CONTEXT, unexplained=0)
+    figures = cards.when_it_has(contexts=3 * CONTEXT, other_processes=2 * GiB + CONTEXT)
+    assert figures["unexplained"] == 0
     assert figures["strangers"] == [
         {"pid": stranger.pid + NO_PID, "command": None, "bytes": 2 * GiB + CONTEXT}
     ]
@@ -219,3 +224,39 @@ def test_a_program_that_does_not_fit_is_told_what_its_context_takes(cards: Cards
     assert oom["cause"] == "does_not_fit"
     assert "15.7 GiB in all, since its context takes 300 MiB." in oom["explanation"]
     assert oom["advice"] == "smaller buffers, or free them sooner with cudaFree"
+
+
+def test_a_stream_ordered_pool_that_keeps_its_cache_is_told_to_trim(cards: Cards) -> None:
+    job = cards.start(
+        """
+        block = ctypes.c_void_p()
+        cudart.cudaMallocAsync(ctypes.byref(block), ctypes.c_size_t(12 * GiB), None)
+        cudart.cudaFreeAsync(block, None)
+        pause(), malloc(6 * GiB), pause()
+        """
+    )
+    job.hear()
+    oom = last_oom(cards, job)
+    assert oom["cause"] == "idle_cache" and "async pool keeps 12.0 GiB" in oom["explanation"]
+    assert oom["advice"].startswith("call cudaMemPoolTrimTo")
+
+
+def test_a_full_pool_that_reports_nothing_is_not_said_not_to_fit(cards: Cards) -> None:
+    plugin = shutil.copy(
+        LIBRARIES / "libcublas_idle.so", cards.memtop.directory / "xla_cuda_plugin.so"
+    )
+    job = cards.start(
+        f"""
+        take = ctypes.CDLL("{plugin}").cublasCreate_v2
+        cudart.cudaSetDevice(0)
+        while not take(ctypes.byref(ctypes.c_uint64())):
+            pass
+        pause()
+        """,
+        SIMGPU_CAPACITY="2G",
+    )
+    job.hear()
+    (oom,) = cards.memtop.report("job")["ooms"]
+    assert (oom["framework"], oom["cause"]) == ("jax", "unknown")
+    assert "may be live or cached" in oom["explanation"]
+    assert oom["advice"].startswith("XLA_PYTHON_CLIENT_ALLOCATOR=platform")

@@ -10,7 +10,7 @@ from typing import Any
 
 import pytest
 from books import pick
-from harness import BUILD, ROOT, Memtop, device, needed
+from harness import BUILD, ROOT, Memtop, needed
 from simulated import simulate
 
 SCRIPT = ROOT / "scripts/gpu-check"
@@ -31,7 +31,7 @@ def check_saved(memtop: Memtop, recording: Path) -> None:
     pool = json.loads(recording.with_suffix(".expected.json").read_text())["pool"]
     report = memtop.report(recording)
     assert [oom["cause"] for oom in report["ooms"]] == ["limit", "does_not_fit"]
-    assert pick(device(report, report["ooms"][1]["device"])["pools"]["torch"], *pool) == pool
+    assert pick(report["ooms"][1]["figures"]["pools"]["torch"], *pool) == pool
 
 
 @pytest.mark.slow

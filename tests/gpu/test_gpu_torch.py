@@ -58,7 +58,7 @@ def checkpoints(memtop: Memtop, source: str, allocator: str) -> Iterator[tuple[s
                 books["cards"][number],
                 books["pools"][number],
             )
-            # That backend counts no blocks, and an OOM's pieces are in torch's peak alone.
+            # That backend counts no blocks.
             fields = list(pool)[:4] if is_async else list(pool)
             assert pick(figures["pools"]["async" if is_async else "torch"], *fields) == pick(
                 pool, *fields

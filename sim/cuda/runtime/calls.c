@@ -205,7 +205,7 @@ int cudaStreamEndCapture(struct cu_stream *stream, struct cu_graph **graph)
 
 int cudaStreamIsCapturing(struct cu_stream *stream, int *status)
 {
-	return ANYWHERE(cuStreamIsCapturing, stream, status);
+	return IN_CONTEXT(cuStreamIsCapturing, stream, status);
 }
 
 int cudaStreamGetCaptureInfo(struct cu_stream *stream, int *status, uint64_t *id,

@@ -82,7 +82,7 @@ int cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
 {
 	*least = 0;
 	*greatest = -5;
-	return 0;
+	return runtime_enter();
 }
 
 int cudaStreamGetPriority(struct cu_stream *stream, int *priority)
