@@ -50,7 +50,7 @@ def test_its_checks_pass(memtop: Memtop, checks: str) -> None:
     assert result.returncode == 0
     if "oom" in checks:
         kept = (ROOT / "tests/recordings/gpu").glob("*.memtop")
-        for recording in memtop.directory / "results/oom.memtop", *kept:
+        for recording in [memtop.directory / "results/oom.memtop", *kept]:
             check_saved(memtop, recording)
 
 

@@ -214,8 +214,11 @@ def test_causes_advice_and_owners_are_in_cudas_terms(memtop: Memtop) -> None:
 
     figures = device(seen["owners"], "cuda:3")
     owners = pick(figures["owners"], "weights", "gradients", "optimizer", "activations")
-    assert owners == dict(
-        weights=8 * MiB, gradients=8 * MiB, optimizer=8 * MiB, activations=4 * MiB
-    )
+    assert owners == {
+        "weights": 8 * MiB,
+        "gradients": 8 * MiB,
+        "optimizer": 8 * MiB,
+        "activations": 4 * MiB,
+    }
     assert figures["owners"]["workspace"] >= figures["modules"]["cuBLAS"]["live"] > 0
     assert "other" not in figures["owners"]
