@@ -129,10 +129,11 @@ static char *write_page(struct export_job *job)
 		vec_each(machine, &job->machines)
 			if (!!machine->report.model->verdicts[VERDICT_FAILED] == has_failed)
 				put_machine(job, machine);
-	buf_printf(page.out,
-		   "<footer>Made by " PACKAGE_STRING ". It shows paths and lines of source, and "
-		   "none of the job's data.</footer></main>\n<script>\n%s</script></html>\n",
-		   html_js);
+	buf_printf(
+		page.out,
+		"<footer>Made by " PACKAGE_STRING ". It shows paths and lines of source, and "
+		"no contents of the job's memory.</footer></main>\n<script>\n%s</script></html>\n",
+		html_js);
 	buf_free(&page.line);
 	return NULL;
 }

@@ -52,7 +52,7 @@ function equipChart(chart) {
 function equipFlame(flame) {
 	const hint = "Click a frame to zoom in, and the top row to zoom out.";
 	const area = flame.querySelector(".bars");
-	const detail = add(flame, "p", { className: "detail dim", textContent: hint });
+	const detail = flame.insertBefore(add(flame, "p", { className: "detail dim" }), area);
 	const search = add(flame.querySelector(".legend"), "input",
 		{ type: "search", placeholder: "Find a function or file", ariaLabel: "Find a frame" });
 	const bars = new Map([...area.children].map(button => [button, {
@@ -62,6 +62,7 @@ function equipFlame(flame) {
 		row: Number(button.style.getPropertyValue("--row")),
 	}]));
 	const root = bars.get(area.firstElementChild);
+	const about = button => `${button.textContent}: ${button.title}`;
 	let atRest = hint;
 
 	function zoom(chosen) {
@@ -77,6 +78,7 @@ function equipFlame(flame) {
 			rows = button.hidden ? rows : Math.max(rows, row + 1);
 		}
 		area.style.setProperty("--rows", rows);
+		detail.textContent = atRest = chosen === root ? hint : about(chosen.button);
 	}
 
 	// A frame under another that matches is not counted again.
@@ -102,9 +104,10 @@ function equipFlame(flame) {
 	}
 
 	function describe({ target }) {
-		detail.textContent = bars.has(target) ? `${target.textContent}: ${target.title}` : atRest;
+		detail.textContent = bars.has(target) ? about(target) : atRest;
 	}
 
+	detail.textContent = hint;
 	area.addEventListener("click", ({ target }) => bars.has(target) && zoom(bars.get(target)));
 	area.addEventListener("keydown", ({ key }) => key === "Escape" && zoom(root));
 	for (const type of ["pointerover", "pointerleave", "focusin"])

@@ -59,6 +59,26 @@ static void put_area(const struct chart *chart, uint32_t series, bool is_low)
 	buf_printf(out, "H100V%d\"/>\n", HEIGHT);
 }
 
+/* The lowest in front. Only on the host, and in a pool's sleep, is that not always "used". */
+static void put_areas(const struct chart *chart)
+{
+	bool is_drawn[MAIN_SERIES_COUNT] = { 0 };
+
+	for (int i = 0; i < MAIN_SERIES_COUNT; i++) {
+		uint32_t next = 0;
+
+		for (uint32_t series = 0; series < MAIN_SERIES_COUNT; series++)
+			if (is_drawn[next] ||
+			    (!is_drawn[series] && highest(chart, series) >= highest(chart, next)))
+				next = series;
+		is_drawn[next] = true;
+		if (highest(chart, next))
+			put_area(chart, next, false);
+		if (highest(chart, next) && next == SERIES_USED)
+			put_area(chart, next, true);
+	}
+}
+
 static void put_legend(const struct chart *chart, int64_t capacity)
 {
 	struct page *page = chart->page;
@@ -164,11 +184,7 @@ void html_put_chart(struct page *page, const struct ledger *ledger)
 		   "<div class=plot><svg viewBox=\"0 0 100 %d\" preserveAspectRatio=none role=img "
 		   "aria-label=\"Memory of %s over time\">\n",
 		   HEIGHT, device_name(ledger->device).text);
-	for (uint32_t series = MAIN_SERIES_COUNT; series-- > 0;)
-		if (highest(&chart, series))
-			put_area(&chart, series, false);
-	if (highest(&chart, SERIES_USED))
-		put_area(&chart, SERIES_USED, true);
+	put_areas(&chart);
 	buf_puts(page->out, "</svg>");
 	put_axes(&chart);
 	put_landmarks(&chart, capacity);

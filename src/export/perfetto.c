@@ -27,9 +27,9 @@ struct lane {
 	uint64_t phase; /* that has taken it */
 };
 
-/* What the thread's innermost operator has done so far. */
+/* What an open operator has done so far. */
 struct op_deeds {
-	uint64_t tid; /* plus one */
+	uint64_t key;
 	struct buf tensors[2];
 	unsigned counts[2];
 };
@@ -185,10 +185,15 @@ static void begin_op(struct replay *replay, const struct open_op *op)
 		       op->name);
 }
 
-static void note_access(struct replay *replay, const struct event *event)
+static uint64_t key_of(const struct open_op *op)
 {
-	struct op_deeds *deeds = table_add(&tracks_of(replay, event->process)->deeds,
-					   event->tid + UINT64_C(1), NULL);
+	return (uint64_t)(op->depth + 1) << 32 | op->tid;
+}
+
+static void note_access(struct replay *replay, const struct open_op *op, const struct event *event)
+{
+	struct op_deeds *deeds =
+		table_add(&tracks_of(replay, event->process)->deeds, key_of(op), NULL);
 
 	for (int writes = 0; writes < 2; writes++) {
 		unsigned count = deeds->counts[writes];
@@ -208,7 +213,7 @@ static void end_op(struct replay *replay, const struct open_op *op)
 	uint64_t track = track_of(replay, op->process, TRACK_OPERATORS, op->tid);
 	struct perfetto_wire *wire = ((struct trace_writer *)replay->context)->wire;
 	struct table *all = &tracks_of(replay, op->process)->deeds;
-	struct op_deeds *deeds = table_find(all, op->tid + UINT64_C(1));
+	struct op_deeds *deeds = table_find(all, key_of(op));
 
 	for (int writes = 0; deeds && writes < 2; writes++) {
 		perfetto_text(wire, writes ? "writes" : "reads", buf_text(&deeds->tensors[writes]));
@@ -242,13 +247,14 @@ static void put_event(struct replay *replay, enum record_type type, const struct
 {
 	struct trace_writer *writer = replay->context;
 	const struct process *process = model_process(replay->model, event->process);
+	const struct open_op *op;
 
 	if (type < RECORD_OP_BEGIN || type > RECORD_WATCH)
 		perfetto_curves_follow(&writer->curves, replay, event);
 	if (!process || process->ended || !replay_wants_process(replay, event->process))
 		return;
-	if (type == RECORD_ACCESS && replay_op(replay, event->process, event->tid))
-		note_access(replay, event);
+	if (type == RECORD_ACCESS && (op = replay_op(replay, event->process, event->tid)))
+		note_access(replay, op, event);
 	if (type == RECORD_KERNEL_LAUNCH || type == RECORD_KERNEL_RUN)
 		put_kernel(replay, type, event);
 	if (type == RECORD_LOST) {

@@ -86,6 +86,7 @@ static struct counter *counter_of(struct perfetto_curves *curves, struct replay 
 				  uint32_t process, unsigned device, uint32_t series, int64_t bytes)
 {
 	uint64_t key = (uint64_t)(device + 1) << 32 | series;
+	bool shares_scale = device != DEVICE_HOST && (process || series < MAIN_SERIES_COUNT);
 	struct buf name = { 0 };
 	struct counter *counter;
 
@@ -97,11 +98,12 @@ static struct counter *counter_of(struct perfetto_curves *curves, struct replay 
 	counter = table_add(&curves->by_process.items[process], key, NULL);
 	buf_printf(&name, "%s ", device_name(device).text);
 	series_put_title(&name, replay->machine->report.model, device, series);
-	counter->track = perfetto_counter(
-		curves->wire,
-		process ? curves->process_track(replay, process)
-			: device_track(curves, replay, device),
-		(process ? rank_of_device(device) << 13 : 0) + rank_of(series), buf_text(&name));
+	counter->track =
+		perfetto_counter(curves->wire,
+				 process ? curves->process_track(replay, process)
+					 : device_track(curves, replay, device),
+				 (process ? rank_of_device(device) << 13 : 0) + rank_of(series),
+				 buf_text(&name), shares_scale ? device_name(device).text : NULL);
 	buf_free(&name);
 	return counter;
 }

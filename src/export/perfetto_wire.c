@@ -119,12 +119,14 @@ uint64_t perfetto_track(struct perfetto_wire *wire, uint64_t parent, int rank, c
 	return wire->tracks;
 }
 
-uint64_t perfetto_counter(struct perfetto_wire *wire, uint64_t parent, int rank, const char *name)
+uint64_t perfetto_counter(struct perfetto_wire *wire, uint64_t parent, int rank, const char *name,
+			  const char *scale)
 {
 	struct buf counter = { 0 };
 
 	put_number(&counter, COUNTER_UNIT, UNIT_BYTES);
-	put_text(wire, &counter, COUNTER_SCALE_KEY, "bytes");
+	if (scale)
+		put_text(wire, &counter, COUNTER_SCALE_KEY, scale);
 	put_message(&wire->inner, TRACK_COUNTER, &counter);
 	buf_free(&counter);
 	return end_track(wire, parent, rank, name);

@@ -18,8 +18,9 @@ void perfetto_wire_free(struct perfetto_wire *wire);
 uint64_t perfetto_track(struct perfetto_wire *wire, uint64_t parent, int rank, const char *format,
 			...) PRINTF_LIKE(4, 5);
 
-/* Counters of bytes. Those with one parent share their scale. */
-uint64_t perfetto_counter(struct perfetto_wire *wire, uint64_t parent, int rank, const char *name);
+/* Counters of bytes. Those with one parent and one `scale`, which may be NULL, are drawn alike. */
+uint64_t perfetto_counter(struct perfetto_wire *wire, uint64_t parent, int rank, const char *name,
+			  const char *scale);
 
 /* Each adds to what the next event shows when it is selected. A number may be UNKNOWN. */
 void perfetto_number(struct perfetto_wire *wire, const char *name, int64_t value);

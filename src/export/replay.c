@@ -3,7 +3,7 @@
 #include "analysis/ledger.h"
 #include "export/replay_blocks.h"
 
-#define MAX_OPEN_OPS 1024 /* of one process; past that, the oldest is given up */
+#define MAX_OPEN_OPS 1024 /* of one process; past that, one of the oldest thread's is ended */
 
 #define TELL(replay, what, ...) \
 	((replay)->listener->what ? (replay)->listener->what(replay, ##__VA_ARGS__) : (void)0)
@@ -56,13 +56,20 @@ static void end_op(struct replay *replay, const struct open_op *op)
 static void begin_op(struct replay *replay, const struct event *event)
 {
 	struct replayed_process *own = replay_process(replay, event->process);
+	const struct open_op *outer;
 	struct open_op *op;
+	uint32_t depth;
 
 	if (own->ops.count >= MAX_OPEN_OPS)
 		end_op(replay, replay_op(replay, event->process, own->ops.items[0].tid));
+	outer = replay_op(replay, event->process, event->tid);
+	depth = outer ? outer->depth + 1 : 0;
 	op = vec_add(&own->ops);
-	*op = (struct open_op){ xstrdup(model_string(replay->model, event->aux)), event->process,
-				event->tid, event->module < OP_KIND_COUNT ? event->module : OP_ATEN,
+	*op = (struct open_op){ xstrdup(model_string(replay->model, event->aux)),
+				event->process,
+				event->tid,
+				depth,
+				event->module < OP_KIND_COUNT ? event->module : OP_ATEN,
 				event->device };
 	TELL(replay, begin_op, op);
 }

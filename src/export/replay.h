@@ -31,6 +31,7 @@ enum departure {
 struct open_op {
 	char *name;
 	uint32_t process, tid;
+	uint32_t depth; /* how many of its thread's it lies in */
 	enum op_kind kind;
 	uint16_t device;
 };

@@ -21,18 +21,23 @@ FLAGS = [
     "--disable-component-update",
     "--disable-dev-shm-usage",
     "--no-first-run",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
     "--remote-debugging-pipe",
 ]
 
 
 class Browser:
-    """One tab. `events` has what it has told since the page was opened."""
+    """One tab. `events` has what it has told since the page was opened.
 
-    def __init__(self, program: str, profile: Path) -> None:
+    It can reach no address, not even on loopback, but for localhost:port if a port is given.
+    """
+
+    def __init__(self, program: str, profile: Path, port: int | None = None) -> None:
+        allowed = f"MAP localhost:{port} 127.0.0.1:{port}, " if port else ""
+        rules = f"--host-resolver-rules={allowed}MAP * ~NOTFOUND"
         shell = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh"]
         self._process = subprocess.Popen(
-            [*shell, program, *FLAGS, f"--user-data-dir={profile}"],
+            [*shell, program, *FLAGS, rules, f"--user-data-dir={profile}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,

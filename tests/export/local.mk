@@ -1,5 +1,10 @@
 EXTRA_DIST += tests/export
 
+check_PROGRAMS += tests/export/no_tmpfile.so
+tests_export_no_tmpfile_so_SOURCES = tests/export/no_tmpfile.c
+tests_export_no_tmpfile_so_CFLAGS = $(SHARED_CFLAGS)
+tests_export_no_tmpfile_so_LDFLAGS = $(SHARED_LINK_FLAGS)
+
 # to move
 STORE_FILES += \
 	src/store/draft.c \
