@@ -105,14 +105,14 @@ void prose_outcome(struct buf *out, const struct incident *incident)
 		buf_printf(out, "%s.", endings[incident->verdict]);
 }
 
-/* Blocks of its own that the driver gave to a framework, while no pool said a word. */
-static bool pools_are_silent(const struct model *model)
+/* The kind of device whose driver gave blocks to a framework while no pool said a word, or 0. */
+static unsigned kind_with_silent_pools(const struct model *model)
 {
 	vec_each(device, &model->devices)
 		for (int source = 0; source < SOURCE_COUNT; source++)
 			if (device->usage.device != DEVICE_HOST && source_info(source)->caches &&
 			    device->usage.sources[source].allocs)
-				return false;
+				return 0;
 	vec_each(tally, &model->tallies.all) {
 		struct trace native;
 
@@ -124,10 +124,10 @@ static bool pools_are_silent(const struct model *model)
 			const struct frame *frame = defs_frame(&model->defs, native.frames[i]);
 
 			if (strstr(model_string(model, frame->function), "CachingAllocator::"))
-				return true;
+				return device_kind(tally->key.device);
 		}
 	}
-	return false;
+	return 0;
 }
 
 /* The collector's own notice then says why the pools are silent. */
@@ -141,6 +141,8 @@ static bool has_rival(const struct model *model)
 
 void caveats_find(struct caveats *caveats, const struct model *model)
 {
+	unsigned silent = kind_with_silent_pools(model);
+
 	caveats_free(caveats);
 	if (model->lost_events)
 		*vec_add(&caveats->all) =
@@ -160,7 +162,11 @@ void caveats_find(struct caveats *caveats, const struct model *model)
 			model_string(model, process->info.python_version));
 		break;
 	}
-	if (!has_rival(model) && pools_are_silent(model))
+	if (silent == DEVICE_KIND_CUDA)
+		*vec_add(&caveats->all) =
+			xstrdup("No pool events, so the pool shows as the driver's PyTorch. They "
+				"need its caching allocator, and no --no-pools.");
+	else if (silent && !has_rival(model))
 		*vec_add(&caveats->all) =
 			xstrdup("No pool events, so the pool shows as the driver's APP. They need "
 				"torch_npu 7.0 or later, "

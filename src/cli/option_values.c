@@ -61,8 +61,12 @@ static bool add_devices(struct coverage *coverage, const char *first, const char
 		high = device_id(device_kind(low), device_index(high));
 	if (device_kind(low) != device_kind(high) || high < low)
 		return false;
-	for (unsigned device = low; device <= high; device++)
+	for (unsigned device = low; device <= high; device++) {
 		coverage_add_device(coverage, device);
+		if (isdigit((unsigned char)*first)) /* of whichever kind the machine has */
+			coverage_add_device(coverage,
+					    device_id(DEVICE_KIND_CUDA, device_index(device)));
+	}
 	return true;
 }
 
@@ -70,10 +74,11 @@ int parse_devices_option(const char *value, struct coverage *coverage)
 {
 	if (add_each(value, coverage, add_devices))
 		return GO_ON;
-	return complain(EXIT_USAGE,
-			"--devices takes a list such as npu:0,npu:4-7,host, with numbers below %u, "
-			"not '%s'.",
-			DEVICE_INDEX_LIMIT, value);
+	return complain(
+		EXIT_USAGE,
+		"--devices takes a list such as npu:0,cuda:4-7,host, with numbers below %u, "
+		"not '%s'.",
+		DEVICE_INDEX_LIMIT, value);
 }
 
 static bool add_steps(struct coverage *coverage, const char *first, const char *last)

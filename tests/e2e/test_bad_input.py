@@ -42,7 +42,7 @@ def check_refusal(result, status, *parts):
         ("run --stacks all -- true", 2, "--stacks takes"),
         ("run --oom some -- true", 2, "--oom takes"),
         ("run --name= -- true", 2, "not empty"),
-        ("run --devices gpu:0 -- true", 2, "--devices takes a list"),
+        ("run --devices tpu:0 -- true", 2, "--devices takes a list"),
         ("run --devices npu:3-1 -- true", 2, "--devices takes a list"),
         ("run --devices npu:1024 -- true", 2, "numbers below 1024"),
         ("run --devices , -- true", 2, "--devices takes a list"),
