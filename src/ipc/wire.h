@@ -117,7 +117,7 @@ struct wire_module {
 	uint8_t build_id_bytes;
 	uint16_t path_bytes;
 	uint32_t unused;
-	uint64_t start, end; /* the addresses that it covers */
+	uint64_t start, end; /* of its code */
 	uint64_t bias;	     /* run-time address less ELF address */
 	uint8_t build_id[32];
 	char path[]; /* absolute where there is a file; not terminated */

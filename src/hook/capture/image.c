@@ -34,10 +34,21 @@ bool image_open(struct image *image, uintptr_t start)
 		const Elf64_Phdr *segment = &image->segments[i];
 		uintptr_t end = image->bias + segment->p_vaddr + segment->p_memsz;
 
-		if (segment->p_type == PT_LOAD && end > image->end)
-			image->end = end;
+		if (segment->p_type != PT_LOAD)
+			continue;
+		image->end = end; /* they come in ascending order */
+		if (segment->p_flags & PF_X) {
+			if (!image->code_start)
+				image->code_start = end - segment->p_memsz;
+			image->code_end = end;
+		}
 	}
 	return true;
+}
+
+bool image_covers(const struct image *image, uintptr_t addr)
+{
+	return image_segment_at(image, addr);
 }
 
 bool image_is_program(const struct image *image)

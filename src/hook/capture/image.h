@@ -8,7 +8,10 @@
 #include <stdint.h>
 
 struct image {
+	/* The kernel leaves the holes in a program and in the loader free, for other files to fill.
+	 */
 	uintptr_t start, end;
+	uintptr_t code_start, code_end; /* which are the file's alone */
 	uintptr_t bias;
 	const Elf64_Phdr *segments;
 	size_t segment_count;
@@ -17,11 +20,7 @@ struct image {
 /* The page at start must be readable. False if it holds no ELF header with its segment table. */
 bool image_open(struct image *image, uintptr_t start);
 
-static inline bool image_covers(const struct image *image, uintptr_t addr)
-{
-	return addr >= image->start && addr < image->end;
-}
-
+bool image_covers(const struct image *image, uintptr_t addr);
 bool image_is_program(const struct image *image);
 
 /* The first segment of a type, or the loaded one that holds addr; NULL if there is none. */

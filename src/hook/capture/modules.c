@@ -33,14 +33,15 @@ typedef int find_object_fn(void *addr, struct found_object *found);
 /* A module that has been met, and that no other is known to have replaced. */
 struct known {
 	uint64_t identity;
-	uintptr_t start, end;
+	uintptr_t head;	      /* where its ELF header is */
+	uintptr_t start, end; /* of its code */
 	uint64_t file; /* tells files with equal contents apart: a hashed name, or an inode */
 	uint64_t generation;
 };
 
 /* identity guards the rest as a sequence lock would; a slot left busy is merely lost. */
 static struct slot {
-	_Atomic uint64_t identity, start, end, file, generation;
+	_Atomic uint64_t identity, head, start, end, file, generation;
 } slots[MAX_MODULES];
 
 static _Atomic unsigned slots_used; /* relaxed: a bound for scans; see modules_find() */
@@ -77,6 +78,7 @@ static bool read_slot(struct slot *slot, struct known *known)
 	known->identity = atomic_load_explicit(&slot->identity, memory_order_acquire);
 	if (known->identity <= SLOT_BUSY)
 		return false;
+	known->head = atomic_load_explicit(&slot->head, memory_order_relaxed);
 	known->start = atomic_load_explicit(&slot->start, memory_order_relaxed);
 	known->end = atomic_load_explicit(&slot->end, memory_order_relaxed);
 	known->file = atomic_load_explicit(&slot->file, memory_order_relaxed);
@@ -95,6 +97,7 @@ static bool fill_slot(struct slot *slot, const struct known *known)
 						     memory_order_acquire, memory_order_relaxed))
 		return false;
 	atomic_thread_fence(memory_order_release);
+	atomic_store_explicit(&slot->head, known->head, memory_order_relaxed);
 	atomic_store_explicit(&slot->start, known->start, memory_order_relaxed);
 	atomic_store_explicit(&slot->end, known->end, memory_order_relaxed);
 	atomic_store_explicit(&slot->file, known->file, memory_order_relaxed);
@@ -130,8 +133,11 @@ static bool add(const struct known *known)
 
 static int remember(const struct module *module, uint64_t file, uint64_t generation)
 {
-	const struct known fresh = { module->identity, module->image.start, module->image.end, file,
-				     generation };
+	const struct image *image = &module->image;
+	const struct known fresh = {
+		module->identity, image->start, image->code_start,
+		image->code_end,  file,		generation,
+	};
 	unsigned used = atomic_load_explicit(&slots_used, memory_order_relaxed);
 	struct known known;
 
@@ -195,7 +201,7 @@ static int find_among_known(uintptr_t addr, uint64_t generation, struct module *
 	for (unsigned i = 0; i < used; i++) {
 		if (!read_slot(&slots[i], &known) || addr < known.start || addr >= known.end)
 			continue;
-		if (!memory_readable(known.start, 1) || !image_open(&module->image, known.start) ||
+		if (!memory_readable(known.head, 1) || !image_open(&module->image, known.head) ||
 		    identify(&module->image, known.file) != known.identity)
 			break;
 		/* After a dlclose, only a build id proves that this is still the same file. */
@@ -279,8 +285,8 @@ size_t modules_describe(const struct module *module, struct wire_module *record)
 
 	*record = (struct wire_module){
 		.type = WIRE_MODULE,
-		.start = module->image.start,
-		.end = module->image.end,
+		.start = module->image.code_start,
+		.end = module->image.code_end,
 		.bias = module->image.bias,
 	};
 	if (id_bytes > sizeof(record->build_id))

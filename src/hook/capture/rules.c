@@ -11,6 +11,8 @@
 #include "hook/capture/memory.h"
 #include "hook/capture/modules.h"
 
+#define ENTRY_CODE_BYTES 64
+
 struct table_set rules_cache[1 << RULES_BITS];
 
 /* Relaxed: written once at start-up. */
@@ -57,6 +59,12 @@ static bool is_libc(const struct image *image)
 	       image_covers(image, (uintptr_t)gnu_get_libc_version());
 }
 
+/* In an older glibc for aarch64, _start has no .eh_frame entry to say that it is the outermost. */
+static bool is_entry_code(uintptr_t addr)
+{
+	return addr - getauxval(AT_ENTRY) < ENTRY_CODE_BYTES;
+}
+
 static union rule unseen(enum rule_kind kind)
 {
 	union rule rule = { .word = 0 };
@@ -81,7 +89,7 @@ static union rule derive(const struct image *image, uintptr_t addr)
 	if (eh_frame_find(image, addr, &function))
 		rule = cfi_rule(&function, addr);
 	else
-		rule.kind = RULE_UNKNOWN;
+		rule.kind = is_entry_code(addr) ? RULE_OUTERMOST : RULE_UNKNOWN;
 	rule.hidden = is_hook(image);
 	rule.in_libc = is_libc(image);
 	return rule;
