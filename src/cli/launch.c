@@ -10,6 +10,7 @@
 #include "cli/cli.h"
 #include "cli/environment.h"
 #include "cli/output_file.h"
+#include "cli/placeholders.h"
 #include "cli/places.h"
 #include "cli/program.h"
 #include "cli/show.h"
@@ -24,7 +25,7 @@ struct launch {
 	struct claim claim;
 	struct supervised job;
 	int recording_fd;
-	char *warning, *socket_directory, *recording_path, *log_path;
+	char *warning, *socket_directory, *output, *recording_path, *log_path;
 };
 
 static bool is_first(const struct launch *launch)
@@ -93,7 +94,7 @@ static void open_flight_recording(struct launch *launch)
 
 static bool open_recording(struct launch *launch)
 {
-	const char *output = launch->options->output;
+	const char *output = launch->output;
 
 	if (launch->recording_path)
 		open_flight_recording(launch);
@@ -110,6 +111,7 @@ static void launch_free(struct launch *launch)
 	free(launch->warning);
 	free(launch->socket_directory);
 	free(launch->claim.socket_path);
+	free(launch->output);
 	free(launch->recording_path);
 	free(launch->log_path);
 }
@@ -205,6 +207,9 @@ static int run_under_screen(struct launch *launch)
 /* The recording comes last, since opening it gives up what the file held. */
 static bool prepare(struct launch *launch)
 {
+	if (launch->options->output &&
+	    !(launch->output = placeholders_fill(launch->options->output, launch->name)))
+		return false;
 	launch->socket_directory = socket_directory();
 	if (!launch->socket_directory || (launch->has_screen && !show_check_terminal()) ||
 	    !name_kept_files(launch) ||

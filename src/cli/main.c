@@ -6,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/command_word.h"
 #include "cli/job_options.h"
+#include "cli/relay.h"
 #include "cli/title.h"
 #include "config.h"
 
@@ -107,6 +108,8 @@ int main(int argc, char **argv)
 	if (strcmp(argv[1], "--version") == 0 || strcmp(argv[1], "-V") == 0 ||
 	    strcmp(argv[1], "version") == 0)
 		return print_version();
+	if (strcmp(argv[1], RELAY_COMMAND) == 0)
+		return command_relay();
 	if (argv[1][0] == '-')
 		return command_watch(argc, argv);
 	for (size_t i = 0; i < ARRAY_LEN(commands); i++)

@@ -99,6 +99,8 @@ static bool hear(struct door *door, const struct caller *caller)
 		members_greet(door->members, caller->pid, &hello, ring_fd);
 	if (role == ROLE_VIEWER)
 		viewers_add(door->members->journal->viewers, caller->fd, false);
+	else if (role == ROLE_BRIEFED)
+		viewers_add_briefed(door->members->journal->viewers, caller->fd);
 	else if (role == ROLE_GLANCE)
 		*vec_add(&door->glancing) =
 			(struct caller){ caller->fd, caller->pid, clock_now_ns() };

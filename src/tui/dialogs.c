@@ -113,6 +113,8 @@ static void put_help(const struct ui *ui, struct sheet *sheet)
 	put_bindings(sheet, time_bindings);
 	put_bindings(sheet, global_bindings);
 	put_bindings(sheet, focus_bindings);
+	if (ui->whereabouts.has_peers)
+		put_bindings(sheet, node_bindings);
 	sheet->row++;
 	put_words(sheet);
 	for (size_t i = 0; i < ARRAY_LEN(views); i++)

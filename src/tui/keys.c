@@ -259,8 +259,8 @@ const struct binding global_bindings[] = {
 	{ { 0 } },
 };
 
-const struct binding *const common_bindings[] = { time_bindings, focus_bindings, global_bindings,
-						  NULL };
+const struct binding *const common_bindings[] = { time_bindings, focus_bindings, node_bindings,
+						  global_bindings, NULL };
 
 const struct binding *binding_for_key(const struct ui *ui, const struct binding *table, int key)
 {

@@ -25,10 +25,10 @@ extern const struct view oom_panel, help_dialog, quit_dialog, stop_dialog;
 
 extern const struct binding global_bindings[], list_bindings[], chart_bindings[], style_bindings[],
 	table_bindings[], sort_bindings[], site_bindings[], stacks_tab_bindings[], time_bindings[],
-	focus_bindings[];
+	focus_bindings[], node_bindings[];
 
 /* Those that work in every view, up to a NULL. */
-extern const struct binding *const common_bindings[4];
+extern const struct binding *const common_bindings[5];
 
 static inline bool binding_applies(const struct ui *ui, const struct binding *binding)
 {

@@ -34,7 +34,7 @@ def check_refusal(result, status, *parts):
         ("run -- HOME=/a/b touch ran", 127, "put 'env' before them"),
         ("ctl empty.memtop pause", 1, "is a recording, and not a running job"),
         ("attach ./empty.memtop", 1, "memtop replay ./empty.memtop"),
-        ("report a.memtop b.memtop", 2, "cannot merge several"),
+        ("report a.memtop@peak b.memtop@exit", 2, "at one WHEN"),
         ("run --bogus -- true", 2, "unknown option --bogus"),
         ("run -z -- true", 2, "unknown option -z"),
         ("run -o", 2, "-o needs a value"),
