@@ -48,8 +48,9 @@ def test_another_tool_that_stands_in_for_dlsym_keeps_its_say(memtop):
         address = ctypes.c_void_p()
         tell([simgpu.driver.cuMemAlloc_v2(ctypes.byref(address), size) for size in (1000, GiB)])
     """
-    command = [sys.executable, write_job(memtop, source)]
-    recording = memtop.record(command, env={"LD_PRELOAD": PROGRAMS / "librival.so"})
+    # In the job alone: a memtop that is built with a sanitizer cannot start under it.
+    wrapper = ["sh", "-c", 'LD_PRELOAD=$LD_PRELOAD:$0 exec "$@"', PROGRAMS / "librival.so"]
+    recording = memtop.record([*wrapper, sys.executable, write_job(memtop, source)])
     assert recording.told == [[0, 2]]
     card = device(recording.at("exit"), "cuda:0")
     assert (card["driver"]["live"], card["driver"]["allocs"]) == (1000, 1)
