@@ -134,12 +134,19 @@ static void weigh(struct taking *taking, unsigned device)
 static int compare_claims(const void *left, const void *right)
 {
 	const struct stance *a = left, *b = right;
-	int order = COMPARE(b->failed_ooms > 0, a->failed_ooms > 0);
+	int order = COMPARE(a->has_ended, b->has_ended);
 
-	order = order ? order : COMPARE(a->has_ended, b->has_ended);
 	order = order ? order : COMPARE(a->device == DEVICE_HOST, b->device == DEVICE_HOST);
 	order = order ? order : COMPARE(b->held, a->held);
 	return order ? order : COMPARE(seat_key(a->pid, a->device), seat_key(b->pid, b->device));
+}
+
+static int compare_urgencies(const void *left, const void *right)
+{
+	const struct stance *a = left, *b = right;
+	int order = COMPARE(b->failed_ooms > 0, a->failed_ooms > 0);
+
+	return order ? order : compare_claims(a, b);
 }
 
 static int compare_devices(const void *left, const void *right)
@@ -171,14 +178,13 @@ static void choose(struct digest *digest)
 			is_minor = !stance->is_main && (is_host || stance->has_ended);
 		else
 			is_minor = (is_host && has_ranks) || (stance->has_ended && has_living);
-		if (is_minor && !stance->failed_ooms)
-			continue;
-		if (kept < MAX_STANCES)
+		if (!is_minor || stance->failed_ooms)
 			digest->stances.items[kept++] = *stance;
-		else
-			digest->left_out++;
 	}
 	digest->stances.count = kept;
+	vec_sort(&digest->stances, compare_urgencies);
+	digest->stances.count = MIN(kept, MAX_STANCES);
+	digest->left_out = kept - digest->stances.count;
 	vec_sort(&digest->stances, compare_devices);
 	table_clear(&ranks);
 }

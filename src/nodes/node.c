@@ -146,6 +146,8 @@ static void take_digest(struct node *node, struct codec *codec)
 
 	codec_digest(codec, digest);
 	if (codec->failed) {
+		link_give_up(node->link,
+			     xstrdup("the job was started by another version of memtop."));
 		digest_free(digest);
 		free(digest);
 		return;
@@ -160,6 +162,7 @@ static void take_digest(struct node *node, struct codec *codec)
 	*old = *digest;
 	free(digest);
 	node->has_digest = true;
+	node->backoff_ns = 0;
 	node->digest_ns = clock_now_ns();
 }
 
@@ -280,7 +283,7 @@ static void promote_spare(struct node *node)
 	node->spare = NULL;
 	free(node->why);
 	node->why = NULL;
-	node->backoff_ns = 0;
+	node->linked_ns = clock_now_ns();
 	node->awaits_user = false;
 	if (node->is_followed)
 		ask_to_follow(node);
@@ -295,8 +298,8 @@ static bool step_spare(struct node *node, uint64_t now_ns)
 
 	link_read(spare);
 	if (link_take(spare, &parcel)) {
-		take(node, &parcel);
 		promote_spare(node);
+		take(node, &parcel);
 		return true;
 	}
 	/* A large recording takes its time to open. */
@@ -356,7 +359,8 @@ enum node_state node_state(const struct node *node, uint64_t now_ns)
 	if (!node->link)
 		return node->why ? NODE_LOST : NODE_DIALLING;
 	if (is_silent(node, now_ns, STALL_NS) ||
-	    (node->digest.is_live && now_ns > node->digest_ns + STALL_NS))
+	    (node->digest.is_live && now_ns > node->digest_ns + STALL_NS) ||
+	    (!node->has_digest && now_ns > node->linked_ns + STALL_NS))
 		return NODE_STALLED;
 	return node->has_digest ? NODE_UP : NODE_DIALLING;
 }

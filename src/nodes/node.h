@@ -31,7 +31,7 @@ struct node {
 	char *name;
 	struct link *link, *spare; /* either may be NULL. The spare takes over when it delivers */
 	char *why;		   /* the last link broke, or NULL */
-	uint64_t retry_ns, backoff_ns;
+	uint64_t linked_ns, retry_ns, backoff_ns;
 	bool awaits_user; /* it is not tried again unasked */
 
 	bool has_digest;

@@ -188,6 +188,10 @@ static void draw_detail(const struct ranks *ranks, struct canvas *canvas, struct
 	else if (!note.len)
 		pen_put(&pen, INK_DIM, "Its largest holders:");
 	buf_free(&note);
+	if (stance->failed_ooms && !stance->holders->bytes)
+		canvas_paragraph(canvas, inside, INK_DIM,
+				 "It holds nothing now. Enter shows its OOM, and o shows every "
+				 "rank as it was then.");
 	draw_holders(stance, canvas, inside);
 }
 

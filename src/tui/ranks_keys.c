@@ -191,7 +191,7 @@ static const struct ranks_key table_keys[] = {
 	{ { 'p' }, "p", "peak", "go to each device's own peak, and back", toggle_peak },
 	{ { 'o' },
 	  "o",
-	  NULL,
+	  "OOM",
 	  "go to the OOM, and see the other nodes as they were",
 	  go_to_oom,
 	  has_oom },

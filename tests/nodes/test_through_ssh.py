@@ -195,3 +195,11 @@ def test_what_is_wrong_on_the_node_is_said_with_its_name(memtop, hosts):
     for pid in machine.processes("memtop-collector"):
         os.kill(pid, signal.SIGKILL)
     assert memtop.run("report", "a:one").returncode == 1
+
+
+def test_any_program_that_runs_a_command_elsewhere_can_stand_for_ssh(memtop, hosts):
+    machine, _ = one_node(hosts)
+    enter = f"env MEMTOP_TMPDIR={machine.tmpdir}"  # as `kubectl exec` does in docs/recipes.md
+    script = f'while [ "$1" != -- ]; do shift; done\nexec {enter} sh -c "$3"'
+    memtop.env["MEMTOP_SSH"] = str(program(memtop, "enter", script))
+    assert used(memtop.report("pod:train")) == WEIGHTS + EXTRA
