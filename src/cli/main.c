@@ -15,10 +15,10 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 } commands[] = {
 	{ "run", "[OPTIONS] -- CMD...", "run CMD with no screen; report on stderr", command_run },
-	{ "attach", "[JOB]", "show a running job; bare 'memtop' too", command_attach },
-	{ "replay", "FILE", "show a recording", command_replay },
-	{ "ls", "[--json]", "list running jobs and kept recordings", command_ls },
-	{ "report", "[OPTIONS] SOURCE", "print the findings of a job or a recording",
+	{ "attach", "[JOB...]", "show a running job; bare 'memtop' too", command_attach },
+	{ "replay", "FILE...", "show a recording", command_replay },
+	{ "ls", "[--json] [HOST:...]", "list running jobs and kept recordings", command_ls },
+	{ "report", "[OPTIONS] SOURCE...", "print the findings of a job or a recording",
 	  command_report },
 	{ "diff", "SOURCE[@WHEN] ...", "compare two instants, steps or runs", command_diff },
 	{ "check", "CONDITION... SOURCE", "for CI: exit 1 when a condition fails", command_check },
@@ -65,6 +65,8 @@ int print_help(void)
 		 "  --device DEVICE     test on that one, and not on the emptiest\n"
 		 "  --no-test           open no device\n"
 		 "\nJOB is a name, a pid or a socket. SOURCE is a JOB or a recording.\n"
+		 "HOST:SOURCE is on another machine, through ssh. Several are the nodes of one\n"
+		 "job; -o keeps their files apart with {node}, {node_rank}, {time} and more.\n"
 		 "--help and --version print and exit. More: man memtop\n");
 	return print_output(&text);
 }
