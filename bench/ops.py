@@ -67,6 +67,8 @@ def serve(variant: str) -> None:
     mode = type("Mode", (base,), {"__torch_dispatch__": call})
     torch.set_num_threads(1)
     workloads = make_workloads(torch)
+    if "MEMTOP_SOCKET" in os.environ:
+        __import__("memtop").step()
     for line in sys.stdin:
         start = time.process_time()
         with mode() if variant == "mode" else contextlib.nullcontext():

@@ -14,4 +14,8 @@ tests_ops_records_LDADD = $(UNIT_LIBS)
 tests_ops_records_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=model_apply
 tests_ops_schemas_SOURCES = tests/ops/schemas.c src/hook/ops/schema.c
 tests_ops_schemas_CFLAGS = $(TEST_CFLAGS)
+
+check_PROGRAMS += tests/ops/cxx_test
+TESTS += tests/ops/cxx_test
+tests_ops_cxx_test_LDADD = $(UNIT_LIBS)
 endif
