@@ -20,13 +20,21 @@ bool model_has_ops(const struct model *model)
 	return model->operators || (model->job.features & FEATURE_OPS);
 }
 
-struct holder holder_of_stack(struct site_cache *sites, const struct model *model, uint32_t stack,
-			      unsigned device, unsigned source)
+/* The site stands for every stack with those Python frames, so one's native frames would mislead.
+ */
+static struct holder holder_of(struct site_cache *sites, const struct model *model,
+			       const struct waste_site *site)
 {
-	struct holder holder = { .key = { .stack = stack, .device = device, .source = source },
-				 .site = site_of(sites, &model->defs, stack) };
+	struct holder holder = {
+		.key = { .stack = site->stack, .device = site->device, .source = site->source },
+		.site = site_of(sites, &model->defs, site->stack),
+	};
 
-	holder.identity = site_identity(sites, &model->defs, &holder.key);
+	if (defs_frame(&model->defs, holder.site.frame)->kind == FRAME_PYTHON) {
+		holder.site.aten_op = 0;
+		if (defs_frame(&model->defs, holder.site.inner)->kind != FRAME_PYTHON)
+			holder.site.inner = 0;
+	}
 	return holder;
 }
 
@@ -120,7 +128,7 @@ static void judge_site(struct wastes *wastes, struct site_cache *sites, const st
 	waste.is_minor = waste.saving <= skyline->peak / MINOR_SAVING_SHARE &&
 			 (largest < skyline->peak / MINOR_BLOCK_SHARE ||
 			  (waste.kind != WASTE_UNUSED && !waste.counts[waste.kind].worst.calls));
-	waste.holder = holder_of_stack(sites, model, site->stack, site->device, site->source);
+	waste.holder = holder_of(sites, model, site);
 	*vec_add(&wastes->all) = waste;
 }
 
@@ -181,7 +189,7 @@ static int compare_devices(const void *left, const void *right)
 }
 
 /* Ranks run the same code, each on a device of its own. */
-static void find_repeats(struct wastes *wastes, struct site_cache *sites, const struct model *model)
+static void find_repeats(struct wastes *wastes, const struct defs *defs)
 {
 	struct first {
 		uint64_t key;
@@ -190,10 +198,14 @@ static void find_repeats(struct wastes *wastes, struct site_cache *sites, const 
 	struct table firsts = TABLE_OF(struct first);
 
 	vec_each(waste, &wastes->all) {
-		struct tally_key key = { .stack = waste->holder.key.stack,
-					 .source = waste->holder.key.source };
-		uint64_t parts[] = { site_identity(sites, &model->defs, &key), waste->name,
-				     waste->kind };
+		const struct frame *frame = defs_frame(defs, waste->holder.site.frame);
+		uint32_t parts[] = { frame->file,
+				     frame->line,
+				     frame->function,
+				     defs_frame(defs, waste->holder.site.inner)->qualname,
+				     waste->name,
+				     waste->kind,
+				     waste->holder.key.device == DEVICE_HOST };
 		struct first *first =
 			table_add(&firsts, hash_bytes(parts, sizeof(parts)) | 1, NULL);
 
@@ -240,7 +252,7 @@ void wastes_find(struct wastes *wastes, struct site_cache *sites, const struct m
 		wastes->why_not = "Waste is not judged, since events were lost.";
 	vec_sort(&wastes->all, compare_wastes);
 	vec_sort(&wastes->devices, compare_devices);
-	find_repeats(wastes, sites, model);
+	find_repeats(wastes, &model->defs);
 }
 
 void wastes_free(struct wastes *wastes)

@@ -45,8 +45,4 @@ const struct device_waste *wastes_on_device(const struct wastes *wastes, unsigne
 /* Whether the job was started with --ops, or has sent operators anyhow. */
 bool model_has_ops(const struct model *model);
 
-/* The site that a block or a finding is filed under. */
-struct holder holder_of_stack(struct site_cache *sites, const struct model *model, uint32_t stack,
-			      unsigned device, unsigned source);
-
 #endif

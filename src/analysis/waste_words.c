@@ -5,6 +5,8 @@
 #include "model/names.h"
 #include "model/op_verdict.h"
 
+#define WORTHY_SHARE 10
+
 const char *waste_kind_name(unsigned kind)
 {
 	static const char *const names[WASTE_KIND_COUNT] = { "early", "late", "idle", "unused" };
@@ -155,9 +157,17 @@ void waste_put_advice(struct wording wording, const struct waste *waste)
 {
 	const char *space = "";
 
-	/* That takes in the other kinds. */
+	/* That takes in the other kinds, but a part of the saving may be had for less. */
 	if (waste->kinds & 1u << WASTE_IDLE) {
 		advise_on_idle(wording, waste);
+		for (int kind = 0; kind < WASTE_KIND_COUNT; kind++) {
+			if (kind == WASTE_IDLE ||
+			    waste->savings[kind] <= waste->saving / WORTHY_SHARE)
+				continue;
+			buf_printf(wording.out, " Some are %s, for %s: ", waste_kind_name(kind),
+				   format_bytes(waste->savings[kind]).text);
+			advise(wording, waste, kind);
+		}
 		return;
 	}
 	for (int kind = 0; kind < WASTE_KIND_COUNT; kind++) {
@@ -167,6 +177,11 @@ void waste_put_advice(struct wording wording, const struct waste *waste)
 		advise(wording, waste, kind);
 		space = " ";
 	}
+}
+
+const char *device_waste_peak_name(const struct device_waste *device)
+{
+	return device && device->run_peak > device->peak ? "watched peak" : "peak";
 }
 
 void device_waste_put(struct buf *out, const struct device_waste *device)

@@ -88,7 +88,7 @@ static void put_operators(struct writer *writer, const struct op_lists *lists, s
 	vec_each(stats, &lists->operators)
 		has_workspaces |= stats->workspace != 0;
 	writer_end_line(writer);
-	writer_line(writer, "Operators, by what they allocate:");
+	writer_line(writer, "Operators of all processes, by what they allocate:");
 	writer_line(writer, "  %9s %9s %10s %9s%s  %s", "ALLOCATED", "AT ONCE", "CALLS", "TIME",
 		    has_workspaces ? " WORKSPACE" : "", "NAME");
 	for (size_t i = 0; i < listed; i++) {
@@ -169,10 +169,11 @@ void text_waste_summary(struct writer *writer)
 	if (first) {
 		struct wording wording = { &writer->line, writer->model, &writer->sites };
 
-		buf_printf(&writer->line, "  Waste: %s of the peak of %s is %s, from ",
-			   format_bytes(first->saving).text,
-			   device_name(first->holder.key.device).text,
-			   waste_kind_name(first->kind));
+		buf_printf(
+			&writer->line, "  Waste: %s of the %s of %s is %s, from ",
+			format_bytes(first->saving).text,
+			device_waste_peak_name(wastes_on_device(&wastes, first->holder.key.device)),
+			device_name(first->holder.key.device).text, waste_kind_name(first->kind));
 		waste_put_where(wording, first);
 		writer_end_line(writer);
 		buf_puts(&writer->line, "    ");

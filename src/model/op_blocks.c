@@ -26,29 +26,32 @@ static bool is_sites_worst(const struct operators *operators, const struct life 
 	return site && site->lingering.worst.life == life->serial;
 }
 
-static int compare_worth(const void *left, const void *right, void *operators)
-{
-	const struct life *a = *(const struct life *const *)left;
-	const struct life *b = *(const struct life *const *)right;
-	int order = is_sites_worst(operators, b) - is_sites_worst(operators, a);
+struct ranked_life {
+	int64_t worth;
+	size_t index;
+};
 
-	if (order)
-		return order;
-	return a->size != b->size ? COMPARE(b->size, a->size) : COMPARE(b, a);
+static int compare_worth(const void *left, const void *right)
+{
+	const struct ranked_life *a = left, *b = right;
+
+	return a->worth != b->worth ? COMPARE(b->worth, a->worth) : COMPARE(b->index, a->index);
 }
 
 /* The newest quarter stay, and as many of the rest. */
 static void thin_freed(struct operators *operators)
 {
 	size_t old = operators->freed.count - MAX_FREED_LIVES / 4, kept = 0;
-	struct life **ranked = xcalloc(old, sizeof(struct life *));
+	struct ranked_life *ranked = xcalloc(old, sizeof(*ranked));
+	struct life *lives = operators->freed.items;
 
 	for (size_t i = 0; i < old; i++)
-		ranked[i] = &operators->freed.items[i];
-	qsort_r(ranked, old, sizeof(struct life *), compare_worth, operators);
+		ranked[i] = (struct ranked_life){
+			lives[i].size + (is_sites_worst(operators, &lives[i]) ? MAX_BLOCK_BYTES : 0), i };
+	qsort(ranked, old, sizeof(*ranked), compare_worth);
 	for (size_t i = MAX_FREED_LIVES / 4; i < old; i++) {
-		vec_free(&ranked[i]->touches);
-		ranked[i]->addr = 0;
+		vec_free(&lives[ranked[i].index].touches);
+		lives[ranked[i].index].addr = 0;
 		operators->freed_dropped++;
 	}
 	free(ranked);

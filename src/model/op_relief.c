@@ -3,6 +3,7 @@
 #include "util/number.h"
 
 #define SPARE_PIECES 8
+#define NEAR_PIECES 8
 
 unsigned mend_kinds(unsigned mend)
 {
@@ -104,11 +105,23 @@ static int compare_with_piece(const void *mark, const void *piece)
 	return COMPARE(*(const uint64_t *)mark, ((const struct piece *)piece)->mark);
 }
 
+/* Most blocks are soon used again, so the search widens from the newest mark. */
+static struct piece *find_piece(const struct relief *relief, uint64_t mark)
+{
+	struct piece *pieces = relief->pieces.items;
+	size_t end = relief->pieces.count, width = MIN(end, NEAR_PIECES);
+
+	while (width < end && pieces[end - width].mark > mark) {
+		end -= width;
+		width = MIN(end, width * NEAR_PIECES);
+	}
+	return bsearch(&mark, pieces + end - width, width, sizeof(*pieces), compare_with_piece);
+}
+
 void relief_close(struct relief *relief, const struct skyline *skyline, uint64_t mark,
 		  int64_t bytes, unsigned kinds)
 {
-	struct piece *piece = bsearch(&mark, relief->pieces.items, relief->pieces.count,
-				      sizeof(*piece), compare_with_piece);
+	struct piece *piece = find_piece(relief, mark);
 
 	if (!piece || !piece->is_open)
 		return;

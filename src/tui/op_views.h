@@ -23,6 +23,7 @@ uint64_t print_of_operator(const struct model *model, uint32_t name);
 
 /* A stack's line, the operator that it ran, and as much of the code as fits. */
 void put_call_site(struct ui *ui, struct pen *pen, uint32_t stack, uint32_t name);
+void put_site_of_operator(struct ui *ui, struct pen *pen, struct site site, uint32_t name);
 
 /* An operator, and in a column beside it where it was called. */
 void put_operator_at(struct ui *ui, struct pen *pen, const char *name, uint32_t stack);

@@ -74,7 +74,7 @@ static void draw_legend(const struct ui *ui, struct canvas *canvas, struct rect 
 	pen_put(&pen, INK_DIM, " both hold ");
 	pen_put(&pen, INK_WARNING, "░░");
 	pen_printf(&pen, INK_DIM, " more in step %u ", ui->ops.sequences[DIFF_AFTER].step);
-	pen_put(&pen, INK_GOOD, canvas->is_ascii ? "--" : "╌╌");
+	pen_put(&pen, INK_ACCENT, canvas->is_ascii ? "--" : "╌╌");
 	pen_put(&pen, INK_DIM, " less ");
 	pen = pen_at(canvas, rect_inset(box, 1, 0), box.height - 1);
 	pen_printf(&pen, INK_DIM, " %s operators, in order ",
@@ -105,7 +105,7 @@ static void draw_levels(const struct ui *ui, struct canvas *canvas, struct rect 
 		is_more = pair_change(highest) > 0;
 		draw_bar(canvas, place,
 			 (struct step_bar){ highest[!is_more], highest[is_more], top, INK_USED,
-					    is_more ? INK_WARNING : INK_GOOD,
+					    is_more ? INK_WARNING : INK_ACCENT,
 					    is_more	       ? U'░'
 					    : canvas->is_ascii ? '-'
 							       : U'╌' });

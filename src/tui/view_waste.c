@@ -20,45 +20,6 @@ void act_show_waste(struct ui *ui, int key)
 	ui_reform(ui, &waste_view);
 }
 
-void put_call_site(struct ui *ui, struct pen *pen, uint32_t stack, uint32_t name)
-{
-	const struct defs *defs = &ui->model->defs;
-	struct site site = site_of(ui->sites, defs, stack);
-	const char *source = frame_source(defs, defs_frame(defs, site.frame));
-	struct buf calls = { 0 };
-
-	if (site.frame)
-		put_frame(ui, pen, site.frame);
-	else
-		pen_put(pen, INK_DIM, "(no stack)");
-	site.call = site.inner ? 0 : site.call;
-	site.aten_op = 0;
-	site_put_calls(&calls, defs, site, " › ");
-	if (name)
-		buf_printf(&calls, " › %s", model_string(ui->model, name));
-	if (pen_room(pen) > 6)
-		pen_put(pen, INK_DIM, buf_text(&calls));
-	if (source && pen_room(pen) > 30)
-		pen_printf(pen, INK_FAINT, "   %s", source);
-	buf_free(&calls);
-}
-
-void put_operator_at(struct ui *ui, struct pen *pen, const char *name, uint32_t stack)
-{
-	int start = pen->x, room = pen_room(pen);
-
-	pen_put(pen, INK_NATIVE | BOLD, name);
-	pen_take(pen, MAX(start + (room > 70 ? 36 : 22) - pen->x, 2));
-	if (stack && pen_room(pen) > 10)
-		put_call_site(ui, pen, stack, 0);
-}
-
-void put_number(struct pen *pen, int64_t count)
-{
-	if (!pen_put_right(pen, INK_DIM, format_count(count).text))
-		pen_put_right(pen, INK_DIM, format_count_short(count).text);
-}
-
 static const struct waste *waste_of(const struct ui *ui, const struct row *row)
 {
 	return &ui->ops.wastes.all.items[row->index];
@@ -132,6 +93,8 @@ static int advice_height(struct ui *ui, struct canvas *canvas, int width)
 static void draw_advice(struct ui *ui, struct canvas *canvas, struct rect *rect)
 {
 	const struct waste *waste = waste_of(ui, ui_row(ui));
+	const struct device_waste *device =
+		wastes_on_device(&ui->ops.wastes, waste->holder.key.device);
 	int wanted = advice_height(ui, canvas, rect->width), height = MIN(wanted, rect->height / 2);
 	struct rect box = rect_take_bottom(rect, height > 2 ? height : 0);
 	struct rect inside = rect_inset(canvas_box(canvas, box, INK_FAINT, false), 1, 0);
@@ -143,7 +106,9 @@ static void draw_advice(struct ui *ui, struct canvas *canvas, struct rect *rect)
 	waste_put_advice((struct wording){ &advice, ui->model, ui->sites }, waste);
 	pen_printf(&title, INK_WARNING | BOLD, " %s ", waste_kinds_name(waste->kinds).text);
 	if (waste->saving)
-		pen_printf(&title, INK_TEXT | BOLD, " The peak would fall by %s ",
+		pen_printf(&title, INK_TEXT | BOLD, " The %s would fall by %s%s ",
+			   device_waste_peak_name(device),
+			   device && device->has_doubts ? "at least " : "",
 			   format_bytes(waste->saving).text);
 	else
 		pen_put(&title, INK_DIM, " This alone would not lower the peak ");
@@ -259,7 +224,7 @@ static bool has_devices(const struct cell_of *of)
 
 static void draw_where(const struct cell_of *of, struct pen *pen)
 {
-	put_call_site(of->ui, pen, of->row->holder.key.stack, shown(of)->name);
+	put_site_of_operator(of->ui, pen, of->row->holder.site, shown(of)->name);
 }
 
 static void open_waste(struct ui *ui, int key)

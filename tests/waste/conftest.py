@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tui"))
+sys.path[:0] = [
+    str(Path(__file__).parents[1] / name) for name in ("e2e", "gpu", "torch_npu", "tui")
+]
 
 from terminal import Terminal  # noqa: E402
 

@@ -3,6 +3,9 @@
 EXTRA_DIST += tests/waste/acts.h \
 	$(patsubst $(top_srcdir)/%,%,$(wildcard $(top_srcdir)/tests/waste/*.py))
 
+EXTRA_PROGRAMS += bench/waste
+bench_waste_LDADD = $(MEMTOP_LIBS)
+
 if HAVE_CMOCKA
 WASTE_TESTS = \
 	tests/waste/alignment_test \
@@ -28,4 +31,4 @@ ANALYSIS_FILES += src/analysis/align.c src/analysis/align.h src/analysis/diff_st
 	src/analysis/waste.c src/analysis/waste.h src/analysis/waste_words.c src/analysis/waste_words.h
 EXPORT_FILES += src/export/json_diff_steps.c src/export/json_operators.c \
 	src/export/report_operators.h src/export/text_diff_steps.c src/export/text_operators.c
-TUI_FILES += src/tui/op_review.c src/tui/op_review.h
+TUI_FILES += src/tui/op_review.c src/tui/op_review.h src/tui/op_widgets.c

@@ -41,7 +41,7 @@ TEST(waste_leads_to_a_freed_block_and_on_to_the_line_that_used_it)
 	run_job();
 	press("W");
 	assert_line("▸ *16.0 MiB .* late +16.0 MiB +2 +infer.py:10 .*aten::zeros");
-	assert_shows("The peak would fall by 16.0 MiB");
+	assert_shows("The peak would fall by at least 16.0 MiB");
 	assert_shows("right after aten::sum at infer.py:20.");
 	press("\n");
 	assert_shows("1 live, 2 freed");

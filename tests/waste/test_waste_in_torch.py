@@ -6,6 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
+import real_npu
+import simulated
 from harness import Memtop, MiB, device, line_of, needed
 
 pytestmark = pytest.mark.slow
@@ -64,6 +66,38 @@ def test_the_peak_falls_by_what_was_predicted(memtop, measured, kind, by_hand, a
     used = line_of(PLANTS, f"# {kind}: used") if "{used}" in advice else 0
     assert advice.format(used=used) in waste["advice"]
     assert waste["advice"] in job.text() and waste["explanation"] in job.text()
+
+
+ON_DEVICE = """
+    import memtop, torch
+
+    def new(mebibytes):
+        return torch.empty(mebibytes << 18, device=DEVICE)
+
+    for mended in False, True:
+        memtop.step()
+        source = torch.empty(24 << 18, device=DEVICE)  # here
+        copy = new(24).copy_(source)
+        if mended:
+            del source
+        new(40).copy_(new(40))
+        source = copy = None
+    memtop.step()
+"""
+
+
+@pytest.mark.parametrize("where", ["cuda", "npu"])
+def test_in_a_caching_pool(memtop, where):
+    source = f"\n    DEVICE = {where!r}{ON_DEVICE}"
+    if where == "cuda":
+        command = simulated.torch_job(memtop, source)
+    else:
+        command = real_npu.job_for(memtop, needed(real_npu.VARIABLE).split()[-1], source)
+    report = memtop.record(command, "--ops", "--steps", "1", timeout=PATIENCE).report()
+    (waste,) = at_line(report, command[1], "# here")
+    before, after = (step["accelerators"]["peak"] for step in report["steps"][:2])
+    assert (waste["device"], waste["kind"]) == (f"{where}:0", "late")
+    assert waste["peak_saving"] == before - after == pytest.approx(24 * MiB, rel=0.001)
 
 
 def test_no_verdict_where_the_block_may_be_needed(memtop):

@@ -284,6 +284,41 @@ TEST(two_kinds_are_advised_when_either_alone_leaves_a_peak)
 	site_cache_free(&sites);
 }
 
+TEST(advice_to_move_blocks_also_names_what_is_free_to_mend)
+{
+	struct site_cache sites = { 0 };
+	struct buf text = { 0 };
+	struct waste waste;
+
+	make(0, 3, MIB, 0);
+	make(here, 1, 32 * MIB, 3);
+	make(here, 2, 8 * MIB, 3);
+	use(job_line(20), 2);
+	spike(64 * MIB, 12);
+	use(0, 1);
+	drop(1);
+	drop(2);
+	waste = waste_at(here);
+	assert_int_equal(waste.saving, 40 * MIB);
+	waste_put_advice((struct wording){ &text, job.model, &sites }, &waste);
+	assert_non_null(strstr(
+		buf_text(&text),
+		"late, for 8.0 MiB: Let go of it (del) right after aten::sum at infer.py:20."));
+	buf_free(&text);
+	site_cache_free(&sites);
+}
+
+TEST(ranks_that_waste_alike_share_a_row)
+{
+	late_around(nothing);
+	job.process = 2;
+	job.device = NPU1;
+	watch(WATCH_ON);
+	late_around(nothing);
+	assert_int_equal(judge()->all.items[0].repeats, 1);
+	assert_true(judge()->all.items[1].is_repeat);
+}
+
 TEST(stacks_that_share_a_line_are_mended_together)
 {
 	uint32_t line = job_python_frame("/srv/infer.py", "layer", 7);
@@ -319,6 +354,8 @@ int main(void)
 		watched_test(a_block_that_a_killed_job_held_was_idle_and_no_more),
 		watched_test(savings_are_of_the_watched_steps_and_say_so),
 		watched_test(two_kinds_are_advised_when_either_alone_leaves_a_peak),
+		watched_test(advice_to_move_blocks_also_names_what_is_free_to_mend),
+		watched_test(ranks_that_waste_alike_share_a_row),
 		watched_test(stacks_that_share_a_line_are_mended_together),
 	};
 
