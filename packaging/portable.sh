@@ -23,7 +23,9 @@ build_portable() {
 	mkdir -p "$directory"
 	tool "$1" gcc -O2 -fPIC -c "$root/packaging/arc4random.c" -o "$directory/arc4random.o"
 	tool "$1" ar rcs "$directory/libarc4random.a" "$directory/arc4random.o"
-	build "$directory" --host="$host" --prefix=/ --enable-werror CC="$compiler" \
+	# The build id is asked for in CC, since LDFLAGS would overrule the tests that choose one.
+	build "$directory" --host="$host" --prefix=/ --enable-werror \
+		CC="$compiler -Wl,--build-id" \
 		AR="$toolchain/bin/$host-ar" RANLIB="$toolchain/bin/$host-ranlib" \
 		CFLAGS="-g -O2 -fstack-protector-strong" \
 		LDFLAGS="-L. -L$libraries $portable_link_flags" \

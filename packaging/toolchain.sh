@@ -30,7 +30,7 @@ unlinked_packages=(ncurses-base ncurses-term libcmocka-dev libcmocka0)
 
 own_libunwind=memtop-libunwind.so # src/hook/capture/libunwind_loader.c looks for it
 # Segments are aligned for 64 KiB pages, which openEuler and Kylin use on aarch64.
-portable_link_flags=-Wl,-z,relro,-z,max-page-size=65536,--build-id,--as-needed
+portable_link_flags=-Wl,-z,relro,-z,max-page-size=65536,--as-needed
 
 # own_apt ARCHITECTURE ARGUMENT...: apt-get with package lists of its own in the current folder, so
 # that it needs no root, and the machine learns of no other architecture.
@@ -83,7 +83,7 @@ make_unwinder() (
 		make -j"$jobs" -C src || exit
 	echo "{ global: _U$1_*; local: *; };" >exports.map
 	"$1-conda-linux-gnu-gcc" -shared -pthread -s -o "$2/$own_libunwind" -Lsrc/.libs \
-		"$portable_link_flags" -Wl,-z,defs,-z,now,-Bsymbolic,--version-script=exports.map \
+		"$portable_link_flags" -Wl,--build-id,-z,defs,-z,now,-Bsymbolic,--version-script=exports.map \
 		-Wl,-soname,"$own_libunwind",--whole-archive "-lunwind-$1" \
 		-Wl,--no-whole-archive -lunwind && rm -r "$2/libunwind"
 )
@@ -94,6 +94,8 @@ make_toolchain() {
 		"${sysroot_package[$1]}=$oldest_glibc" &&
 		unpack_debian "${debian_name[$1]}" "$2/debian" "${bundled_packages[@]%:*}" \
 			"${bundled_packages[@]#*:}" "${unlinked_packages[@]}" || return
+	# Or every program would search this folder for its libraries, wherever it runs.
+	sed -i "s|-rpath $2/lib||" "$2"/lib/gcc/*/*/specs || return
 	# So that the linker can only take the archives.
 	find "$2/debian/usr/lib" -name '*.so*' ! -name 'libcmocka.*' -delete && make_unwinder "$@"
 }

@@ -225,7 +225,8 @@ def server(request, tmp_path_factory):
 def test_the_server_is_as_poor_as_it_is_meant_to_be(server):
     code = "import os, socket; print(os.confstr('CS_GNU_LIBC_VERSION'), socket.if_nameindex())"
     assert server.run(f'python3 -c "{code}"').startswith("glibc 2.28 [(1, 'lo')")
-    assert server.run("uname -m; id -u; ls /usr; ip route") == f"{server.machine}\n1000\nbin\n"
+    assert server.run("uname -m; id -u; ip route") == f"{server.machine}\n1000\n"
+    assert server.run("find /etc /lib64 /usr -name terminfo -o -name '*unwind*'; true") == ""
 
 
 def test_the_demo_runs_on_an_old_server_and_its_recording_opens_here(server, memtop):
