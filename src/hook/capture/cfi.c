@@ -244,14 +244,15 @@ static bool fits(int32_t offset, unsigned bits)
 
 static bool is_slot(struct place saved)
 {
-	return saved.where == AT_CFA && saved.offset && fits(saved.offset, RULE_SLOT_BITS);
+	return saved.where == AT_CFA && fits(saved.offset, RULE_SLOT_BITS);
 }
 
 static enum rule_kind classify(const struct row *row)
 {
 	if (row->ra.where == UNDEFINED)
 		return RULE_OUTERMOST;
-	if (!is_slot(row->ra) && !(MACHINE_HAS_LR && row->ra.where == UNCHANGED))
+	if (!(is_slot(row->ra) && row->ra.offset) &&
+	    !(MACHINE_HAS_LR && row->ra.where == UNCHANGED))
 		return RULE_COMPLEX;
 	if (row->sp.where != UNCHANGED || !fits(row->cfa.offset, RULE_CFA_BITS))
 		return RULE_COMPLEX;
@@ -278,6 +279,7 @@ union rule cfi_rule(const struct eh_function *function, uintptr_t addr)
 	rule.kind = classify(&program.row);
 	rule.cfa = program.row.cfa.offset / 8;
 	rule.ra = program.row.ra.offset / 8;
+	rule.saves_fp = program.row.fp.where == AT_CFA;
 	rule.fp = program.row.fp.offset / 8;
 	return rule;
 }

@@ -31,7 +31,7 @@ static struct {
 	const struct registers *start;
 	uint64_t generation;
 	unsigned steps;
-	struct window stack;
+	struct window stack, last_read;
 	struct image image; /* the last one searched in this walk */
 	union {
 		unw_cursor_t cursor;
@@ -85,10 +85,11 @@ __attribute__((no_sanitize_address)) static int access_mem(unw_addr_space_t spac
 		*value = ((const struct unaligned *)addr)->word;
 		return 0;
 	}
-	if (!memory_read(&current.stack, addr, value))
+	if (!memory_read(&current.last_read, addr, value))
 		return -UNW_EINVAL;
-	/* The word may be a signed return address. Any other address comes through unchanged. */
-	*value = machine_strip(*value);
+	/* On the stack it may be a signed return address. Elsewhere it is .eh_frame, or code. */
+	if (addr - current.stack.start < current.stack.bytes)
+		*value = machine_strip(*value);
 	return 0;
 }
 
@@ -152,7 +153,7 @@ static bool begin(struct fallback *fallback)
 	current.start = fallback->start;
 	current.generation = fallback->generation;
 	current.steps = 0;
-	current.stack = memory_stack_window(sp);
+	current.stack = current.last_read = memory_stack_window(sp);
 	current.image = (struct image){ 0 };
 	return library.init_remote(&current.cursor, library.space, NULL) == 0;
 }

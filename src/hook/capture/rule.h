@@ -16,16 +16,17 @@ enum rule_kind {
 	RULE_UNKNOWN,	  /* .eh_frame says nothing */
 };
 
-#define RULE_CFA_BITS 21
+#define RULE_CFA_BITS 20
 #define RULE_SLOT_BITS 19
 
 /* Offsets count words. */
 union rule {
 	struct {
 		uint64_t kind : 3;
-		uint64_t hidden : 1;	     /* the frame is left out of stacks */
-		uint64_t in_libc : 1;	     /* or in the loader: their locks may be held */
-		int64_t fp : RULE_SLOT_BITS; /* saved at this distance from the CFA; 0: unchanged */
+		uint64_t hidden : 1;  /* the frame is left out of stacks */
+		uint64_t in_libc : 1; /* or in the loader: their locks may be held */
+		uint64_t saves_fp : 1;
+		int64_t fp : RULE_SLOT_BITS; /* at this distance from the CFA */
 		int64_t ra : RULE_SLOT_BITS; /* likewise; 0: still in the link register */
 		int64_t cfa : RULE_CFA_BITS;
 	};

@@ -27,6 +27,12 @@ static inline_always bool read_fp(struct frame *frame, struct window *window, ui
 	return memory_read(window, from, &frame->fp);
 }
 
+/* libffi's call on aarch64 keeps its return address above the CFA, and may take no stack at all. */
+static inline_always bool goes_outward(union rule rule, uintptr_t cfa, uintptr_t sp)
+{
+	return cfa > sp || (MACHINE_HAS_LR && rule.ra > 0 && cfa == sp);
+}
+
 static inline_always bool step_by_rule(struct frame *frame, union rule rule, struct window *window,
 				       struct trail *trail)
 {
@@ -42,13 +48,14 @@ static inline_always bool step_by_rule(struct frame *frame, union rule rule, str
 			return false;
 		if (trail)
 			trail_add_pointer(trail, base, cfa);
-	} else if (rule.fp && !read_fp(frame, window, cfa + rule.fp * WORD)) {
+	} else if (rule.saves_fp && !read_fp(frame, window, cfa + rule.fp * WORD)) {
 		return false;
 	}
 	if (MACHINE_HAS_LR && !rule.ra) {
 		if (!ra || cfa < frame->sp)
 			return false;
-	} else if (cfa <= frame->sp || !memory_read(window, cfa + rule.ra * WORD, &ra)) {
+	} else if (!goes_outward(rule, cfa, frame->sp) ||
+		   !memory_read(window, cfa + rule.ra * WORD, &ra)) {
 		return false;
 	} else if (trail) {
 		trail_add_code(trail, cfa + rule.ra * WORD, ra);
