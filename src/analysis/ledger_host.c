@@ -25,13 +25,14 @@ const struct resident_info resident_infos[RESIDENT_PART_COUNT] = {
 	[RESIDENT_FILES] = { "files", "files", "Code and mapped files. Each page counts once." },
 	[RESIDENT_SHARED_MEMORY] = { "shared_memory", "shared memory",
 				     "/dev/shm and the like. Each page counts once." },
-	[RESIDENT_MEMTOP] = { "memtop", "memtop", "The ring and the tables of memtop's hook." },
+	[RESIDENT_MEMTOP] = { "memtop", "memtop", "The ring and the variables of memtop's hook." },
 	[RESIDENT_REPEATED] = { "repeated", "counted again",
 				"Pages that processes share are in the RSS of each. These are the "
 				"repeats, and take no memory." },
 	[RESIDENT_UNEXPLAINED] = { "unexplained", "unexplained",
-				   "No call that memtop saw asked for it: threads' stacks, zeroed "
-				   "variables, mappings by raw system calls." },
+				   "No call that memtop saw asked for it: threads' stacks, "
+				   "mappings "
+				   "by raw system calls, a few MiB of the hook's tables." },
 };
 
 int64_t ledger_unsurveyed(const struct ledger *ledger)

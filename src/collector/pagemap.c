@@ -6,97 +6,28 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "collector/areas.h"
 #include "collector/procfs.h"
-#include "util/buf.h"
-#include "util/text.h"
 
 #define PAGE_PRESENT (UINT64_C(1) << 63)
 #define PAGE_OF_FILE (UINT64_C(1) << 61) /* or of shared memory */
 #define PAGE_EXCLUSIVE (UINT64_C(1) << 56)
 
 #define PAGES_A_READ 2048
-#define MAX_MAPS_BYTES (256 * MIB)
 #define MAX_RUNS (1 << 20)
 #define MAX_RUN_BYTES GIB
 /* Empty addresses cost time too, so the largest mappings are passed over beyond this. */
 #define SPAN_PER_RSS 8
 #define SPAN_BESIDES (64 * GIB)
-#define GLIBC_HEAP_BYTES (64 * MIB)
-
-struct area {
-	uint64_t start, end, offset;
-	uint64_t file; /* its device and inode, hashed */
-	uint8_t anonymous_part, file_part;
-	bool is_closed, is_nameless, is_skipped;
-};
 
 struct scan {
 	struct pagemap *map;
 	struct known_pages *known;
-	VEC(struct area) areas;
+	struct areas areas;
 	uint64_t page_bytes;
 	int64_t exclusive, shared;
 	int fd;
 };
-
-static bool is_shared_memory(const char *path)
-{
-	return text_starts_with(path, "/dev/shm/") || text_starts_with(path, "/dev/zero") ||
-	       text_starts_with(path, "/memfd:") || text_starts_with(path, "/SYSV") ||
-	       text_starts_with(path, "[anon_shmem:");
-}
-
-static void name_area(struct area *area, const char *path)
-{
-	area->is_nameless = !*path || text_starts_with(path, "[anon:");
-	area->anonymous_part = strcmp(path, "[heap]") == 0		     ? RESIDENT_HELD
-			       : area->is_nameless || is_shared_memory(path) ? RESIDENT_UNEXPLAINED
-									     : RESIDENT_STATIC;
-	area->file_part = text_starts_with(path, "/memfd:memtop-ring") ? RESIDENT_MEMTOP
-			  : is_shared_memory(path)		       ? RESIDENT_SHARED_MEMORY
-								       : RESIDENT_FILES;
-	/* RSS leaves out a device's memory and reserved huge pages. */
-	area->is_skipped = (area->is_closed && area->is_nameless) ||
-			   (text_starts_with(path, "/dev/") && !is_shared_memory(path)) ||
-			   text_starts_with(path, "/anon_hugepage") || text_starts_with(path, "[v");
-}
-
-static void add_area(struct scan *scan, char *line)
-{
-	struct area area = { 0 };
-	char *permissions, *file, *path;
-
-	area.start = strtoull(line, &line, 16);
-	area.end = strtoull(line + !!*line, &permissions, 16);
-	if (area.end <= area.start || strlen(permissions) < strlen(" rw-p "))
-		return;
-	area.is_closed = text_starts_with(permissions, " ---");
-	area.offset = strtoull(permissions + strlen(" rw-p "), &file, 16);
-	path = file + strspn(file, " ");
-	path += strcspn(path, " ");
-	(void)strtoull(path, &path, 10);
-	area.file = hash_bytes(file, path - file);
-	name_area(&area, path + strspn(path, " "));
-	*vec_add(&scan->areas) = area;
-}
-
-/*
- * glibc maps its threads' heaps out of the hook's sight. Each is 64 MiB at a multiple of that, open
- * as far as it has been used and closed beyond.
- */
-static void find_glibc_heaps(struct scan *scan)
-{
-	const struct area *last = scan->areas.items + scan->areas.count - 1;
-
-	vec_each(area, &scan->areas) {
-		uint64_t full = (area->end + GLIBC_HEAP_BYTES - 1) & -GLIBC_HEAP_BYTES;
-
-		if (area->is_nameless && area->start % GLIBC_HEAP_BYTES == 0 &&
-		    (area->end == full || (area < last && area[1].is_closed &&
-					   area[1].start == area->end && area[1].end >= full)))
-			area->anonymous_part = RESIDENT_HELD;
-	}
-}
 
 static void skip_the_largest(struct scan *scan)
 {
@@ -104,7 +35,7 @@ static void skip_the_largest(struct scan *scan)
 		struct area *largest = NULL;
 		uint64_t span = 0;
 
-		vec_each(area, &scan->areas) {
+		vec_each(area, &scan->areas.all) {
 			if (area->is_skipped)
 				continue;
 			span += area->end - area->start;
@@ -181,20 +112,10 @@ static bool read_area(struct scan *scan, const struct area *area)
 
 static bool read_areas(struct scan *scan, pid_t pid)
 {
-	struct buf text = { 0 };
-	char path[64], *state;
-
-	snprintf(path, sizeof(path), "/proc/%d/maps", (int)pid);
-	buf_read_file(&text, path, MAX_MAPS_BYTES);
-	for (char *line = strtok_r(buf_text(&text), "\n", &state); line;
-	     line = strtok_r(NULL, "\n", &state))
-		add_area(scan, line);
-	buf_free(&text);
-	if (!scan->areas.count)
+	if (!areas_read(&scan->areas, pid, &scan->known->images))
 		return false;
-	find_glibc_heaps(scan);
 	skip_the_largest(scan);
-	vec_each(area, &scan->areas)
+	vec_each(area, &scan->areas.all)
 		if (!area->is_skipped && !read_area(scan, area))
 			return false;
 	return true;
@@ -214,7 +135,7 @@ bool pagemap_read(struct pagemap *map, pid_t pid, struct known_pages *known)
 		return false;
 	is_whole = read_areas(&scan, pid) && procfs_rss(pid, &rss, &anonymous);
 	close(scan.fd);
-	vec_free(&scan.areas);
+	vec_free(&scan.areas.all);
 	map->rss = MIN(map->rss, rss);
 	map->anonymous = MIN(map->anonymous, anonymous);
 	/* Memory that was only ever read shows as present, and is in no RSS. */
@@ -229,7 +150,7 @@ void pagemap_free(struct pagemap *map)
 	vec_free(&map->runs);
 }
 
-void known_pages_free(struct known_pages *known)
+void known_pages_forget(struct known_pages *known)
 {
 	table_clear(&known->words);
 }

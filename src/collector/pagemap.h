@@ -24,10 +24,11 @@ struct pagemap {
 /* The pages of files and of shared memory that have been met, in whichever process. */
 struct known_pages {
 	struct table words;
+	struct table images; /* for areas_read(), which outlasts known_pages_forget() */
 };
 
 bool pagemap_read(struct pagemap *map, pid_t pid, struct known_pages *known);
 void pagemap_free(struct pagemap *map);
-void known_pages_free(struct known_pages *known);
+void known_pages_forget(struct known_pages *known);
 
 #endif

@@ -32,6 +32,7 @@ struct surveyor {
 		DIVIDING, /* the worker has them again */
 	} state;
 	VEC(struct plot) plots;
+	struct known_pages known; /* the worker's */
 	uint64_t cost_ns, ended_ns;
 	int64_t rss, events; /* the job's, when the last survey began */
 };
@@ -65,6 +66,7 @@ void surveyor_free(struct surveyor *surveyor)
 	surveyor->members = NULL;
 	worker_free(surveyor->worker);
 	free_plots(surveyor);
+	table_clear(&surveyor->known.images);
 	free(surveyor);
 }
 
@@ -72,11 +74,11 @@ static void read_pages(struct task *task)
 {
 	struct errand *errand = (struct errand *)task;
 	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	struct known_pages known = { 0 };
+	struct known_pages *known = &errand->surveyor->known;
 
 	vec_each(plot, &errand->surveyor->plots)
-		plot->was_read = pagemap_read(&plot->residence.pages, plot->pid, &known);
-	known_pages_free(&known);
+		plot->was_read = pagemap_read(&plot->residence.pages, plot->pid, known);
+	known_pages_forget(known);
 	errand->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 

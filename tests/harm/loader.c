@@ -124,7 +124,8 @@ void plugin_tls(const char *argument)
 		threads[i] = job_start(touch_tls, find(outer, "plugin_touch_tls"));
 	for (int i = 0; i < TLS_THREADS; i++)
 		job_join(threads[i]);
-	CHECK(dlclose(outer) == 0 && dladdr(find(RTLD_DEFAULT, "malloc"), &allocator));
+	/* Not malloc, which the hook stands in for under --heap. */
+	CHECK(dlclose(outer) == 0 && dladdr(find(RTLD_DEFAULT, "malloc_usable_size"), &allocator));
 	puts(allocator.dli_fname);
 }
 

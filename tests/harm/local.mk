@@ -51,6 +51,7 @@ tests_harm_stalled_hook_CFLAGS = $(BASE_CFLAGS)
 
 EXTRA_DIST += \
 	tests/harm/compare.py \
+	tests/harm/conftest.py \
 	tests/harm/test_bounded.py \
 	tests/harm/test_collector_fails.py \
 	tests/harm/test_cpython_suite.py \

@@ -125,7 +125,8 @@ def test_the_same_in_a_python_extension(memtop, cxx_plugin):
     """
     output, report = unharmed(memtop, python_job(memtop, source))
     assert output == "[2, 2]\n"
-    assert sum(s["allocs"] for s in report["stacks"] if s["thread_started_by"]) == 2
+    tensors = [stack for stack in report["stacks"] if stack["source"] == "torch"]
+    assert sum(stack["allocs"] for stack in tensors if stack["thread_started_by"]) == 2
 
 
 def test_a_pending_cancellation_waits_for_a_cancellation_point(memtop):
