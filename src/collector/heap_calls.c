@@ -4,7 +4,8 @@
 #define MAX_THREADS 8192
 
 struct taken {
-	uint64_t key; /* the tid, plus one */
+	uint64_t key;	     /* the tid, plus one */
+	uint64_t start, end; /* that an unmap asked for */
 	struct host_ranges ranges;
 };
 
@@ -22,14 +23,14 @@ static void forget_taken(struct heap_calls *calls)
 	table_clear(&calls->taken);
 }
 
-static struct host_ranges *taken_by_thread(struct work work)
+static struct taken *taken_by_thread(struct work work)
 {
 	struct table *table = &work.calls->taken;
 
 	if (table->count >= MAX_THREADS && !table_find(table, work.event->tid + UINT64_C(1)))
 		forget_taken(work.calls);
 	table->item_bytes = sizeof(struct taken);
-	return &((struct taken *)table_add(table, work.event->tid + UINT64_C(1), NULL))->ranges;
+	return table_add(table, work.event->tid + UINT64_C(1), NULL);
 }
 
 static void tell(struct work work, enum record_type type, const struct host_range *range)
@@ -134,7 +135,7 @@ static void put(struct work work, struct host_range range)
 static void resize(struct work work)
 {
 	struct host_range block = { work.event->addr, .call = HEAP_RESIZE };
-	struct host_ranges *taken = taken_by_thread(work);
+	struct host_ranges *taken = &taken_by_thread(work)->ranges;
 
 	taken->all.count = 0;
 	if (!look_up(work, SOURCE_HEAP, &block))
@@ -145,7 +146,7 @@ static void resize(struct work work)
 
 static void undo(struct work work)
 {
-	struct host_ranges *taken = taken_by_thread(work);
+	struct host_ranges *taken = &taken_by_thread(work)->ranges;
 
 	vec_each(range, &taken->all) {
 		if (range->call == HEAP_RESIZE)
@@ -156,16 +157,31 @@ static void undo(struct work work)
 	taken->all.count = 0;
 }
 
-/* The kernel moves one mapping at a time, so all that was taken is of one kind. */
+/* Each piece keeps its place in the whole, and the last one takes any growth. */
 static void remap(struct work work, struct host_range range)
 {
-	const struct host_ranges *taken = taken_by_thread(work);
+	const struct taken *taken = taken_by_thread(work);
 
 	cut(work, range.start, range.end, false, NULL);
-	if (!taken->all.count || taken->all.items->call == HEAP_RESIZE)
-		return;
-	range.call = taken->all.items->call;
-	add(work, range);
+	vec_each(piece, &taken->ranges.all) {
+		uint64_t start = piece->start - taken->start + range.start;
+		uint64_t end =
+			piece->end == taken->end ? range.end : start + piece->end - piece->start;
+
+		if (piece->call != HEAP_RESIZE && start >= range.start)
+			add(work, (struct host_range){ start, MIN(end, range.end), range.stack,
+						       piece->call });
+	}
+}
+
+static void unmap(struct work work, struct host_range range)
+{
+	struct taken *taken = taken_by_thread(work);
+
+	taken->start = range.start;
+	taken->end = range.end;
+	taken->ranges.all.count = 0;
+	cut(work, range.start, range.end, false, &taken->ranges);
 }
 
 static void open_reserved(struct work work, struct host_range range)
@@ -199,8 +215,7 @@ bool heap_calls_take(struct heap_calls *calls, struct journal *journal, const st
 		open_reserved(work, range);
 		return true;
 	case HEAP_UNMAP:
-		taken_by_thread(work)->all.count = 0;
-		cut(work, range.start, range.end, false, taken_by_thread(work));
+		unmap(work, range);
 		return true;
 	case HEAP_REMAP:
 		remap(work, range);

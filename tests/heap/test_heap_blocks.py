@@ -128,7 +128,6 @@ def check_operators(memtop, command, mode, **env):
     report = recording.at("exit")
     forms = beneath(report, "use_every_form")
     assert (forms["allocs"], forms["frees"], forms["live"]) == (20, 12, 8 * SIZE)
-    assert beneath(report, "allocate_afterwards")["live"] == SIZE
     return plain.stdout, report
 
 
@@ -141,9 +140,12 @@ def check_operators(memtop, command, mode, **env):
 def test_every_new_and_delete_with_a_handler_and_an_exception(memtop, build, allocator, how, mode):
     library = preloaded(allocator)
     program = build(f"{allocator}-{how}", "plain.o", *(library.values() if how == "linked" else ()))
-    output, report = check_operators(
-        memtop, [program], mode, **(library if how != "linked" else {})
-    )
+    env = library if how == "preloaded" else {}
+    if allocator == "mimalloc":  # Debian's is built as C, and aborts where others throw
+        check_operators(memtop, [program, "short"], mode, **env)
+        return
+    output, report = check_operators(memtop, [program], mode, **env)
+    assert beneath(report, "allocate_afterwards")["live"] == SIZE
     assert "no block\nthe handler ran\nbad_alloc\n" in output
     assert beneath(report, "save_for_rainy_day")["frees"] == 1
 

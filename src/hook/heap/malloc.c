@@ -26,6 +26,10 @@
 HOOK_EXPORT void free_sized(void *block, size_t size);
 HOOK_EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size);
 
+/* Ours, unless another allocator comes first. Volatile, or a compiler may take that for granted. */
+static void (*volatile jobs_free)(void *) = free;
+static void *(*volatile jobs_realloc)(void *, size_t) = realloc;
+
 HOOK_EXPORT void *malloc(size_t size)
 {
 	return ALLOCATE(malloc(size), size);
@@ -73,7 +77,7 @@ HOOK_EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
 	return err;
 }
 
-static inline void release(void *block)
+HOOK_EXPORT void free(void *block)
 {
 	if (!allocator_is_ready())
 		return;
@@ -81,24 +85,19 @@ static inline void release(void *block)
 	allocator.free(block);
 }
 
-HOOK_EXPORT void free(void *block)
-{
-	release(block);
-}
-
 void free_sized(void *block, size_t size)
 {
 	(void)size;
-	release(block);
+	jobs_free(block);
 }
 
 void free_aligned_sized(void *block, size_t alignment, size_t size)
 {
 	(void)alignment, (void)size;
-	release(block);
+	jobs_free(block);
 }
 
-static inline void *resize(void *block, size_t size)
+HOOK_EXPORT void *realloc(void *block, size_t size)
 {
 	bool was_reported;
 	void *moved;
@@ -115,18 +114,13 @@ static inline void *resize(void *block, size_t size)
 	return watch_alloc(moved, size);
 }
 
-HOOK_EXPORT void *realloc(void *block, size_t size)
-{
-	return resize(block, size);
-}
-
 /* glibc's calls realloc, but mimalloc has one of its own that does not. */
 HOOK_EXPORT void *reallocarray(void *block, size_t count, size_t size)
 {
 	size_t bytes;
 
 	if (!__builtin_mul_overflow(count, size, &bytes))
-		return resize(block, bytes);
+		return jobs_realloc(block, bytes);
 	errno = ENOMEM;
 	return NULL;
 }
