@@ -66,6 +66,6 @@ def surveyed(memtop: Any, condition: Any = lambda parts: True) -> Any:
         )
 
     try:
-        return wait_for(look, patience=10)
+        return wait_for(look)
     finally:
         print(seen)

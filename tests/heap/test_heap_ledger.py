@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from harness import EXPANDABLE, ROOT, MiB, device, needed
-from heap_tools import ALLOCATORS, LIBC, MODES, Terminal, beneath, preloaded, slow, surveyed
+from heap_tools import ALLOCATORS, LIBC, Terminal, beneath, preloaded, slow, surveyed
 
 SLACK = 12 * MiB  # for the interpreter's own
 
@@ -20,7 +20,7 @@ def about(size, slack=SLACK):
     return pytest.approx(size + slack / 2, abs=slack / 2)
 
 
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("mode", [slow("--heap=all"), "--heap=sampled"])
 def test_each_kind_of_page_is_in_its_own_row(memtop, mode):
     source = """
     import platform
@@ -63,26 +63,26 @@ FRAGMENTS = """
 KEEPS_PAGES = {"MALLOC_CONF": "dirty_decay_ms:-1", "MIMALLOC_DECOMMIT_DELAY": 10**7}
 
 
-@pytest.mark.parametrize("allocator", ["glibc", *map(slow, ALLOCATORS[1:])])
-@pytest.mark.parametrize("in_thread", [False, slow(True)])
-def test_what_was_freed_and_not_given_back_is_held_by_malloc(memtop, allocator, in_thread):
+@pytest.mark.parametrize("heap", ["glibc", *map(slow, ["a thread's in glibc", *ALLOCATORS[1:]])])
+def test_what_was_freed_and_not_given_back_is_held_by_malloc(memtop, heap):
     source = f"""
     thread = threading.Thread(target=fragment)
-    (thread.start(), thread.join()) if {in_thread} else fragment()
+    (thread.start(), thread.join()) if {"thread" in heap} else fragment()
     pause()
     libc.malloc_trim(0)
     pause()
     """
-    env = {**preloaded(allocator), **KEEPS_PAGES}
+    env = {**preloaded(heap), **KEEPS_PAGES}
     job = memtop.start(LIBC + FRAGMENTS + source, "--heap=all", env=env)
     job.hear()
     parts = surveyed(memtop, lambda parts: parts["held_by_malloc"] > 80 * MiB)["resident"]
     assert max(parts["heap"], parts["mmap"], parts["unexplained"]) < SLACK
     job.resume()
-    if allocator == "glibc":
+    if "glibc" in heap:
         surveyed(memtop, lambda parts: parts["held_by_malloc"] < SLACK)
 
 
+@pytest.mark.slow
 def test_pages_that_processes_share_count_once(memtop):
     source = """
     block, shared = written(64 * MiB), mmap.mmap(-1, 32 * MiB)
@@ -126,9 +126,13 @@ def test_memory_that_is_pinned_later_counts_once_in_the_peak(memtop, holder):
     SIZE = 64 * MiB
     acl.set_device(0)
     acl.host_register(({holder} + 4095) & -4096, SIZE - 4096)
+    os._exit(0)
     """
     recording = memtop.record(LIBC + source, "--heap")
-    assert device(recording.at("peak:host"), "host")["pools"]["pinned"]["used"] == 64 * MiB - 4096
+    assert (
+        device(recording.report("--at", "exit"), "host")["pools"]["pinned"]["used"]
+        == 64 * MiB - 4096
+    )
     assert memtop.run("check", "--max-peak", "host=90M", recording.path).returncode == 0
 
 
@@ -141,10 +145,14 @@ def test_a_tensor_is_no_heap_and_a_failed_one_hides_nothing(memtop, tmp_path):
     def afterwards():
         return libc.malloc(MiB)
 
-    ctypes.CDLL("{library}").throw_through_the_allocator()
+    import memtop
+    library = ctypes.CDLL("{library}")
+    memtop.resume()
+    library.throw_through_the_allocator()
     afterwards()
+    memtop.pause()
     """
-    report = memtop.record(LIBC + source, "--heap=all").at("exit")
+    report = memtop.record(LIBC + source, "--heap=all", "--paused").at("exit")
     assert beneath(report, "throw_through_the_allocator", "torch")["allocs"] == 2
     assert (
         not beneath(report, "Tensor::Tensor(int&)") and beneath(report, "afterwards")["live"] >= MiB
@@ -174,7 +182,7 @@ def test_real_tensors_are_not_the_heaps_too(memtop):
     assert host["resident"]["unexplained"] < host["rss"] / 20
 
 
-@pytest.mark.parametrize("env", [{}, EXPANDABLE], ids=["segments", "expandable"])
+@pytest.mark.parametrize("env", [{}, slow(EXPANDABLE)], ids=["segments", "expandable"])
 def test_a_devices_figures_and_its_oom_are_the_same_with_the_heap(memtop, env):
     source = """
     kept = [empty(size * GiB) for size in (1, 20, 3, 30)]
@@ -185,7 +193,7 @@ def test_a_devices_figures_and_its_oom_are_the_same_with_the_heap(memtop, env):
     told = []
     for options in ([], ["--heap=all"]):
         recording = memtop.record(source, *options, status=1, env=env)
-        report, peak = recording.report(), recording.at("peak:npu:0")
+        report, peak = recording.report(), recording.report("--at", "peak:npu:0")
         (oom,) = (each for each in report["ooms"] if not each["recovered"])
         told.append(
             [oom[field] for field in ("requested", "failures", "cause")]

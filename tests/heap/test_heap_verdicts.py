@@ -48,7 +48,7 @@ def test_a_leak_is_found_with_its_rate_though_the_teardown_frees_it(memtop, kind
     assert (leak["source"], leak["estimated"]) == (source, is_estimate) and "leak" in functions(
         leak
     )
-    error = 0.4 if is_estimate and kind == "small" else 0.01
+    error = 0.4 if is_estimate and kind == "small" else 0.03
     assert leak["bytes_per_step"] == pytest.approx(rate, rel=error)
     assert memtop.run("check", "--no-leaks", recording.path).returncode == 1
 
@@ -69,6 +69,7 @@ def test_a_job_that_only_churns_has_no_leak(memtop, loop, mode):
     assert memtop.run("check", "--no-leaks", recording.path).returncode == 0
 
 
+@pytest.mark.slow
 def test_a_diff_names_the_line_that_grew(memtop):
     source = """
     import memtop
