@@ -15,11 +15,11 @@
 	{                                                \
 		return runtime_result(CU_NOT_SUPPORTED); \
 	}
-#define ANSWERS(name, type, value) \
-	int name(type *first)      \
-	{                          \
-		*first = value;    \
-		return 0;          \
+#define ANSWERS(name, type, value)        \
+	int name(__typeof__(type) *first) \
+	{                                 \
+		*first = value;           \
+		return 0;                 \
 	}
 
 static char the_event;
