@@ -27,8 +27,9 @@ CXX_CALLBACK(callback, cxx_test_listen);
 static void a_method_writes_its_result_where_it_is_told(void **state)
 {
 	struct object result = { { state } };
+	void *volatile unknown = (void *)method; /* as one that dlsym() gives */
 
-	call(&result, &heard, (void *)method);
+	call(&result, &heard, unknown);
 	assert_null(result.words[0]);
 	assert_ptr_equal(result.words[3], &heard);
 }

@@ -92,6 +92,8 @@ OPERATORS = """
         expect("aten::contiguous", lambda: part.contiguous(), (R, part), (W, None))
         expect("aten::_foreach_neg_", lambda: torch._foreach_neg_([a, c]), (RW, a), (RW, c))
 
+    with case("linear"):
+        result = torch.nn.functional.linear(a.view(2, 2, 8), c)
     weight = new(8, 16).requires_grad_()
     loss = torch.mm(a, weight)
     seed = torch.ones_like(loss)
@@ -101,7 +103,7 @@ OPERATORS = """
         thread = threading.Thread(target=a.abs_)
         thread.start()
         thread.join()
-    kept = facts(a), facts(weight.grad), thread.native_id, os.getpid()
+    kept = facts(a), facts(result), facts(weight.grad), thread.native_id, os.getpid()
     with case("free"):
         del out  # here
     with case("failure"), contextlib.suppress(RuntimeError):
@@ -117,7 +119,7 @@ OPERATORS = """
 def test_operators_and_their_tensors(memtop, where):
     command = job_on(memtop, where, OPERATORS)
     job = memtop.record(command, "--ops")
-    *expected, (a, gradient, thread, main) = job.told
+    *expected, (a, result, gradient, thread, main) = job.told
     events = records(job)
     parts = by_mark(events)
     device = {"cpu": HOST, "npu": NPU, "cuda": CUDA}[where.split()[0]]
@@ -126,6 +128,7 @@ def test_operators_and_their_tensors(memtop, where):
         assert (names(parts[name]), uses(parts[name])) == ([name], list(map(tuple, accesses)))
         assert {each.device for each in of_type(parts[name], "access")} == {device}
     assert operators(parts["aten::mm"])[0].begin.line == line_of(command[1], "torch.mm(a, b)")
+    assert uses(parts["linear"])[-1] == (WRITE, *result)
 
     (product,) = (each for each in operators(parts["backward"]) if each.name == "aten::mm")
     assert uses(product.events)[-1] == (WRITE, *gradient)
@@ -135,7 +138,7 @@ def test_operators_and_their_tensors(memtop, where):
     assert [each.line for each in of_type(parts["free"], "free")] == [line_of(command[1], "# here")]
     assert watches(parts["failure"]) == [FAILURE]
     if device == NPU:
-        assert [each.text for each in of_type(events, "launch")] == ["MatMulV2"] * 3
+        assert [each.text for each in of_type(events, "launch")] == ["MatMulV2"] * 4
 
 
 UNSEEN = """
@@ -155,6 +158,9 @@ UNSEEN = """
     }.items():
         with case(name):
             function()
+    with case("random state"):
+        state = torch.get_rng_state()
+        torch.set_rng_state(state)
     sparse = x.to_sparse()
     with case("sparse"):
         sparse.sum()
@@ -184,12 +190,15 @@ UNSEEN = """
 
 
 @slow
-def test_what_cannot_be_seen_is_said(memtop):
-    job = memtop.record(job_on(memtop, "cpu", UNSEEN), "--ops", status=1)
+@pytest.mark.parametrize("where", ["cpu", NPUS[-1]], ids=["newest", "oldest"])
+def test_what_cannot_be_seen_is_said(memtop, where):
+    job = memtop.record(job_on(memtop, where, UNSEEN), "--ops", status=1)
     (x,), parts = job.told, by_mark(records(job))
     for name in "data_ptr", "numpy", "tolist", "dlpack", "array", "save", "extension", "aoti":
         assert (ESCAPE, *x) in uses(parts[name]), name
     assert uses(parts["label"]) == uses(parts["pytorch's own"]) == []
+    (state,) = of_type(parts["random state"], "alloc")
+    assert [each[:2] for each in uses(parts["random state"])] == [(ESCAPE, state.addr)] * 2
     assert BLIND in watches(parts["sparse"])
     for name in "compiled", "its backward":
         told = [each.text or each.kind for each in parts[name] if each.type in ("begin", "watch")]
@@ -363,6 +372,38 @@ def test_a_spawned_child_is_watched_too(memtop):
     )
     job = memtop.record(outer, "--ops")
     assert [(x.pid, x.text) for x in of_type(records(job), "begin")] == [(*job.told, "aten::ones")]
+
+
+LINKED = """
+    #include <stdint.h>
+    int aoti_torch_empty_strided(int64_t, int64_t *, int64_t *, int, int, int, void **);
+    int aoti_torch_zero_(void *);
+    int main(void)
+    {
+        int64_t size = 5, stride = 1;
+        void *x;
+        return aoti_torch_empty_strided(1, &size, &stride, 6, 0, 0, &x) || aoti_torch_zero_(x);
+    }
+"""
+
+
+@slow
+def test_a_program_that_links_libtorch(memtop):
+    home = Path(needed("MEMTOP_TEST_TORCH_PYTHON")).parents[1]
+    (library,) = home.glob("lib/*/site-packages/torch/lib/libtorch_cpu.so")
+    program, path = memtop.directory / "program", f"-Wl,-rpath,{library.parent}"
+    subprocess.run(
+        ["cc", "-Wl,--no-as-needed", library, path, "-o", program, "-xc", "-"],
+        input=LINKED,
+        text=True,
+        check=True,
+    )
+    events = records(memtop.record([program], "--ops"))
+    (block,) = of_type(events, "alloc")
+    assert (names(events)[-1], uses(events)) == (
+        "aten::zero_",
+        [(WRITE, block.addr, 20, "float32[5]")],
+    )
 
 
 def test_an_unknown_pytorch_is_left_alone(memtop):

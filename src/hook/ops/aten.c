@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "hook/capture/hash.h"
 #include "hook/ops/bindings.h"
 #include "hook/ops/escapes.h"
 #include "hook/ops/operators.h"
@@ -17,6 +18,7 @@ HOOK_EXPORT void _ZN3c1011initLoggingEv(void);
 
 struct access {
 	uint64_t addr, bytes;
+	uint32_t shape; /* a hash */
 	uint8_t flags;
 	bool is_argument; /* of the operator that was told, so it outlives all inner ones */
 };
@@ -52,13 +54,24 @@ void aten_note_free(void)
 		ops_blind();
 }
 
-/* What an operator reads back of its own output is no news either. */
-static bool was_told(const struct tensor *tensor, unsigned flags)
+static uint32_t hash_shape(const struct tensor *tensor)
+{
+	return tensor->shape ? (uint32_t)hash_bytes(HASH_SEED, tensor->shape,
+						    tensor->dims * sizeof(*tensor->shape))
+			     : 0;
+}
+
+/*
+ * What an operator reads back of its own output is no news either. Its result is, if an inner
+ * operator wrote that in another shape.
+ */
+static bool was_told(const struct tensor *tensor, unsigned flags, bool is_result)
 {
 	for (const struct access *told = self.told; told < self.told + self.remembered; told++)
 		if (tensor->addr - told->addr < told->bytes &&
 		    tensor->addr - told->addr + tensor->bytes <= told->bytes &&
-		    (!(flags & ~told->flags) || (told->flags & ACCESS_WRITE)))
+		    (!(flags & ~told->flags) || (told->flags & ACCESS_WRITE)) &&
+		    (!is_result || !flags || told->shape == hash_shape(tensor)))
 			return true;
 	return false;
 }
@@ -85,7 +98,8 @@ static void tell_tensor(const struct torch_value *value, unsigned flags, enum mo
 
 	if (kind == TENSOR_OPAQUE && flags)
 		ops_blind();
-	if (kind != TENSOR_PLAIN || (moment != OWN_START && was_told(&tensor, flags)))
+	if (kind != TENSOR_PLAIN ||
+	    (moment != OWN_START && was_told(&tensor, flags, moment == OWN_END)))
 		return;
 	/* Some hand back their argument untouched, as dropout does in inference. */
 	if ((moment == OWN_END || moment == INNER_END) && is_argument(&tensor))
@@ -95,7 +109,8 @@ static void tell_tensor(const struct torch_value *value, unsigned flags, enum mo
 		self.remembered--;
 	if (self.remembered < MAX_REMEMBERED - (moment == OWN_START))
 		self.told[self.remembered++] =
-			(struct access){ tensor.addr, tensor.bytes, flags, moment == OWN_START };
+			(struct access){ tensor.addr, tensor.bytes, hash_shape(&tensor), flags,
+					 moment == OWN_START };
 }
 
 /* A boxed call shows the interpreter's whole stack, of which the operator's values are the last. */

@@ -48,7 +48,7 @@ static struct {
 	void *(*modules)(void);
 	void *(*look_up)(void *dictionary, const char *key);
 	void *const *(*definition)(void *module);
-	void *const *tensor_class;
+	void *const *tensor_class, *const *generator_class;
 	size_t header_words;
 	_Atomic size_t tensor_word; /* where a Tensor keeps its TensorImpl, or 0 */
 } python;
@@ -107,6 +107,10 @@ static void tell_object(const void *object)
 	each(map_, ops_blind()) \
 	each(map2_, ops_blind())
 
+#define GENERATOR_METHODS(each) \
+	each(get_state, tell_object(result)) \
+	each(set_state, tell_object(first))
+
 /* Inductor's code checks its inputs and makes its buffers with these, however it was entered. */
 #define INDUCTOR_FUNCTIONS(each) \
 	each(assert_size_stride, ops_blind()) \
@@ -114,9 +118,11 @@ static void tell_object(const void *object)
 	each(_empty_strided_cuda, ops_blind())
 
 TENSOR_METHODS(STAND_IN)
+GENERATOR_METHODS(STAND_IN)
 INDUCTOR_FUNCTIONS(STAND_IN)
 
 static const struct stand_in for_tensors[] = { TENSOR_METHODS(ROW) { 0 } };
+static const struct stand_in for_generators[] = { GENERATOR_METHODS(ROW) { 0 } };
 static const struct stand_in for_inductor[] = { INDUCTOR_FUNCTIONS(ROW) { 0 } };
 /* clang-format on */
 
@@ -149,26 +155,32 @@ static void replace(struct method *method, const struct stand_in *stand_ins)
 	}
 }
 
+static void replace_in_class(void *const *class, const struct stand_in *stand_ins)
+{
+	size_t header = python.header_words;
+
+	for (void *const *type = class ? *class : NULL; type; type = type[header + TYPE_BASE])
+		if (strncmp(type[header + TYPE_NAME], "torch._C.", strlen("torch._C.")) == 0)
+			replace(type[header + TYPE_METHODS], stand_ins);
+}
+
 /* Each is made in the course of `import torch`, well before its last import. */
 static void replace_what_is_made(void)
 {
-	static atomic_bool has_tensors, has_inductor; /* relaxed: they only choose who does it */
-	size_t header = python.header_words;
+	static atomic_bool has_classes, has_inductor; /* relaxed: they only choose who does it */
 	void *module;
 
-	if (*python.tensor_class &&
-	    !atomic_exchange_explicit(&has_tensors, true, memory_order_relaxed))
-		for (void *const *type = *python.tensor_class; type;
-		     type = type[header + TYPE_BASE])
-			if (strncmp(type[header + TYPE_NAME], "torch._C.", strlen("torch._C.")) ==
-			    0)
-				replace(type[header + TYPE_METHODS], for_tensors);
 	if (!*python.tensor_class || atomic_load_explicit(&has_inductor, memory_order_relaxed))
 		return;
+	if (!atomic_exchange_explicit(&has_classes, true, memory_order_relaxed)) {
+		replace_in_class(python.tensor_class, for_tensors);
+		replace_in_class(python.generator_class, for_generators);
+	}
 	module = python.look_up(python.modules(), "torch._C._dynamo.guards");
 	if (module && !atomic_exchange_explicit(&has_inductor, true, memory_order_relaxed) &&
 	    python.definition(module))
-		replace(python.definition(module)[header + MODULE_METHODS], for_inductor);
+		replace(python.definition(module)[python.header_words + MODULE_METHODS],
+			for_inductor);
 }
 
 /* Python calls it, so the GIL is held. What an uncaught exception frees was not done with. */
@@ -203,6 +215,7 @@ void bindings_watch(void *library)
 	python.look_up = dlsym(RTLD_DEFAULT, "PyDict_GetItemString");
 	python.definition = dlsym(RTLD_DEFAULT, "PyModule_GetDef");
 	python.tensor_class = dlsym(library, "THPVariableClass");
+	python.generator_class = dlsym(library, "THPGeneratorClass");
 	python.header_words = find_header_words(dlsym(RTLD_DEFAULT, "PyType_Type"));
 	if (holds_gil && is_running && add_audit && clear_error && python.modules &&
 	    python.look_up && python.definition && python.tensor_class && python.header_words &&
