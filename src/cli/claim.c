@@ -249,6 +249,8 @@ static void list_differences(struct buf *out, const struct job_options *options,
 		{ "--paused", options->terms.starts_paused != job->terms.starts_paused },
 		{ "--no-pools", features & FEATURE_POOLS },
 		{ "--atb", features & FEATURE_ATB },
+		{ "--heap", features & (FEATURE_HEAP | FEATURE_WHOLE_HEAP) },
+		{ "--ops", features & FEATURE_OPS },
 		{ "--kernel-times", features & FEATURE_KERNEL_TIMES },
 	};
 

@@ -8,6 +8,8 @@
 #define MAX_EVENTS_A_PASS 32768
 #define MAX_DEFINITIONS_A_PEEK 4096
 #define RELEASE_EVERY 4096
+#define LEAVE_NS_AN_ITEM (3 * MICROSECOND) /* ten times what an idle machine takes */
+#define LONGEST_LEAVE_NS (20 * SECOND)
 
 static const uint8_t record_types[] = {
 	[WIRE_BLOCK_ALLOC] = RECORD_BLOCK_ALLOC,
@@ -214,7 +216,7 @@ static void release(struct members *members, struct member *member, uint64_t now
 
 	if (!member_has_ring(member))
 		return;
-	ring_reader_release(&member->reader, now_ns);
+	ring_reader_release(&member->reader, now_ns + members->leave_ns);
 	lost = (int64_t)MIN(ring_reader_lost(&member->reader) + member->unsound,
 			    (uint64_t)MAX_BLOCK_BYTES);
 	if (lost <= process->lost_events)
@@ -222,6 +224,21 @@ static void release(struct members *members, struct member *member, uint64_t now
 	member->calls.open.count = 0; /* their ends may be among the lost */
 	journal_event(members->journal, RECORD_LOST,
 		      (struct event){ .process = member->id, .size = lost });
+}
+
+/*
+ * A keyframe or a fold takes as long as the model is large. The heartbeat is dated that far ahead,
+ * or a hook would take the silence for our death, and drop events.
+ */
+static uint64_t leave_needed_ns(const struct members *members)
+{
+	const struct model *model = members->journal->model;
+	uint64_t items = model->tallies.all.count * 8 + model->defs.traces.count * 8;
+
+	vec_each(member, &members->all)
+		for (int source = 0; source < SOURCE_COUNT; source++)
+			items += model_process(model, (*member)->id)->blocks[source].count;
+	return MIN(items * LEAVE_NS_AN_ITEM, LONGEST_LEAVE_NS);
 }
 
 /* A time that the job has scribbled on must neither block its ring nor move the job's clock. */
@@ -269,6 +286,8 @@ struct drained drain(struct members *members, uint64_t now_ns)
 	struct member *member;
 	uint64_t until_ns, time_ns;
 
+	if (members->journal->model->job.features & FEATURE_WHOLE_HEAP)
+		members->leave_ns = leave_needed_ns(members);
 	vec_each(each, &members->all) {
 		member_follow_exit(*each, now_ns);
 		drained.is_caught_up &= peek(*each, now_ns);
@@ -284,7 +303,7 @@ struct drained drain(struct members *members, uint64_t now_ns)
 		       (time_ns = time_of_next(member, now_ns)) <= until_ns) {
 			take(members, member, time_ns);
 			if (++drained.events % RELEASE_EVERY == 0)
-				release(members, member, now_ns);
+				release(members, member, clock_now_ns());
 			drained.is_caught_up =
 				peek(member, now_ns) && drained.events < MAX_EVENTS_A_PASS;
 		}

@@ -46,6 +46,7 @@ struct members {
 	VEC(uint32_t) launches; /* by id, for those that have ended */
 	struct known_cards cards;
 	int64_t captures[WAY_COUNT]; /* the model hears of them at each tick */
+	uint64_t leave_ns;	     /* how much longer than usual the hooks are to wait for us */
 	bool is_paused;
 	bool has_new_claims; /* to a rank, since ranks_settle() */
 };

@@ -9,6 +9,8 @@ void translator_free(struct translator *translator)
 	free(translator->directory);
 	vec_free(&translator->modules);
 	vec_free(&translator->codes);
+	vec_free(&translator->last_native.words);
+	vec_free(&translator->last_python.words);
 	vec_free(&translator->native_traces.all);
 	vec_free(&translator->python_traces.all);
 	vec_free(&translator->origins.all);
@@ -39,6 +41,25 @@ static uint32_t slots_get(const struct slots *slots, size_t limit, uint32_t id)
 		       : 0;
 }
 
+/*
+ * A new stack mostly ends as the one before did. Fills in those frames, and returns how many are
+ * left. words are the hook's frames, which of either kind have eight bytes.
+ */
+static size_t take_outer_frames(const struct translator *translator, struct last_stack *last,
+				const void *words, size_t depth, uint32_t *frames)
+{
+	struct trace before = defs_trace(&translator->journal->model->defs, last->trace);
+	size_t own = depth, theirs = MIN(before.depth, last->words.count);
+
+	while (own && theirs &&
+	       !memcmp((const char *)words + (own - 1) * sizeof(uint64_t),
+		       &last->words.items[theirs - 1], sizeof(uint64_t)))
+		frames[--own] = before.frames[--theirs];
+	vec_resize(&last->words, depth);
+	memcpy(last->words.items, words, depth * sizeof(uint64_t));
+	return own;
+}
+
 static bool define_module(struct translator *translator, const struct wire_module *module,
 			  size_t bytes)
 {
@@ -48,6 +69,7 @@ static bool define_module(struct translator *translator, const struct wire_modul
 		if (translator->modules.items[i].start < module->end &&
 		    module->start < translator->modules.items[i].end)
 			vec_remove(&translator->modules, i);
+	translator->last_native.trace = 0;
 	*vec_add(&translator->modules) =
 		(struct loaded_module){ module->start, module->end, module->bias,
 					namer_module(translator->namer, module) };
@@ -71,14 +93,18 @@ static bool define_native_stack(struct translator *translator,
 				const struct wire_native_stack *stack, size_t bytes)
 {
 	uint32_t frames[WIRE_MAX_DEPTH];
+	size_t own;
 
 	if (bytes < sizeof(*stack) || stack->depth > WIRE_MAX_DEPTH ||
 	    bytes - sizeof(*stack) < stack->depth * sizeof(stack->addrs[0]))
 		return false;
-	for (size_t i = 0; i < stack->depth; i++)
+	own = take_outer_frames(translator, &translator->last_native, stack->addrs, stack->depth,
+				frames);
+	for (size_t i = 0; i < own; i++)
 		frames[i] = native_frame(translator, stack->addrs[i]);
+	translator->last_native.trace = journal_trace(translator->journal, frames, stack->depth);
 	return slots_set(&translator->native_traces, WIRE_STACK_SLOTS, stack->id,
-			 journal_trace(translator->journal, frames, stack->depth));
+			 translator->last_native.trace);
 }
 
 static bool define_code(struct translator *translator, const struct wire_python_code *code,
@@ -125,14 +151,18 @@ static bool define_python_stack(struct translator *translator,
 				const struct wire_python_stack *stack, size_t bytes)
 {
 	uint32_t frames[WIRE_MAX_DEPTH];
+	size_t own;
 
 	if (bytes < sizeof(*stack) || stack->depth > WIRE_MAX_DEPTH ||
 	    bytes - sizeof(*stack) < stack->depth * sizeof(stack->frames[0]))
 		return false;
-	for (size_t i = 0; i < stack->depth; i++)
+	own = take_outer_frames(translator, &translator->last_python, stack->frames, stack->depth,
+				frames);
+	for (size_t i = 0; i < own; i++)
 		frames[i] = python_frame(translator, stack->frames[i]);
+	translator->last_python.trace = journal_trace(translator->journal, frames, stack->depth);
 	return slots_set(&translator->python_traces, WIRE_STACK_SLOTS, stack->id,
-			 journal_trace(translator->journal, frames, stack->depth));
+			 translator->last_python.trace);
 }
 
 static bool define_python(struct translator *translator, const struct wire_python_status *status,
@@ -242,6 +272,8 @@ uint32_t translator_stack(struct translator *translator, const struct wire_event
 void translator_keep(const struct translator *translator, struct reach *reach)
 {
 	labels_keep(&translator->labels, reach);
+	reach_add(reach, DEF_TRACE, translator->last_native.trace);
+	reach_add(reach, DEF_TRACE, translator->last_python.trace);
 	vec_each(code, &translator->codes) {
 		reach_add(reach, DEF_STRING, code->file);
 		reach_add(reach, DEF_STRING, code->function);

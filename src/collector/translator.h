@@ -29,6 +29,12 @@ struct slots {
 	VEC(struct slot) all;
 };
 
+/* The stack of one kind that was last defined, as the hook and as the job has it. */
+struct last_stack {
+	VEC(uint64_t) words;
+	uint32_t trace;
+};
+
 /* Set the first four and leave the rest zero. */
 struct translator {
 	struct journal *journal;
@@ -39,6 +45,7 @@ struct translator {
 	VEC(struct loaded_module) modules;
 	VEC(struct python_code) codes;
 	struct slots native_traces, python_traces, origins;
+	struct last_stack last_native, last_python;
 	struct labels labels;
 	struct operators operators;
 

@@ -16,6 +16,7 @@ enum record_type {
 	RECORD_NOTICE = 8,   /* id is a string: something that the user should know */
 	RECORD_PROCESS = 9,  /* sent again when more is known */
 	RECORD_JOB_EXIT = 10,
+	RECORD_TRACE_WITH_KIN = 11, /* how a trace is stored; the model never sees it */
 
 	/* From here on, a struct event. */
 	RECORD_TICK = 32, /* all that happened before this time has been told */

@@ -33,6 +33,6 @@ struct chunk batch_keyframe_chunk(const struct batch *batch, uint64_t model_ns)
 void batch_advance(struct batch *batch)
 {
 	batch->raw.len = 0;
-	batch->context.last = (struct event){ 0 };
+	record_context_reset(&batch->context);
 	batch->sequence++;
 }

@@ -70,16 +70,52 @@ static void codec_frame(struct codec *codec, struct frame *frame)
 	CODEC_UNSIGNED(codec, frame->offset);
 }
 
-static void codec_trace(struct codec *codec, struct record_context *context, struct trace *trace)
+static uint32_t *recent_end(struct record_context *context, size_t row)
 {
-	size_t depth = codec_count(codec, trace->depth);
+	return context->frames[row] + MAX_TRACE_FRAMES;
+}
 
-	if (!codec_require(codec, depth <= MAX_TRACE_FRAMES))
+/* The recent trace that has the most outer frames in common with this one. */
+static size_t find_kin(struct record_context *context, struct trace trace, size_t *most)
+{
+	size_t kin = 0;
+
+	*most = 0;
+	for (size_t row = 0; row < RECENT_TRACES; row++) {
+		const uint32_t *theirs = recent_end(context, row) - 1;
+		size_t shared = 0, limit = MIN(trace.depth, context->depths[row]);
+
+		while (shared < limit &&
+		       *(theirs - shared) == trace.frames[trace.depth - 1 - shared])
+			shared++;
+		kin = shared > *most ? row : kin;
+		*most = MAX(*most, shared);
+	}
+	return *most ? kin : context->oldest++ % RECENT_TRACES;
+}
+
+/* Without has_kin, the form of formats 1 and 2. The trace takes the place of its kin. */
+static void codec_trace(struct codec *codec, struct record_context *context, struct trace *trace,
+			bool has_kin)
+{
+	size_t shared = 0, kin = 0, own;
+	uint32_t *frames;
+
+	if (has_kin && codec->out)
+		kin = find_kin(context, *trace, &shared);
+	if (has_kin) {
+		CODEC_UNSIGNED(codec, kin);
+		CODEC_UNSIGNED(codec, shared);
+	}
+	own = codec_count(codec, trace->depth - shared);
+	if (!codec_require(codec, kin < RECENT_TRACES && shared <= context->depths[kin] &&
+					  own <= MAX_TRACE_FRAMES - shared))
 		return;
-	for (size_t i = 0; i < depth; i++)
-		context->frames[i] = codec_unsigned(codec, codec->out ? trace->frames[i] : 0);
-	if (codec_is_reading(codec))
-		*trace = (struct trace){ context->frames, depth };
+	context->depths[kin] = own + shared;
+	frames = recent_end(context, kin) - context->depths[kin];
+	for (size_t i = 0; i < own; i++)
+		frames[i] = codec_unsigned(codec, codec->out ? trace->frames[i] : 0);
+	*trace = (struct trace){ frames, own + shared };
 }
 
 static void codec_job(struct codec *codec, struct job_info *job)
@@ -104,7 +140,7 @@ static void codec_process(struct codec *codec, struct process_info *process)
 }
 
 static void codec_definition(struct codec *codec, struct record_context *context,
-			     struct record *record)
+			     struct record *record, bool has_kin)
 {
 	CODEC_UNSIGNED(codec, record->id);
 	switch (record->type) {
@@ -116,7 +152,7 @@ static void codec_definition(struct codec *codec, struct record_context *context
 		codec_frame(codec, &record->frame);
 		break;
 	case RECORD_TRACE:
-		codec_trace(codec, context, &record->trace);
+		codec_trace(codec, context, &record->trace, has_kin);
 		break;
 	case RECORD_STACK:
 		CODEC_UNSIGNED(codec, record->stack.python);
@@ -151,12 +187,13 @@ void codec_record(struct codec *codec, struct record_context *context, struct re
 
 	if (codec_is_reading(codec))
 		memset(record, 0, sizeof(*record));
-	type = codec_unsigned(codec, record->type);
-	record->type = MIN(type, RECORD_TYPE_LIMIT);
+	type = codec_unsigned(codec,
+			      record->type == RECORD_TRACE ? RECORD_TRACE_WITH_KIN : record->type);
+	record->type = type == RECORD_TRACE_WITH_KIN ? RECORD_TRACE : MIN(type, RECORD_TYPE_LIMIT);
 	group = codec_begin(codec);
 	if (record->type >= RECORD_FIRST_EVENT)
 		codec_event(codec, &context->last, &record->event);
 	else
-		codec_definition(codec, context, record);
+		codec_definition(codec, context, record, type == RECORD_TRACE_WITH_KIN);
 	codec_end(codec, group);
 }

@@ -2,17 +2,28 @@
 #ifndef MEMTOP_STORE_RECORD_CODEC_H
 #define MEMTOP_STORE_RECORD_CODEC_H
 
+#include <string.h>
+
 #include "model/record.h"
 #include "store/codec.h"
 
 /* Times are stored in this unit, so whoever makes records rounds down to it first. */
 #define RECORD_TIME_UNIT_NS 1000
 
-/* An event is stored as its difference from the one before. All zero starts a chunk. */
+#define RECENT_TRACES 4
+
+/* An event is stored as its difference from the one before, and a trace from a recent one. */
 struct record_context {
 	struct event last;
-	uint32_t frames[MAX_TRACE_FRAMES]; /* of the trace that was last read */
+	uint32_t oldest, depths[RECENT_TRACES];
+	uint32_t frames[RECENT_TRACES][MAX_TRACE_FRAMES]; /* each ends where its row does */
 };
+
+/* As at the start of a chunk. All zero is that too. */
+static inline void record_context_reset(struct record_context *context)
+{
+	memset(context, 0, offsetof(struct record_context, frames));
+}
 
 /*
  * A record that is read holds pointers into the input and the context. One of an unknown type is

@@ -1,7 +1,7 @@
 #include "store/seeker.h"
 
-#include "model/operators.h"
 #include "ipc/clock.h"
+#include "model/operators.h"
 #include "store/extent.h"
 #include "store/footprint.h"
 #include "store/keyframe.h"
@@ -232,7 +232,7 @@ static bool read_chunk(struct seeker *seeker)
 		operators_note_gap(seeker->model->operators);
 	seeker->next = mark;
 	seeker->codec = codec_reader(seeker->raw.data, seeker->raw.len);
-	seeker->context.last = (struct event){ 0 };
+	record_context_reset(&seeker->context);
 	return true;
 }
 

@@ -41,7 +41,7 @@ static bool read_events(struct stream *stream, const struct chunk *chunk, const 
 	if (chunk->sequence != stream->next_sequence)
 		stream->approximate = stream->damaged = true;
 	stream->next_sequence = chunk->sequence + 1;
-	stream->context.last = (struct event){ 0 };
+	record_context_reset(&stream->context);
 	codec = codec_reader(stream->raw.data, stream->raw.len);
 	while (codec.at < codec.end) {
 		codec_record(&codec, &stream->context, &record);

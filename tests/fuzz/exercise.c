@@ -23,7 +23,7 @@ void exercise_records(struct model *model, const void *bytes, size_t len)
 	struct codec codec = codec_reader(bytes, len);
 	struct record record;
 
-	context.last = (struct event){ 0 };
+	record_context_reset(&context);
 	for (size_t count = 1; codec.at < codec.end; count++) {
 		codec_record(&codec, &context, &record);
 		if (codec.failed || (count % RECORDS_BETWEEN_WEIGHINGS == 0 &&

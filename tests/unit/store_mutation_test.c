@@ -123,7 +123,7 @@ static void replay(struct model *model, const char *bytes, size_t len, int rarit
 	struct codec codec = codec_reader(bytes, len);
 	struct record record;
 
-	context.last = (struct event){ 0 };
+	record_context_reset(&context);
 	while (codec.at < codec.end && !codec.failed) {
 		codec_record(&codec, &context, &record);
 		if (rarity && !random_below(&seed, rarity))

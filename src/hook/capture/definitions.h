@@ -15,6 +15,7 @@
 #define STACK_BITS 15 /* sets: half full, in 2 MiB, with every stack whose id is still good */
 #define CODE_BITS 13
 #define MODULE_BITS 10
+#define LINE_BITS 9
 
 /*
  * The ids of one kind. Tables hold serial numbers, which never wrap; an id is the low half of one.
@@ -41,6 +42,7 @@ struct capture {
 	_Atomic uint32_t origin_holders[WIRE_ORIGIN_SLOTS];
 
 	struct table_set modules[1 << MODULE_BITS];
+	struct table_set python_lines[1 << LINE_BITS];
 	struct table_set python_code_table[1 << CODE_BITS];
 	struct table_set native_stack_table[1 << STACK_BITS];
 	struct table_set python_stack_table[1 << STACK_BITS];

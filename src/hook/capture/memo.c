@@ -60,7 +60,7 @@ __attribute__((no_sanitize_address)) uint64_t memo_find(struct memo *memo, uint6
 			return 0;
 	}
 	answer = LOAD(memo->words[at]);
-	/* Pairs with the fence in clear(). */
+	/* Pairs with the fence in clear(), and with graft(). */
 	atomic_thread_fence(memory_order_acquire);
 	return place == PLACE_END && LOAD(memo->clearings) == clearings ? answer : 0;
 }
@@ -151,7 +151,8 @@ static void graft(const struct trail *trail)
 			return;
 		}
 		if (own == trail->next - 1) {
-			STORE(memo->words[from], word); /* the answer had gone out of date */
+			/* The answer was out of date. Release: its definition has been sent. */
+			atomic_store_explicit(&memo->words[from], word, memory_order_release);
 			return;
 		}
 		if (from == ROOT || LOAD(memo->words[from]) != word)

@@ -156,6 +156,21 @@ static uint32_t define_code(struct capture *capture, const struct interpreter *p
 	return id;
 }
 
+/* Finding a line means reading the code's table from its start, and a module's is long. */
+static uint32_t find_line(struct capture *capture, const struct python_layout *layout,
+			  uintptr_t code, int64_t offset)
+{
+	uint64_t key = hash_word(hash_word(HASH_SEED, code),
+				 (uint64_t)python_deaths_at(code) << 32 | (uint32_t)offset);
+	uint64_t known = table_get(capture->python_lines, LINE_BITS, key);
+
+	if (!known) {
+		known = (uint64_t)python_decode_line(layout, code, offset) + 1;
+		table_put(capture->python_lines, LINE_BITS, key, known);
+	}
+	return known - 1;
+}
+
 /* Turns a gathered frame into a struct wire_python_frame, in place. A gap is the same in both. */
 static bool decode(struct capture *capture, const struct interpreter *python, uint64_t *slot)
 {
@@ -170,7 +185,7 @@ static bool decode(struct capture *capture, const struct interpreter *python, ui
 	if (!still_alive(python))
 		return false;
 	code = python_frame_code(layout, frame);
-	decoded.line = python_decode_line(layout, code, python_frame_offset(layout, frame, code));
+	decoded.line = find_line(capture, layout, code, python_frame_offset(layout, frame, code));
 	if (*slot & ENTRY_BIT)
 		decoded.line |= WIRE_PYTHON_ENTRY;
 	decoded.code = define_code(capture, python, code);
