@@ -23,6 +23,7 @@ EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md docs examples pyproject
 	tests/project tests/recordings tests/requirements-torch.txt tests/requirements.txt
 
 dist_man_MANS = man/memtop.1
+dist_pkgdata_DATA = monitoring/alerts.yml
 
 TEST_CFLAGS = $(AM_CFLAGS)
 
@@ -39,6 +40,7 @@ include tests/jobs/local.mk
 include tests/torch_npu/local.mk
 include tests/answers/local.mk
 include tests/memo/local.mk
+include tests/metrics/local.mk
 include tests/heap/local.mk
 include tests/pack/local.mk
 include tests/cuda/local.mk

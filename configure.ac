@@ -23,7 +23,7 @@ AS_IF([test -z "$PKG_CONFIG"],
     dnf install pkgconf           (openEuler, Fedora)])])
 
 MEMTOP_PACKAGE([NCURSES], [ncursesw], [libncurses-dev], [ncurses-devel])
-MEMTOP_PACKAGE([EVENT], [libevent_core], [libevent-dev], [libevent-devel])
+MEMTOP_PACKAGE([EVENT], [libevent_core libevent_extra], [libevent-dev], [libevent-devel])
 MEMTOP_PACKAGE([UNWIND], [libunwind], [libunwind-dev], [libunwind-devel])
 MEMTOP_PACKAGE([DW], [libdw libelf], [libdw-dev], [elfutils-devel])
 MEMTOP_PACKAGE([ZSTD], [libzstd], [libzstd-dev], [libzstd-devel])

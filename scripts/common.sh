@@ -59,6 +59,14 @@ quietly() {
 	return "$status"
 }
 
+# One unreachable source fails the update, yet the packages may all be in the others.
+update_package_lists() {
+	local as_root=()
+
+	((!EUID)) || as_root=(sudo)
+	quietly "${as_root[@]}" apt-get update || true
+}
+
 # Installs the package of each row whose need is not met.
 install_missing() {
 	local row need deb rpm needs=() debs=() rpms=() as_root=() install
@@ -82,10 +90,7 @@ install_missing() {
 		as_root=(sudo)
 	fi
 	say "installing missing packages with: ${as_root[*]:+sudo }${install[*]}"
-	if have apt-get; then
-		# One unreachable source fails the update, yet the packages may all be in the others.
-		quietly "${as_root[@]}" apt-get update || true
-	fi
+	! have apt-get || update_package_lists
 	quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive "${install[@]}"
 }
 

@@ -250,6 +250,7 @@ static void list_differences(struct buf *out, const struct job_options *options,
 		{ "--no-pools", features & FEATURE_POOLS },
 		{ "--atb", features & FEATURE_ATB },
 		{ "--heap", features & (FEATURE_HEAP | FEATURE_WHOLE_HEAP) },
+		{ "--metrics", options->terms.serves_metrics && !job->terms.serves_metrics },
 		{ "--ops", features & FEATURE_OPS },
 		{ "--kernel-times", features & FEATURE_KERNEL_TIMES },
 	};

@@ -28,6 +28,7 @@ enum {
 	ATB,
 	NO_ATB,
 	OOM,
+	METRICS,
 	LIST
 };
 
@@ -53,6 +54,7 @@ static const struct {
 	{ ATB, "atb", NULL, "switch ATB's reporting on too; read the manual first" },
 	{ NO_ATB, "no-atb", NULL, "leave ATB's off (default)" },
 	{ OOM, "oom", "WHICH", "failed (default), or any: also those that a retry cures" },
+	{ METRICS, "metrics", "PORT", "serve Prometheus metrics on loopback, or at ADDR:PORT" },
 	{ 'q', "quiet", NULL, "no summary" },
 	{ LIST, "list" },
 	{ 'h', "help" },
@@ -185,6 +187,9 @@ static int take(struct job_options *options, int id, char **argv)
 		return GO_ON;
 	case OOM:
 		return parse_oom_option(optarg, &options->shows_recovered);
+	case METRICS:
+		options->terms.serves_metrics = true;
+		return parse_metrics_option(optarg, &options->metrics);
 	case 'q':
 		options->quiet = true;
 		return GO_ON;

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "cli/metrics_port.h"
 #include "collector/launch_link.h"
 #include "util/buf.h"
 
@@ -12,6 +13,7 @@ struct job_options {
 	const char *output, *directory, *name, *socket_path;
 	const char *label; /* not the user's to set */
 	struct job_terms terms;
+	struct metrics_address metrics;
 	bool quiet;
 	bool shows_recovered; /* every driver failure raises the panel */
 	bool lists;	      /* --list, which only the demo takes */

@@ -24,7 +24,7 @@ struct launch {
 	const char *name;
 	struct claim claim;
 	struct supervised job;
-	int recording_fd;
+	int recording_fd, metrics_fd;
 	char *warning, *socket_directory, *output, *recording_path, *log_path;
 };
 
@@ -105,6 +105,12 @@ static bool open_recording(struct launch *launch)
 	return launch->recording_fd >= 0;
 }
 
+static bool open_metrics(struct launch *launch)
+{
+	return !launch->options->terms.serves_metrics ||
+	       (launch->metrics_fd = metrics_port_open(&launch->options->metrics)) >= 0;
+}
+
 static void launch_free(struct launch *launch)
 {
 	environment_free(launch->job.variables);
@@ -130,6 +136,7 @@ static bool start_collector(struct launch *launch)
 		.terms = launch->options->terms,
 		.listener = launch->claim.listener,
 		.recording_fd = launch->recording_fd,
+		.metrics_fd = launch->metrics_fd,
 		.launcher = getpid(),
 		.started_ns = clock_now_ns(),
 		.is_joinable = launch->claim.is_joinable,
@@ -139,8 +146,9 @@ static bool start_collector(struct launch *launch)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) < 0)
 		return complain(false, "cannot start the collector: %s.", strerror(errno));
 	config.link = pair[0];
-	if (fork_detached((int[]){ config.link, config.listener, config.recording_fd }, 3,
-			  "memtop-collector", &err)) {
+	if (fork_detached(
+		    (int[]){ config.link, config.listener, config.recording_fd, config.metrics_fd },
+		    4, "memtop-collector", &err)) {
 		for (size_t i = 0; i < ARRAY_LEN(ignored); i++)
 			signal(ignored[i], SIG_IGN);
 		if (chdir("/") == 0) /* or it would keep a file system from being unmounted */
@@ -155,6 +163,8 @@ static bool start_collector(struct launch *launch)
 	close(config.listener);
 	if (config.recording_fd >= 0)
 		close(config.recording_fd);
+	if (config.metrics_fd >= 0)
+		close(config.metrics_fd);
 	return true;
 }
 
@@ -219,7 +229,8 @@ static bool prepare(struct launch *launch)
 	launch->job.variables =
 		environment_new(&launch->claim, launch->socket_directory, launch->has_screen);
 	return launch->job.variables && (!launch->has_screen || open_log(launch)) &&
-	       (!is_first(launch) || (open_recording(launch) && start_collector(launch)));
+	       (!is_first(launch) ||
+		(open_metrics(launch) && open_recording(launch) && start_collector(launch)));
 }
 
 static void undo(struct launch *launch)
@@ -255,6 +266,7 @@ int launch(const struct job_options *options, bool wants_screen)
 		.claim = { .listener = -1 },
 		.job = { .command = options->command, .log_fd = -1 },
 		.recording_fd = -1,
+		.metrics_fd = -1,
 	};
 	int status = program_check(options->command[0], &launch.warning);
 

@@ -32,6 +32,8 @@ CLI_FILES = \
 	src/cli/jobs.h \
 	src/cli/launch.c \
 	src/cli/launch.h \
+	src/cli/metrics_port.c \
+	src/cli/metrics_port.h \
 	src/cli/option_values.c \
 	src/cli/option_values.h \
 	src/cli/output_file.c \

@@ -9,6 +9,7 @@
 #include "collector/door.h"
 #include "collector/drain.h"
 #include "collector/mapper.h"
+#include "collector/metrics_server.h"
 #include "collector/oom_killer.h"
 #include "collector/parting.h"
 #include "collector/poller.h"
@@ -38,6 +39,7 @@ struct collector {
 	struct poller *poller;
 	struct prober *prober;
 	struct mapper *mapper;
+	struct metrics_server *metrics;
 	struct surveyor *surveyor;
 
 	uint64_t empty_ns; /* since when there has been neither member nor command, or 0 */
@@ -68,6 +70,8 @@ static void close_door(struct collector *collector)
 	collector->control = NULL;
 	door_free(collector->door);
 	collector->door = NULL;
+	metrics_server_free(collector->metrics); /* the next job may want the port */
+	collector->metrics = NULL;
 }
 
 /* When a container's first process is about to end, or 0. The kernel will then kill us all. */
@@ -287,6 +291,8 @@ static void set_up(struct collector *collector, const struct collector_config *c
 	collector->prober = prober_new(&collector->members, config->socket_path);
 	collector->mapper = mapper_new(&collector->members);
 	collector->surveyor = surveyor_new(&collector->members);
+	collector->metrics =
+		metrics_server_new(collector->base, journal->model, config->metrics_fd);
 	collector->timer = xcheck(evtimer_new(collector->base, on_timer, collector));
 }
 

@@ -14,10 +14,11 @@ struct collector_config {
 	const char *recording_path; /* what recording_fd is */
 	char *const *command;
 	struct job_terms terms;
-	int listener, link, recording_fd; /* the last may be -1 */
-	pid_t launcher;			  /* who is at the other end of link */
-	uint64_t started_ns;		  /* on the monotonic clock, before the command was */
-	bool is_joinable;		  /* the name was the user's choice */
+	int listener, link;
+	int recording_fd, metrics_fd; /* either may be -1 */
+	pid_t launcher;		      /* who is at the other end of link */
+	uint64_t started_ns;	      /* on the monotonic clock, before the command was */
+	bool is_joinable;	      /* the name was the user's choice */
 };
 
 /* Returns when the job's last process has ended, and every viewer has heard of it. */

@@ -31,7 +31,7 @@ struct launch_news {
 struct job_terms {
 	struct coverage coverage;
 	int64_t keep_bytes; /* 0 with -o, and when nothing is recorded */
-	uint32_t starts_paused;
+	uint32_t starts_paused, serves_metrics;
 };
 
 /*

@@ -34,6 +34,8 @@ COLLECTOR_FILES = \
 	src/collector/mapper.h \
 	src/collector/members.c \
 	src/collector/members.h \
+	src/collector/metrics_server.c \
+	src/collector/metrics_server.h \
 	src/collector/monitor.h \
 	src/collector/namer.c \
 	src/collector/namer.h \

@@ -13,6 +13,10 @@ EXPORT_FILES = \
 	src/export/json_timeline.h \
 	src/export/json_value.c \
 	src/export/json_value.h \
+	src/export/metrics.c \
+	src/export/metrics.h \
+	src/export/metrics_text.c \
+	src/export/metrics_text.h \
 	src/export/report.c \
 	src/export/report.h \
 	src/export/report_diff.h \

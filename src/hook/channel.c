@@ -24,6 +24,8 @@
 #define OPENING_PATIENCE_NS SECOND /* for another thread that is connecting */
 #define RETRY_NS (100 * MILLISECOND)
 #define BACKLOG_PATIENCE_NS (50 * MILLISECOND)
+#define MANY_STACKS 16384
+#define STACKS_A_LOOK 32
 
 enum state {
 	UNOPENED,
@@ -278,11 +280,20 @@ __attribute__((noinline)) static void look_for_rank(struct channel *channel)
 				      memory_order_relaxed);
 }
 
-bool channel_send(struct channel *channel, const void *record, size_t bytes, bool urgent)
+/* Under --heap new stacks come by the million. */
+static bool is_news_of_a_rank(const void *record)
 {
 	uint8_t type = *(const uint8_t *)record;
+	uint32_t id = type == WIRE_NATIVE_STACK	  ? ((const struct wire_native_stack *)record)->id
+		      : type == WIRE_PYTHON_STACK ? ((const struct wire_python_stack *)record)->id
+						  : 0;
 
-	if (type == WIRE_NATIVE_STACK || type == WIRE_PYTHON_STACK)
+	return id && (id < MANY_STACKS || id % STACKS_A_LOOK == 0);
+}
+
+bool channel_send(struct channel *channel, const void *record, size_t bytes, bool urgent)
+{
+	if (is_news_of_a_rank(record))
 		look_for_rank(channel);
 	return ring_put(&channel->ring, record, bytes, urgent) ||
 	       send_slowly(channel, record, bytes, urgent);

@@ -42,11 +42,16 @@ static bool define_modules(struct capture *capture, const struct wire_native_sta
 
 	for (size_t i = 0; i < stack->depth; i++) {
 		uintptr_t addr = stack->addrs[i];
+		uint64_t page_key =
+			hash_word(hash_word(HASH_SEED, generation), addr / MEMORY_PAGE_BYTES);
 
-		if (addr == WIRE_GAP || image_covers(&module.image, addr))
+		if (addr == WIRE_GAP || image_covers(&module.image, addr) ||
+		    table_get(capture->modules, MODULE_BITS, page_key))
 			continue;
 		if (modules_find(addr, generation, &module) || !define_module(capture, &module))
 			return false;
+		/* Finding a module takes far longer than a walk's step. */
+		table_put(capture->modules, MODULE_BITS, page_key, 1);
 	}
 	return true;
 }
