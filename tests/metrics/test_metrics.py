@@ -155,6 +155,7 @@ def test_promtool_accepts_them_and_prometheus_reads_them_back(memtop):
         return json.loads(answer)["data"]["result"]
 
     words = [tool("prometheus"), f"--web.listen-address={address}", "--log.level=error"]
+    words += ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]
     with subprocess.Popen(words, cwd=memtop.directory) as server:
         try:
             (alert,) = wait_for(lambda: query('ALERTS{alertstate="firing"}'))
