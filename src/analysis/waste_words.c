@@ -61,23 +61,49 @@ void waste_put_where(struct wording wording, const struct waste *waste)
 		buf_printf(wording.out, " > %s", model_string(wording.model, waste->name));
 }
 
-static void put_place(struct wording wording, const char *before, uint32_t stack)
+static bool is_same_line(const struct frame *a, const struct frame *b)
+{
+	return a->file == b->file && a->line == b->line;
+}
+
+/* The user's line. If that also made the block, as generate() does, the library's where they part.
+ */
+static const struct frame *place_of(struct wording wording, uint32_t stack, uint32_t maker)
 {
 	const struct defs *defs = &wording.model->defs;
-	uint32_t frame = site_of(wording.sites, defs, stack).frame;
+	const struct frame *site = defs_frame(defs, site_of(wording.sites, defs, stack).frame);
+	struct trace own = defs_trace(defs, defs_stack(defs, stack).python);
+	struct trace made = defs_trace(defs, defs_stack(defs, maker).python);
+	bool is_past_site = false;
 
-	if (!frame)
+	while (own.depth && made.depth) {
+		const struct frame *frame = defs_frame(defs, own.frames[--own.depth]);
+
+		if (!is_same_line(frame, defs_frame(defs, made.frames[--made.depth])))
+			return is_past_site && frame->kind == FRAME_PYTHON ? frame : site;
+		is_past_site |= frame == site;
+	}
+	return site;
+}
+
+static void put_place(struct wording wording, const struct waste *waste, const char *before,
+		      uint32_t stack)
+{
+	const struct frame *frame = place_of(wording, stack, waste->holder.key.stack);
+
+	if (!frame->file && !frame->module)
 		return;
 	buf_puts(wording.out, before);
-	frame_put_place(wording.out, defs, defs_frame(defs, frame), false);
+	frame_put_place(wording.out, &wording.model->defs, frame, false);
 }
 
 /* "aten::add at train.py:41" */
-static void put_call(struct wording wording, const char *before, const struct touch *touch)
+static void put_call(struct wording wording, const struct waste *waste, const char *before,
+		     const struct touch *touch)
 {
 	buf_printf(wording.out, "%s%s", before,
 		   touch->name ? model_string(wording.model, touch->name) : "its use");
-	put_place(wording, " at ", touch->stack);
+	put_place(wording, waste, " at ", touch->stack);
 }
 
 static void put_length(struct buf *out, const char *before, const struct lull *lull)
@@ -112,7 +138,7 @@ void waste_put_evidence(struct wording wording, const struct waste *waste)
 	put_length(out, words[waste->kind].before, worst);
 	buf_puts(out, words[waste->kind].after);
 	if (waste->kind == WASTE_LATE)
-		put_place(wording, ", until ", worst->to.stack);
+		put_place(wording, waste, ", until ", worst->to.stack);
 	if (waste->kind == WASTE_IDLE && !worst->to.name)
 		buf_puts(out, ", and has not been used since");
 	if (count->stretches > 1)
@@ -129,12 +155,12 @@ static void advise_on_idle(struct wording wording, const struct waste *waste)
 		buf_printf(wording.out, "Keep such blocks %s whenever no operator needs them.",
 			   away);
 	} else if (!worst->to.name) {
-		put_call(wording, "Let go of it after ", &worst->from);
+		put_call(wording, waste, "Let go of it after ", &worst->from);
 		buf_printf(wording.out, ", or keep it %s if it is needed later.", away);
 	} else {
 		buf_printf(wording.out, "Keep it %s", away);
-		put_call(wording, " between ", &worst->from);
-		put_call(wording, " and ", &worst->to);
+		put_call(wording, waste, " between ", &worst->from);
+		put_call(wording, waste, " and ", &worst->to);
 		buf_puts(wording.out, ", or compute it again.");
 	}
 }
@@ -144,9 +170,9 @@ static void advise(struct wording wording, const struct waste *waste, enum waste
 	const struct lull *worst = &waste->counts[kind].worst;
 
 	if (kind == WASTE_EARLY)
-		put_call(wording, "Make it just before ", &worst->to);
+		put_call(wording, waste, "Make it just before ", &worst->to);
 	else if (kind == WASTE_LATE)
-		put_call(wording, "Let go of it (del) right after ", &worst->from);
+		put_call(wording, waste, "Let go of it (del) right after ", &worst->from);
 	else
 		buf_puts(wording.out, waste->kinds == 1u << kind ? "Do not make it"
 								 : "Do not make those never read");

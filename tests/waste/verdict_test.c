@@ -24,6 +24,18 @@ static struct waste late_around(void (*happen)(void))
 	return waste_at(here);
 }
 
+/* Good until the next call. */
+static const char *advice_for(const struct waste *waste)
+{
+	static struct buf text;
+	struct site_cache sites = { 0 };
+
+	text.len = 0;
+	waste_put_advice((struct wording){ &text, job.model, &sites }, waste);
+	site_cache_free(&sites);
+	return buf_text(&text);
+}
+
 static void nothing(void)
 {
 }
@@ -265,8 +277,6 @@ TEST(savings_are_of_the_watched_steps_and_say_so)
 
 TEST(two_kinds_are_advised_when_either_alone_leaves_a_peak)
 {
-	struct site_cache sites = { 0 };
-	struct buf text = { 0 };
 	struct waste waste;
 
 	make(here, 1, 16 * MIB, 0);
@@ -277,17 +287,13 @@ TEST(two_kinds_are_advised_when_either_alone_leaves_a_peak)
 	waste = waste_at(here);
 	assert_int_equal(waste.saving, 16 * MIB);
 	assert_int_equal(waste.savings[WASTE_EARLY] + waste.savings[WASTE_LATE], 0);
-	waste_put_advice((struct wording){ &text, job.model, &sites }, &waste);
-	assert_string_equal(buf_text(&text), "Make it just before aten::sum at infer.py:20. Let go "
-					     "of it (del) right after aten::sum at infer.py:20.");
-	buf_free(&text);
-	site_cache_free(&sites);
+	assert_string_equal(advice_for(&waste),
+			    "Make it just before aten::sum at infer.py:20. Let go "
+			    "of it (del) right after aten::sum at infer.py:20.");
 }
 
 TEST(advice_to_move_blocks_also_names_what_is_free_to_mend)
 {
-	struct site_cache sites = { 0 };
-	struct buf text = { 0 };
 	struct waste waste;
 
 	make(0, 3, MIB, 0);
@@ -300,12 +306,27 @@ TEST(advice_to_move_blocks_also_names_what_is_free_to_mend)
 	drop(2);
 	waste = waste_at(here);
 	assert_int_equal(waste.saving, 40 * MIB);
-	waste_put_advice((struct wording){ &text, job.model, &sites }, &waste);
 	assert_non_null(strstr(
-		buf_text(&text),
+		advice_for(&waste),
 		"late, for 8.0 MiB: Let go of it (del) right after aten::sum at infer.py:20."));
-	buf_free(&text);
-	site_cache_free(&sites);
+}
+
+static uint32_t in_generate(uint32_t line)
+{
+	uint32_t frames[] = { job_python_frame("/site-packages/torch/functional.py", "op", 5),
+			      job_python_frame("/site-packages/lib/utils.py", "generate", line),
+			      job_python_frame("/srv/infer.py", "main", 27), 0 };
+
+	return job_stack((struct stack){ job_trace(frames) });
+}
+
+TEST(advice_names_the_librarys_line_when_all_happens_under_one_of_the_users)
+{
+	make(in_generate(100), 1, 16 * MIB, 0);
+	use(in_generate(140), 1);
+	spike(64 * MIB, 1);
+	drop(1);
+	assert_non_null(strstr(advice_for(judge()->all.items), "after aten::sum at utils.py:140."));
 }
 
 TEST(ranks_that_waste_alike_share_a_row)
@@ -355,6 +376,8 @@ int main(void)
 		watched_test(savings_are_of_the_watched_steps_and_say_so),
 		watched_test(two_kinds_are_advised_when_either_alone_leaves_a_peak),
 		watched_test(advice_to_move_blocks_also_names_what_is_free_to_mend),
+		watched_test(
+			advice_names_the_librarys_line_when_all_happens_under_one_of_the_users),
 		watched_test(ranks_that_waste_alike_share_a_row),
 		watched_test(stacks_that_share_a_line_are_mended_together),
 	};
