@@ -18,7 +18,7 @@ struct cuda_entry {
 	int since;
 	bool is_per_thread;
 	void *stand_ins[STAND_INS];
-	_Atomic(void *) found[STAND_INS]; /* relaxed: set once, before its stand-in is handed out */
+	_Atomic(void *) found[STAND_INS]; /* each is set once, before its stand-in is handed out */
 	struct symbol symbol;
 };
 
@@ -31,6 +31,19 @@ enum {
 
 static struct cuda_entry entries[ENTRY_COUNT];
 
+/*
+ * A job may pass a stand-in to its other threads by a plain store, as it could the real function.
+ * On aarch64 that store can overtake ours, which then follows in a moment.
+ */
+static inline void *once_set(_Atomic(void *) *found)
+{
+	void *function;
+
+	while (!(function = atomic_load_explicit(found, memory_order_relaxed)))
+		continue;
+	return function;
+}
+
 /* clang-format off */
 #define AFTER_COMMA(...) , ##__VA_ARGS__
 #define WATCH(call, watcher, function, arguments) \
@@ -40,8 +53,7 @@ static struct cuda_entry entries[ENTRY_COUNT];
 #define STAND_IN(call, n, watcher, parameters, arguments) \
 	static int call##_##n parameters \
 	{ \
-		void *real = atomic_load_explicit(&entries[ENTRY_##call].found[n], \
-						  memory_order_relaxed); \
+		void *real = once_set(&entries[ENTRY_##call].found[n]); \
 		\
 		return WATCH(call, watcher, real, arguments); \
 	}
