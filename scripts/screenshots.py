@@ -2,7 +2,8 @@
 """Makes the pictures in docs/images from the real program, running simulated jobs in tmux.
 
 Usage: scripts/screenshots.py BUILD/memtop
-Needs tmux, the DejaVu fonts, and pyte and pillow from PyPI.
+Needs tmux, the DejaVu fonts, and pyte and pillow from PyPI. The pictures of waste need
+PyTorch, in python3 or in the interpreter that MEMTOP_TEST_TORCH_PYTHON names.
 """
 
 from __future__ import annotations
@@ -59,6 +60,31 @@ else:
     command = ["python3", "train.py"]
     ranks = [subprocess.Popen(command, env={**os.environ, "RANK": str(n)}) for n in range(8)]
     sys.exit(max(rank.wait() for rank in ranks))
+"""
+
+
+WASTEFUL = """\
+import memtop, torch
+from torch import nn
+
+layers = [nn.TransformerEncoderLayer(128, 4, 512, batch_first=True) for _ in range(3)]
+model = nn.Sequential(nn.Embedding(2000, 128), *layers, nn.Linear(128, 2000))
+optimizer = torch.optim.AdamW(model.parameters())
+
+def train(length):
+    tokens = torch.randint(0, 2000, (8, length))
+    stats = torch.zeros(1024, 1024)
+    logits = model(tokens)
+    debug = logits.softmax(-1)
+    loss = nn.functional.cross_entropy(logits.flatten(0, 1), tokens.flatten())
+    loss.backward()
+    optimizer.step()
+    optimizer.zero_grad()
+    return (stats + loss.detach()).sum()
+
+for length in 64, 64, 64, 96, 64:
+    memtop.step()
+    train(length)
 """
 
 
@@ -194,12 +220,24 @@ def picture_ranks(memtop: Path, directory: str, images: Path) -> None:
         )
 
 
+def picture_waste(memtop: Path, directory: str, images: Path) -> None:
+    Path(directory, "train.py").write_text(WASTEFUL)
+    python = os.environ.get("MEMTOP_TEST_TORCH_PYTHON", "python3")
+    terminal = Terminal(directory, 120, 32, [str(memtop), "--ops", "--", python, "train.py"])
+    try:
+        terminal.wait_for("exited with 0")
+        terminal.save(images / "step-against-step.png", "5", "End", "Up", "o", "o", *["Down"] * 4)
+        terminal.save(images / "waste.png", "W", *["Down"] * 4)
+    finally:
+        terminal.tmux("kill-server")
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     images = Path(__file__).resolve().parents[1] / "docs/images"
     images.mkdir(exist_ok=True)
-    for picture in (picture_the_demo, picture_the_map, picture_steps, picture_ranks):
+    for picture in (picture_the_demo, picture_the_map, picture_steps, picture_ranks, picture_waste):
         with tempfile.TemporaryDirectory(prefix="memtop") as directory:
             # From a copy, so that no picture has the path of someone's checkout.
             built = Path(sys.argv[1]).resolve()

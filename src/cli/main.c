@@ -49,6 +49,7 @@ int print_help(void)
 		 "  --at WHEN           now, peak[:DEVICE], oom[:N], step:N, mark:NAME, exit,\n"
 		 "                      or a time such as 90s\n"
 		 "  --top N             how many stacks; 0 for all (default 10)\n"
+		 "  --by operator       group what is held by PyTorch operator, not by site\n"
 		 "  --process PID       only that process\n"
 		 "\ndiff takes two sources, --json and --top N. Conditions for check:\n"
 		 "  --max-peak SIZE     on each device, as 60G or 80%; host=8G for one\n"

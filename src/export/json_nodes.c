@@ -16,6 +16,9 @@ static const struct sorting {
 	{ "outlived", "live", true },
 	{ "never_freed", "live", true },
 	{ "waste", "peak_saving", true },
+	{ "operators", "allocated", true },
+	{ "kernels", "total_s", true },
+	{ "by_operator", "live", true },
 	{ "ooms", "time_s" },
 	{ "steps", "step" },
 	{ "spans", "start_s" },
@@ -26,7 +29,8 @@ static const char *const instants[] = { "at_s",	     "time_s",	"start_s", "end_s
 					"started_s", "ended_s", "since_s", "until_s" };
 
 /* What is left out for a node that lacks the instant. All else covers its whole run. */
-static const char *const of_the_instant[] = { "at_s", "devices", "stacks", "outlived" };
+static const char *const of_the_instant[] = { "at_s", "devices", "stacks", "outlived",
+					      "by_operator" };
 
 struct sorted_row {
 	double value;
