@@ -12,6 +12,7 @@ void codec_when(struct codec *codec, struct when *when)
 	CODEC_UNSIGNED(codec, when->number);
 	CODEC_UNSIGNED(codec, when->time_ns);
 	CODEC_TEXT(codec, when->name);
+	CODEC_UNSIGNED(codec, when->is_any_kind);
 	codec_require(codec, (unsigned)when->kind <= WHEN_MARK &&
 				     (when->device < 0 || device_is_valid(when->device)));
 	codec_end(codec, group);

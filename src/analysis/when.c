@@ -36,6 +36,7 @@ bool when_parse(const char *text, struct when *when)
 		when->kind = WHEN_PEAK;
 		if (*rest && device_parse(rest, &device))
 			when->device = device;
+		when->is_any_kind = device_is_bare_number(rest);
 		return !*rest || when->device >= 0;
 	}
 	if ((rest = after_word(text, "oom"))) {
@@ -92,9 +93,11 @@ static const struct device *fullest_device(const struct model *model)
 
 static char *resolve_peak(struct when *when, const struct model *model, struct moment *moment)
 {
-	const struct device *device =
-		when->device < 0 ? fullest_device(model) : model_device(model, when->device);
+	const struct device *device;
 
+	if (when->is_any_kind && when->device >= 0)
+		when->device = (int)model_device_numbered(model, when->device);
+	device = when->device < 0 ? fullest_device(model) : model_device(model, when->device);
 	if (!device && when->device >= 0)
 		return xasprintf("the job never used %s. Plain 'peak' takes the fullest device.",
 				 device_name(when->device).text);

@@ -16,8 +16,9 @@ enum when_kind {
 
 struct when {
 	enum when_kind kind;
-	int device;	 /* of a peak; -1 for the fullest */
-	uint32_t number; /* of an OOM, where 0 is the last; or of a step */
+	int device;	  /* of a peak; -1 for the fullest */
+	bool is_any_kind; /* that device was named by its number alone */
+	uint32_t number;  /* of an OOM, where 0 is the last; or of a step */
 	uint64_t time_ns;
 	bool must_seek;	    /* once resolved: only the recording has the job as it was then */
 	uint64_t search_ns; /* once refused: the model of that instant may know more, or 0 */

@@ -18,6 +18,7 @@ static bool parse_limit(char *text, struct peak_limit *limit)
 	if (size && !device_parse(text, &device))
 		return false;
 	limit->device = size ? device : ANY_DEVICE;
+	limit->is_any_kind = size && device_is_bare_number(text);
 	size = size ? size : text;
 	limit->is_percent = text_ends_with(size, "%");
 	if (limit->is_percent)

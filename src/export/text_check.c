@@ -100,6 +100,8 @@ static bool check_peak(struct writer *writer, struct peak_limit limit)
 	uint16_t ids[MAX_DEVICES];
 	size_t count = devices_in_order(writer->model, ids);
 
+	if (limit.is_any_kind)
+		limit.device = (int)model_device_numbered(writer->model, limit.device);
 	for (size_t i = 0; i < count; i++) {
 		if (limit.device == ANY_DEVICE ? (ids[i] == DEVICE_HOST) != wants_host
 					       : ids[i] != limit.device)

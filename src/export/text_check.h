@@ -5,9 +5,10 @@
 #include "export/report.h"
 
 struct peak_limit {
-	int device;	 /* ANY_DEVICE: each accelerator, or the host if the job used none */
-	double amount;	 /* bytes */
-	bool is_percent; /* of the capacity */
+	int device;	  /* ANY_DEVICE: each accelerator, or the host if the job used none */
+	double amount;	  /* bytes */
+	bool is_percent;  /* of the capacity */
+	bool is_any_kind; /* the device was named by its number alone */
 };
 
 struct conditions {

@@ -79,6 +79,15 @@ struct device *model_device(const struct model *model, unsigned id)
 	return NULL;
 }
 
+unsigned model_device_numbered(const struct model *model, unsigned id)
+{
+	vec_each(device, &model->devices)
+		if (device->usage.device != DEVICE_HOST &&
+		    device_index(device->usage.device) == device_index(id))
+			return device->usage.device;
+	return id;
+}
+
 struct incident *model_incident(const struct model *model, uint32_t number)
 {
 	for (size_t i = model->incidents.count; number && i-- > 0;)

@@ -154,6 +154,9 @@ struct incident *model_incident(const struct model *model, uint32_t number);
 struct usage *model_usage(const struct model *model, uint32_t process, unsigned device);
 const struct curve *device_curve(const struct device *device, uint32_t name);
 
+/* The id of the job's accelerator, of whatever kind, that has that id's number. Else that id. */
+unsigned model_device_numbered(const struct model *model, unsigned id);
+
 /* Whether a polled series was unknown for any part of that stretch. */
 bool device_curve_has_gap(const struct device *device, uint32_t name, uint64_t from_ns,
 			  uint64_t to_ns);

@@ -69,6 +69,12 @@ struct figure device_name(unsigned device);
 /* "npu:0", "NPU0", "npu 0", "0", "cuda:1", "gpu:1", "cuda:1.2" for a slice, "host", "cpu". */
 bool device_parse(const char *text, uint16_t *device);
 
+/* Such a name is parsed as an NPU's, but means whichever accelerator the job has. */
+static inline bool device_is_bare_number(const char *text)
+{
+	return text[0] >= '0' && text[0] <= '9';
+}
+
 struct figure module_name(unsigned module);
 bool module_communicates(unsigned module);
 

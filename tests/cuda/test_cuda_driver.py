@@ -344,3 +344,17 @@ def test_a_refusal_of_pinned_memory_is_in_cudas_words(memtop):
     recording = memtop.record(job(memtop, source))
     assert "CUDA_ERROR_OUT_OF_MEMORY from cuMemHostAlloc" in recording.text()
     assert [each["device"] for each in recording.report()["ooms"]] == ["host"]
+
+
+def test_a_bare_number_names_a_gpu_in_an_instant_and_in_a_limit(memtop):
+    script = """
+        use(0)
+        call("cuMemFree_v2", alloc(8 * MiB))
+        use(1)
+        alloc(2 * MiB)
+    """
+    run = memtop.record(job(memtop, script))
+    assert held(run.at("peak:1")) == {"cuda:1": 2 * MiB}
+    assert memtop.run("check", "--max-peak", "1=4M", run.path).returncode == 0
+    over = memtop.run("check", "--max-peak", "0=4M", run.path)
+    assert over.returncode == 1 and "cuda:0 peaked at 8.0 MiB" in over.stdout
