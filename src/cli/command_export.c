@@ -188,17 +188,34 @@ static struct export_machine machine_of(const struct request_for_export *wanted,
 	};
 }
 
+static bool find_starts(const struct request_for_export *wanted, struct subjects *subjects,
+			struct export_job *job, uint64_t *starts)
+{
+	/* First of all, so that a running job's recording is waited for up to the present. */
+	vec_each(subject, &subjects->all)
+		if (wanted->format->has_history)
+			subject_seeker(subject);
+	if (!wanted->has_from)
+		return true;
+	if (!subjects_look_at(subjects, &wanted->from))
+		return false;
+	vec_each(subject, &subjects->all) {
+		if (!subject->then)
+			export_note(job, NULL, "%s is shown from its start: %s", subject->node,
+				    subject->refusal);
+		*starts++ = subject->then ? subject->when.time_ns : 0;
+	}
+	return true;
+}
+
 static bool find_machines(const struct request_for_export *wanted, struct subjects *subjects,
 			  struct export_job *job)
 {
 	uint64_t *starts = xcalloc(subjects->all.count, sizeof(*starts));
-	bool is_found = !wanted->has_from || subjects_look_at(subjects, &wanted->from);
-	size_t at = 0;
+	bool is_found =
+		find_starts(wanted, subjects, job, starts) && look_at_end(wanted, subjects, job);
 
-	vec_each(subject, &subjects->all)
-		starts[at++] = wanted->has_from && subject->then ? subject->when.time_ns : 0;
-	is_found = is_found && look_at_end(wanted, subjects, job);
-	for (at = 0; is_found && at < subjects->all.count; at++) {
+	for (size_t at = 0; is_found && at < subjects->all.count; at++) {
 		struct subject *subject = &subjects->all.items[at];
 		struct export_machine *machine;
 

@@ -54,18 +54,21 @@ static const char *device_label(struct replay *replay, unsigned device, uint32_t
 	struct device_label *entry =
 		table_add(&dump->labels, (uint64_t)(device + 1) << 32 | pid, &is_new);
 	char *label = entry->label.text;
+	struct figure name;
 	uint32_t main_pid;
 
 	if (!is_new)
 		return label;
+	name = device_name(device);
 	for (unsigned kind = DEVICE_KIND_HOST + 1; kind < device_kind(device); kind++)
 		is_other_kind |= !!model_device(replay->machine->report.model,
 						device_id(kind, device_index(device)));
 	if (device == DEVICE_HOST)
 		snprintf(label, sizeof(entry->label), "cpu");
 	else
-		snprintf(label, sizeof(entry->label), "%s%u",
-			 is_other_kind ? vendor_info(device)->prefix : "", device_index(device));
+		snprintf(label, sizeof(entry->label), "%s%.16s",
+			 is_other_kind ? vendor_info(device)->prefix : "",
+			 strchr(name.text, ':') + 1);
 	main_pid = export_main_pid(replay->machine, device, is_any);
 	if (main_pid && pid != main_pid) {
 		snprintf(label + strlen(label), sizeof(entry->label) - strlen(label), "-%u", pid);

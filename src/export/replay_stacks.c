@@ -47,6 +47,7 @@ static void empty(struct replay_stacks *stacks)
 	intern_free(&stacks->strings);
 	stacks->strings = (struct intern){ 0 };
 	vec_free(&stacks->stacks);
+	vec_free(&stacks->traces);
 	vec_free(&stacks->frames);
 }
 
@@ -139,6 +140,10 @@ static uint32_t copy_trace(struct replay_stacks *stacks, const struct defs *defs
 
 	if (!trace.depth)
 		return 0;
+	vec_resize(&stacks->traces, MAX(stacks->traces.count, id + 1));
+	if (stacks->traces.items[id])
+		return stacks->traces.items[id];
+	stacks->traces.items[id] = own;
 	vec_resize(&stacks->frames, MAX(stacks->frames.count, defs->frames.count));
 	trace.depth = MIN(trace.depth, MAX_TRACE_FRAMES);
 	for (size_t i = 0; i < trace.depth; i++) {

@@ -16,7 +16,7 @@ struct replay_stacks {
 	const struct defs *later;
 	struct table named; /* the later frames, by module and offset */
 	struct intern strings;
-	VEC(uint32_t) stacks, frames; /* its ids, by the replay's */
+	VEC(uint32_t) stacks, traces, frames; /* its ids, by the replay's */
 };
 
 void replay_stacks_init(struct replay_stacks *stacks, const struct defs *later);

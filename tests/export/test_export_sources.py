@@ -55,6 +55,7 @@ def test_a_running_job(memtop):
     job.hear()
     check(memtop, ENDINGS, ["job.py"], 64 * MiB)
     check(memtop, ENDINGS, ["--at", "mark:two", job.process.pid], 96 * MiB)
+    check(memtop, HISTORIES, ["--from", "mark:two", "job.py"], 64 * MiB)
     assert job.finish() == 0
 
 
