@@ -157,7 +157,8 @@ static bool names_device(enum wire_type type)
 
 __attribute__((flatten)) void hook_report(struct wire_event *event, unsigned options)
 {
-	if (event->type == WIRE_BLOCK_FREE && hook_wants(FEATURE_OPS)) {
+	if (event->type == WIRE_BLOCK_FREE && event->source != SOURCE_HEAP &&
+	    hook_wants(FEATURE_OPS)) {
 		aten_note_free();
 		options |= REPORT_STACKS;
 	}

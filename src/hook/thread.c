@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "hook/hook.h"
+#include "hook/host/cover.h"
 #include "hook/symbol.h"
 
 struct start {
@@ -52,7 +53,9 @@ HOOK_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attribut
 		return EAGAIN;
 	origin = hook_origin_for_new_thread();
 	/* Not the event path, and pthread_create allocates anyway. */
+	cover_begin();
 	start = origin.id ? malloc(sizeof(*start)) : NULL;
+	cover_end();
 	if (!start) {
 		hook_release_origin(origin);
 		return real(thread, attributes, routine, argument);
