@@ -184,6 +184,8 @@ install_test_tools() {
 		"git git git" \
 		"lib:libjemalloc.so.2 libjemalloc2 jemalloc" \
 		"lib:libtcmalloc_minimal.so.4 libtcmalloc-minimal4 gperftools-libs" \
+		"lib:libmimalloc.so.2 libmimalloc2.0 mimalloc" \
+		"valgrind valgrind valgrind" \
 		"ps procps procps-ng" \
 		"python3-config python3-dev python3-devel" \
 		"py:ensurepip python3-venv python3"
