@@ -26,7 +26,7 @@ VARIANTS: dict[str, list[str] | None] = {
     "mode": None,
     "memtop": [],
     "--ops": ["--ops"],
-    "--ops, other step": ["--ops", "--steps", "2"],
+    "--ops, other step": ["--ops", "--steps", "1"],
     "--ops, paused": ["--ops", "--paused"],
 }
 DRAINED_S = 0.1  # the collector has read a batch by then
@@ -68,7 +68,9 @@ def serve(variant: str) -> None:
     torch.set_num_threads(1)
     workloads = make_workloads(torch)
     if "MEMTOP_SOCKET" in os.environ:
-        __import__("memtop").step()
+        memtop: Any = __import__("memtop")
+        memtop.step()
+        memtop.step_end()
     for line in sys.stdin:
         start = time.process_time()
         with mode() if variant == "mode" else contextlib.nullcontext():

@@ -29,7 +29,7 @@ int msptiUnsubscribe(void *subscriber);
 int msptiActivityRegisterCallbacks(request_fn *request, complete_fn *complete);
 int msptiActivityEnable(int kind);
 int msptiActivityDisable(int kind);
-int msptiActivityGetNextRecord(uint8_t *buffer, size_t valid, struct activity **record);
+int msptiActivityGetNextRecord(uint8_t *buffer, size_t valid, struct activity **next);
 int msptiActivityFlushAll(uint32_t flags);
 #pragma GCC visibility pop
 

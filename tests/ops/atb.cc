@@ -57,7 +57,7 @@ int OperationBase::Execute(const VariantPack &, uint8_t *, uint64_t size, Contex
 {
 	return runner.Execute(*reinterpret_cast<RunnerVariantPack *>(8)) + static_cast<int>(size);
 }
-}
+} // namespace atb
 
 /* Returns the size, or -1 after an exception. */
 extern "C" int run(const char *operation_name, const char *kernel_name, uint64_t size)

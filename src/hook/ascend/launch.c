@@ -135,7 +135,7 @@ static void tell_key(uint64_t key, void *stream)
 		kernel_times_follow(is_watched);                           \
 		status = real ? real arguments : NOT_SUPPORTED;            \
 		if (is_watched && status == 0)                             \
-			report;                                            \
+			(report);                                          \
 		return status;                                             \
 	}
 

@@ -91,7 +91,7 @@ static void tell_object(const void *object)
 		atomic_thread_fence(memory_order_acquire);                            \
 		result = real_##name(self, first, second, third);                     \
 		if (result && escapes_are_wanted())                                   \
-			action;                                                       \
+			(action);                                                     \
 		return result;                                                        \
 	}
 #define ROW(name, action) { #name, watch_##name, &real_##name },

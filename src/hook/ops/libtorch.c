@@ -151,7 +151,7 @@ static uintptr_t word_at(uintptr_t addr)
 	struct window window = { 0 };
 	uintptr_t word;
 
-	return memory_read(&window, addr, &word) ? word : 0;
+	return addr && memory_read(&window, addr, &word) ? word : 0;
 }
 
 static bool is_specimen(uintptr_t value)
