@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "export/export.h"
 #include "script.h"
 #include "store/frame_names.h"
 #include "store/keyframe.h"
@@ -93,6 +94,26 @@ static void look_around(struct seeker *seeker, const struct model *last)
 	model_free(then);
 }
 
+/* One format for each input. */
+static void export_all_of(struct seeker *seeker, const struct model *last)
+{
+	static const struct export_format *const formats[] = {
+		&export_torch, &export_perfetto, &export_folded, &export_html, &export_memscope_csv,
+	};
+	struct export_job job = { .device = ANY_DEVICE, .fd = memfd_create("export", 0) };
+	struct when when = { last->events % 2 ? WHEN_EXIT : WHEN_PEAK, .device = -1 };
+	struct moment moment = { 0 };
+
+	free(when_resolve(&when, last, &moment));
+	*vec_add(&job.machines) =
+		(struct export_machine){ { last, last, &moment, when, .top = 3 }, seeker };
+	free(export_write(&job, formats[seeker_latest_ns(seeker) / 1000 % ARRAY_LEN(formats)]));
+	REQUIRE(!job.err);
+	close(job.fd);
+	export_free(&job);
+	moment_free(&moment);
+}
+
 static void read_as_file(const struct buf *bytes)
 {
 	int fd = memfd_create("recording", 0);
@@ -104,8 +125,10 @@ static void read_as_file(const struct buf *bytes)
 	seeker = seeker_open(path, &why);
 	stream = seeker ? seeker_read_all(seeker, &why) : NULL;
 	REQUIRE(!stream != !why);
-	if (stream)
+	if (stream) {
 		look_around(seeker, stream->model);
+		export_all_of(seeker, stream->model);
+	}
 	stream_free(stream);
 	seeker_close(seeker);
 	free(why);
