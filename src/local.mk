@@ -8,6 +8,7 @@ include src/collector/local.mk
 include src/tui/local.mk
 include src/cli/local.mk
 include src/hook/local.mk
+include src/hook/link.mk
 
 # The layers, each including only those above it here. The unit tests link the same library.
 noinst_LIBRARIES += libmemtop.a
@@ -25,16 +26,3 @@ BINDIR_TO_PKGLIBDIR = $(shell realpath -m -s --relative-to='$(bindir)' '$(pkglib
 bin_PROGRAMS += memtop
 memtop_SOURCES = src/cli/main.c
 memtop_LDADD = $(MEMTOP_LIBS)
-
-# torch_npu reports its pool only if a preloaded file's name ends in libascend_kernel_hook.so.
-hookdir = $(pkglibdir)
-hook_PROGRAMS = lib/memtop/memtop-libascend_kernel_hook.so
-lib_memtop_memtop_libascend_kernel_hook_so_SOURCES = $(HOOK_FILES) $(CAPTURE_SOURCES) \
-	src/ipc/ring.c src/ipc/socket.c
-lib_memtop_memtop_libascend_kernel_hook_so_CFLAGS = $(SHARED_CFLAGS) -fvisibility=hidden \
-	-fasynchronous-unwind-tables $(UNWIND_CFLAGS)
-lib_memtop_memtop_libascend_kernel_hook_so_LDFLAGS = $(SHARED_LINK_FLAGS) -Wl,-z,now,-z,nodelete \
-	-Wl,--version-script=$(top_srcdir)/src/hook/exports.map
-lib_memtop_memtop_libascend_kernel_hook_so_LDADD = -ldl
-EXTRA_lib_memtop_memtop_libascend_kernel_hook_so_DEPENDENCIES = src/hook/exports.map
-EXTRA_DIST += src/hook/exports.map

@@ -72,11 +72,18 @@ static char *python_path(const char *directory, const char *hook)
 	return variable;
 }
 
+/* Each build exports only the stand-ins that its options need. */
+static const char *hook_file(unsigned features)
+{
+	if (features & FEATURE_OPS)
+		return features & FEATURE_HEAP ? "ops-" HEAP_HOOK_FILE : "ops-" HOOK_FILE;
+	return features & FEATURE_HEAP ? HEAP_HOOK_FILE : HOOK_FILE;
+}
+
 char **environment_new(const struct claim *claim, const char *directory, bool has_screen)
 {
 	const struct coverage *coverage = &claim->welcome.terms.coverage;
-	const char *file = coverage->features & FEATURE_HEAP ? HEAP_HOOK_FILE : HOOK_FILE;
-	char *hook = preloadable(directory, installed_file(file));
+	char *hook = preloadable(directory, installed_file(hook_file(coverage->features)));
 	VEC(char *) all = { 0 };
 
 	if (!hook)

@@ -14,34 +14,6 @@ COLLECTOR_FILES += \
 	src/collector/surveyor.c \
 	src/collector/surveyor.h
 HOOK_FILES += src/hook/host/cover.c src/hook/host/cover.h
-
-# The hook for --heap: the other's objects, and these.
-HOOK_OBJECTS = $(lib_memtop_memtop_libascend_kernel_hook_so_OBJECTS)
-hook_PROGRAMS += lib/memtop/heap-memtop-libascend_kernel_hook.so
-lib_memtop_heap_memtop_libascend_kernel_hook_so_SOURCES = \
-	src/hook/heap/allocator.c \
-	src/hook/heap/allocator.h \
-	src/hook/heap/kept.c \
-	src/hook/heap/kept.h \
-	src/hook/heap/malloc.c \
-	src/hook/heap/mmap.c \
-	src/hook/heap/new.c \
-	src/hook/heap/new.h \
-	src/hook/heap/watch.c \
-	src/hook/heap/watch.h
-lib_memtop_heap_memtop_libascend_kernel_hook_so_CFLAGS = \
-	$(lib_memtop_memtop_libascend_kernel_hook_so_CFLAGS)
-lib_memtop_heap_memtop_libascend_kernel_hook_so_LDFLAGS = $(SHARED_LINK_FLAGS) \
-	-Wl,-z,now,-z,nodelete -Wl,--version-script=src/hook/heap/exports.map
-lib_memtop_heap_memtop_libascend_kernel_hook_so_LDADD = $(HOOK_OBJECTS) -ldl
-lib_memtop_heap_memtop_libascend_kernel_hook_so_DEPENDENCIES = $(HOOK_OBJECTS) \
-	src/hook/heap/exports.map
-EXTRA_DIST += src/hook/heap/exports.list
-CLEANFILES += src/hook/heap/exports.map
-
-src/hook/heap/exports.map: $(srcdir)/src/hook/exports.map $(srcdir)/src/hook/heap/exports.list
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-	sed '/^global:/r $(srcdir)/src/hook/heap/exports.list' '$(srcdir)/src/hook/exports.map' >$@
 # end of what is to move
 
 # Like any job, it takes no sanitizer. Its calls must stay as they are written.

@@ -429,5 +429,6 @@ def test_no_framework_takes_one_of_our_names_for_a_function_that_is_there(releas
 
     home = Path(real_npu.environment(release)["ASCEND_HOME_PATH"]).parent
     libraries = list(home.glob("lib/*/site-packages/torch*/lib/libtorch*.so"))
+    hook = HOOK.with_name(f"ops-{HOOK.name}")
     weak = symbols("wv", "--undefined-only", *libraries)
-    assert "__gmon_start__" in weak and weak & symbols("T", HOOK) <= {"pthread_create"}
+    assert "__gmon_start__" in weak and weak & symbols("T", hook) <= {"pthread_create"}

@@ -7,7 +7,7 @@ from harness import ROOT, SIM
 from op_records import BLIND, NPU, by_mark, of_type, records, watches
 
 CALLS = re.findall(
-    r"^\t(rt\w*(?:Launch|Execute)\w*);", (ROOT / "src/hook/exports.map").read_text(), re.M
+    r"^\t(rt\w*(?:Launch|Execute)\w*);", (ROOT / "src/hook/ops/exports.list").read_text(), re.M
 )
 WITH_MSPTI = {"LD_LIBRARY_PATH": SIM / "lib64"}
 
