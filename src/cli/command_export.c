@@ -12,7 +12,7 @@ struct request_for_export {
 	const char *format_name, *path;
 	const struct export_format *format;
 	struct when at, from;
-	bool has_at, has_from, is_quiet;
+	bool has_at, has_from, is_quiet, is_any_kind;
 	uint32_t pid;
 	int device;
 };
@@ -56,6 +56,7 @@ static int take_option(struct request_for_export *wanted, int id, char **argv)
 					"'%s'.",
 					optarg);
 		wanted->device = device;
+		wanted->is_any_kind = device_is_bare_number(optarg);
 		return GO_ON;
 	default:
 		return id == 'h' ? print_help() : complain_of_option(id, argv);
@@ -102,11 +103,13 @@ static int parse(struct request_for_export *wanted, int argc, char **argv)
 	return GO_ON;
 }
 
-static bool check_filters(const struct request_for_export *wanted, const struct subjects *subjects)
+static bool check_filters(struct request_for_export *wanted, const struct subjects *subjects)
 {
 	bool has_pid = !wanted->pid, has_device = wanted->device == ANY_DEVICE;
 
 	vec_each(subject, &subjects->all) {
+		if (!has_device && wanted->is_any_kind)
+			wanted->device = (int)model_device_numbered(subject->model, wanted->device);
 		has_pid = has_pid || model_has_pid(subject->model, wanted->pid);
 		has_device = has_device || model_device(subject->model, wanted->device);
 	}

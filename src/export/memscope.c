@@ -353,7 +353,7 @@ static void end_row_of_operator(struct replay *replay, uint32_t process, uint32_
 {
 	struct memscope_row *row = &((struct dump *)replay->context)->row;
 
-	if (device == DEVICE_HOST || !model_device(replay->model, device)) {
+	if (device == DEVICE_HOST || !device_is_valid(device)) {
 		end_row_on_devices(replay, process, tid, true);
 	} else if (export_wants_device(replay->job, device)) {
 		row->pid = replay_pid(replay, process);

@@ -424,6 +424,9 @@ static void choose_slots(struct export_job *job, struct snapshot *snapshot)
 					    name.text, name.text);
 			continue;
 		}
+		if (strchr(name.text, '.'))
+			export_note(job, NULL, "%s is the snapshot's device %u.", name.text,
+				    device_index(slot.device));
 		if (is_shared(machine, &slot))
 			export_note(job, NULL,
 				    "A snapshot has one process on each device, and on %s that is "

@@ -5,6 +5,13 @@ tests_export_no_tmpfile_so_SOURCES = tests/export/no_tmpfile.c
 tests_export_no_tmpfile_so_CFLAGS = $(SHARED_CFLAGS)
 tests_export_no_tmpfile_so_LDFLAGS = $(SHARED_LINK_FLAGS)
 
+EXTRA_DIST += bench/exports.py
+
+.PHONY: bench-export
+bench-export: all
+	$(MAKE) tests/e2e/native_job
+	python3 $(top_srcdir)/bench/exports.py .
+
 # to move
 STORE_FILES += \
 	src/store/draft.c \
@@ -59,6 +66,7 @@ CLI_FILES += \
 # The page's style and script, as the strings html_css and html_js.
 HTML_ASSETS = src/export/html.css src/export/html.js
 nodist_libmemtop_a_SOURCES = html_assets.c
+nodist_tests_fuzz_libfuzzed_a_SOURCES = html_assets.c
 EXTRA_DIST += $(HTML_ASSETS)
 CLEANFILES += html_assets.c
 
