@@ -20,8 +20,7 @@ bool model_has_ops(const struct model *model)
 	return model->operators || (model->job.features & FEATURE_OPS);
 }
 
-/* The site stands for every stack with those Python frames, so one's native frames would mislead.
- */
+/* It stands for all stacks with those Python frames, so the native ones of one would mislead. */
 static struct holder holder_of(struct site_cache *sites, const struct model *model,
 			       const struct waste_site *site)
 {

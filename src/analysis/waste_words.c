@@ -261,6 +261,7 @@ void life_put_verdict(struct buf *out, const struct model *model, const struct l
 		[DOUBT_BLIND] = "code ran whose accesses cannot be seen, such as compiled code",
 		[DOUBT_ESCAPED] = "its memory was handed out, as by numpy() or data_ptr()",
 		[DOUBT_PRIVATE] = "it was never a tensor that the program had in hand",
+		[DOUBT_FORKED] = "a forked child had it too, as a loader's workers do",
 		[DOUBT_DRIVER] = "it lies outside any pool, where copies are not seen",
 	};
 	enum doubt doubt = doubt_of(model, life);

@@ -144,6 +144,7 @@ enum watch_change {
 	WATCH_ON,
 	WATCH_BLIND,   /* still on, but code runs here whose accesses cannot be seen */
 	WATCH_FAILURE, /* an exception cuts the program short, so what it frees was not done with */
+	WATCH_FORK,    /* a child has its host memory now, and may use that in its stead */
 };
 
 #endif

@@ -39,6 +39,7 @@ enum doubt {
 	DOUBT_ESCAPED,
 	DOUBT_PRIVATE, /* an operator's own, which is no tensor of the program's */
 	DOUBT_DRIVER,  /* outside any pool, where copies are not seen */
+	DOUBT_FORKED,
 	DOUBT_COUNT,
 };
 

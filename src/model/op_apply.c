@@ -189,6 +189,10 @@ void op_watch(struct model *model, struct process *process, const struct event *
 		go_blind(model, watcher);
 	} else if (event->module == WATCH_FAILURE) {
 		watcher->failed_serial = operators->serial;
+	} else if (event->module == WATCH_FORK) {
+		watcher->forked_serial = operators->serial;
+		if (watched_device(operators, DEVICE_HOST))
+			watched_device(operators, DEVICE_HOST)->has_doubts = true;
 	}
 }
 

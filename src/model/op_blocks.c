@@ -46,8 +46,11 @@ static void thin_freed(struct operators *operators)
 	struct life *lives = operators->freed.items;
 
 	for (size_t i = 0; i < old; i++)
-		ranked[i] = (struct ranked_life){
-			lives[i].size + (is_sites_worst(operators, &lives[i]) ? MAX_BLOCK_BYTES : 0), i };
+		ranked[i] =
+			(struct ranked_life){ lives[i].size + (is_sites_worst(operators, &lives[i])
+								       ? MAX_BLOCK_BYTES
+								       : 0),
+					      i };
 	qsort(ranked, old, sizeof(*ranked), compare_worth);
 	for (size_t i = MAX_FREED_LIVES / 4; i < old; i++) {
 		vec_free(&lives[ranked[i].index].touches);
@@ -212,8 +215,8 @@ static enum side side_of(const struct life *life)
 
 static bool is_made_by(const struct life *life, const struct op_thread *thread)
 {
-	return life && thread && life->serial > thread->open.items[0].serial &&
-	       life->tid == thread->tid;
+	return life && thread && thread->open.items &&
+	       life->serial > thread->open.items[0].serial && life->tid == thread->tid;
 }
 
 static void use(struct model *model, struct watcher *watcher, struct op_thread *thread,

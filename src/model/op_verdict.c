@@ -98,16 +98,20 @@ void verdict_withhold(struct model *model, struct life *life, enum doubt doubt)
 
 enum doubt verdict_doubt(const struct watcher *watcher, const struct life *life)
 {
-	if (life->state != LIFE_UNJUDGED && watcher && life->serial <= watcher->blind_serial)
+	if (life->state == LIFE_UNJUDGED)
+		return life->doubt;
+	if (life->serial <= watcher->blind_serial)
 		return DOUBT_BLIND;
-	return life->doubt;
+	if (life->serial <= watcher->forked_serial && life->device == DEVICE_HOST)
+		return DOUBT_FORKED;
+	return DOUBT_NONE;
 }
 
 /* Blindness may come at every kernel, so a block learns of it only when it is next looked at. */
 static bool is_judged(struct model *model, const struct watcher *watcher, struct life *life)
 {
-	if (verdict_doubt(watcher, life) == DOUBT_BLIND)
-		verdict_withhold(model, life, DOUBT_BLIND);
+	if (verdict_doubt(watcher, life))
+		verdict_withhold(model, life, verdict_doubt(watcher, life));
 	return life->state != LIFE_UNJUDGED;
 }
 

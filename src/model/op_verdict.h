@@ -35,7 +35,7 @@ void verdict_break_off(struct model *model, const struct watcher *watcher, struc
 /* No further verdict. */
 void verdict_withhold(struct model *model, struct life *life, enum doubt doubt);
 
-/* The doubt that a life has, or will have once it is next looked at. watcher may be NULL. */
+/* The doubt that a life has, or will have once it is next looked at. */
 enum doubt verdict_doubt(const struct watcher *watcher, const struct life *life);
 
 /* Until a block is touched again, it is taken to fare as its site's others have. */

@@ -44,8 +44,8 @@ struct op_thread {
 struct watcher {
 	uint32_t process;
 	uint32_t is_on, runs_operators;
-	uint64_t blind_serial, failed_serial; /* the last of each */
-	uint64_t calls;			      /* outermost operators that touched some memory */
+	uint64_t blind_serial, failed_serial, forked_serial; /* the last of each */
+	uint64_t calls; /* outermost operators that touched some memory */
 	int64_t allocated, freed;
 	VEC(struct op_thread) threads;
 	struct lives lives;

@@ -143,6 +143,7 @@ static void codec_watcher(struct codec *codec, struct watcher *watcher)
 	CODEC_SIGNED(codec, watcher->place.unassigned);
 	for (int side = 0; side < SIDE_COUNT; side++)
 		CODEC_SIGNED(codec, watcher->place.level[side]);
+	CODEC_UNSIGNED(codec, watcher->forked_serial);
 	codec_end(codec, group);
 }
 

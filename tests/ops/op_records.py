@@ -12,7 +12,7 @@ from typing import Any
 from harness import BUILD, Recording
 
 METADATA, READ, WRITE, BOTH, ESCAPE = range(5)
-OFF, ON, BLIND, FAILURE = range(4)
+OFF, ON, BLIND, FAILURE, FORK = range(5)
 ATEN, ATB, ATB_KERNEL = range(3)
 HOST, NPU, CUDA = 0, 1 << 10, 2 << 10
 

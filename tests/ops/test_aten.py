@@ -15,6 +15,7 @@ from op_records import (
     CUDA,
     ESCAPE,
     FAILURE,
+    FORK,
     HOST,
     NPU,
     OFF,
@@ -359,7 +360,7 @@ def test_steps_and_pauses_confine_it_and_a_forked_child_goes_on(memtop):
     events = records(path)
     own = [each for each in events if each.pid != child and each.type in ("begin", "watch")]
     told = [each.text or each.kind for each in own]
-    assert told[told.index(ON) :] == [ON, "aten::cos", "aten::exp", OFF, ON, OFF]
+    assert told[told.index(ON) :] == [ON, "aten::cos", "aten::exp", OFF, ON, FORK, OFF]
     in_child = [each for each in events if each.pid == child]
     assert (watches(in_child)[-1], names(in_child)) == (ON, ["aten::tan"])
 

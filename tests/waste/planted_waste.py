@@ -91,6 +91,11 @@ def doubtful(_):
     thread.join()
     del elsewhere, thread
 
+    dataset = torch.ones(8, floats(1))  # loader: made
+    for batch in torch.utils.data.DataLoader(dataset, num_workers=1):
+        batch.sum()
+    del dataset, batch
+
     captured = [torch.ones(floats(8))]  # compiled: made
     torch.compile(lambda: captured[0].sum(), backend="eager")()
     busy(32)

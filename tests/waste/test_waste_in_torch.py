@@ -103,7 +103,7 @@ def test_in_a_caching_pool(memtop, where):
 def test_no_verdict_where_the_block_may_be_needed(memtop):
     report = run(memtop, PLANTS, "doubtful", status=1).report("--top", 0)
     assert [each["kind"] for each in at_line(report, PLANTS, "# plain: made")][0] == "unused"
-    for name in ("numpy", "compiled", "paused", "thread"):
+    for name in ("numpy", "compiled", "paused", "thread", "loader"):
         assert at_line(report, PLANTS, f"# {name}: made") == []
     assert {each["kind"] for each in at_line(report, PLANTS, "# failing: made")} <= {"idle"}
     assert not report["waste_totals"][0]["all_watched"]

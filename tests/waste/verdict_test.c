@@ -79,6 +79,11 @@ static void a_failure(void)
 	watch(WATCH_FAILURE);
 }
 
+static void a_fork(void)
+{
+	watch(WATCH_FORK);
+}
+
 static void a_view(void)
 {
 	begin_op("aten::view");
@@ -105,6 +110,15 @@ TEST(nothing_is_said_of_a_block_that_unseen_code_may_have_used)
 		assert_int_equal(waste.saving, cases[i].saving);
 		assert_int_equal(waste.kinds, cases[i].saving ? 1u << WASTE_LATE : 0);
 	}
+}
+
+TEST(a_forked_child_may_use_the_hosts_blocks_but_not_a_devices)
+{
+	assert_int_equal(late_around(a_fork).saving, 16 * MIB);
+	setup(state);
+	job.device = DEVICE_HOST;
+	assert_int_equal(late_around(a_fork).kinds, 0);
+	assert_int_equal(late_around(nothing).kinds, 1u << WASTE_LATE);
 }
 
 TEST(a_block_made_after_compiled_code_is_judged_and_the_total_is_a_lower_bound)
@@ -363,6 +377,7 @@ int main(void)
 		watched_test(nothing_is_said_of_a_block_that_unseen_code_may_have_used),
 		watched_test(
 			a_block_made_after_compiled_code_is_judged_and_the_total_is_a_lower_bound),
+		watched_test(a_forked_child_may_use_the_hosts_blocks_but_not_a_devices),
 		watched_test(lost_events_void_the_verdicts_of_that_device_alone),
 		watched_test(without_a_watch_there_is_no_verdict),
 		watched_test(an_operators_own_memory_is_no_waste),

@@ -1,5 +1,6 @@
 #include "hook/ops/ops.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "hook/channel.h"
@@ -61,9 +62,17 @@ void ops_reconsider(void)
 		ops_are_watched();
 }
 
+/* A loader's workers read tensors that their parent never does. */
+static void tell_of_fork(void)
+{
+	hook_report(&(struct wire_event){ .type = WIRE_WATCH, .module = WATCH_FORK },
+		    REPORT_IF_CONNECTED);
+}
+
 void ops_announce(void (*follow)(bool is_wanted))
 {
-	atomic_store_explicit(&follower, follow, memory_order_release);
+	if (!atomic_exchange_explicit(&follower, follow, memory_order_release))
+		pthread_atfork(NULL, tell_of_fork, NULL);
 	follow(phase_wants_stacks());
 	ops_are_watched();
 }
