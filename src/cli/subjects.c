@@ -39,22 +39,21 @@ static bool has_twins(const struct subjects *subjects)
 
 static void choose_names(struct subjects *subjects)
 {
-	VEC(struct node_naming) namings = { 0 };
-	size_t at = 0;
+	struct node_naming namings[MAX_NODES] = { 0 };
+	size_t count = 0, at = 0;
 
 	vec_each(subject, &subjects->all)
-		*vec_add(&namings) = (struct node_naming){
+		namings[count++] = (struct node_naming){
 			subject->source, subject->link ? address_machine(&subject->link->address)
 						       : recorded_machine(subject)
 		};
 	vec_each(absentee, &subjects->absent)
-		*vec_add(&namings) = (struct node_naming){ absentee->source, absentee->machine };
-	nodes_choose_names(namings.items, namings.count);
+		namings[count++] = (struct node_naming){ absentee->source, absentee->machine };
+	nodes_choose_names(namings, count);
 	vec_each(subject, &subjects->all)
-		subject->node = namings.items[at++].name;
+		subject->node = namings[at++].name;
 	vec_each(absentee, &subjects->absent)
-		absentee->node = namings.items[at++].name;
-	vec_free(&namings);
+		absentee->node = namings[at++].name;
 }
 
 static void set_clock(struct subjects *subjects)

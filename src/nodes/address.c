@@ -7,7 +7,7 @@
 
 #define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-+@:%"
 
-/* In "train@step:x" the user meant an instant, and no machine called step. */
+/* In "train@step:x" or "a.memtop@stpe:3" the user meant an instant, and no machine. */
 static bool is_instant(const char *host)
 {
 	const char *at = strrchr(host, '@');
@@ -16,6 +16,8 @@ static bool is_instant(const char *host)
 
 	if (!at)
 		return false;
+	if (strstr(host, ".memtop@"))
+		return true;
 	snprintf(text, sizeof(text), "%.20s:1", at + 1);
 	return when_parse(text, &when) && when.kind != WHEN_TIME;
 }

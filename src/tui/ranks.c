@@ -107,15 +107,17 @@ void ranks_update(struct ranks *ranks)
 			league_add(&ranks->league, node_shown(node), node - cluster->nodes.items,
 				   cluster_offset_ns(cluster, node));
 	league_order(&ranks->league);
-	vec_each(placing, &ranks->league.all) {
+	for (size_t i = 0; i < ranks->league.all.count && cluster->nodes.items; i++) {
+		const struct placing *placing = &ranks->league.all.items[i];
+
 		if (!ranks->lists_nodes || !has_row[placing->node])
 			add_row(ranks, (struct ranks_row){ &cluster->nodes.items[placing->node],
 							   placing });
 		has_row[placing->node] = true;
 	}
-	for (size_t i = 0; i < cluster->nodes.count; i++)
-		if (!has_row[i])
-			add_row(ranks, (struct ranks_row){ &cluster->nodes.items[i] });
+	vec_each(node, &cluster->nodes)
+		if (!has_row[node - cluster->nodes.items])
+			add_row(ranks, (struct ranks_row){ node });
 	free(has_row);
 	if (ranks->is_in_order)
 		vec_sort(&ranks->rows, ranks->lists_nodes ? compare_nodes : compare_ranks);
@@ -154,8 +156,9 @@ void ranks_open(struct ranks *ranks, const struct ranks_row *row)
 	if (stance && when.kind == WHEN_PEAK && when.device < 0)
 		when.device = stance->device;
 	ranks->entry.when = when;
-	ranks->entry.pid =
-		stance && !ranks->lists_nodes && shares_device(digest, stance) ? stance->pid : 0;
+	ranks->entry.pid = stance && digest && !ranks->lists_nodes && shares_device(digest, stance)
+				   ? stance->pid
+				   : 0;
 	ranks->entry_device = stance ? stance->device : -1;
 	ranks->entry_oom = stance ? stance->first_oom : 0;
 	ranks->open = row->node;

@@ -250,7 +250,7 @@ static void put_note(struct pen *pen, const struct line *line)
 	}
 	if (twin) {
 		pen_printf(pen, INK_DIM, "the same node as %s", twin->name);
-	} else if (!line->placing || (trouble && ranks->lists_nodes)) {
+	} else if (!line->stance || (trouble && ranks->lists_nodes)) {
 		pen_put(pen, INK_DIM, trouble ? trouble : ranks_excuse(ranks, line->node));
 	} else {
 		placing_put_note(&note, line->placing);

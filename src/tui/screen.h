@@ -17,12 +17,12 @@ struct screen_config {
 	struct node *node;     /* in place of the stream, the socket and the seeker; or NULL */
 };
 
-/* For running it inside another program, as a struct program's parts. */
+/* For running it inside another program, as a struct program whose context it is. */
 struct screen *screen_new(const struct screen_config *config);
 void screen_free(struct screen *screen); /* accepts NULL */
-void screen_draw(void *screen, struct canvas *canvas);
-bool screen_handle(void *screen, struct input input, const struct canvas *canvas);
-bool screen_tick(void *screen, bool *wants_redraw);
+void screen_draw(void *context, struct canvas *canvas);
+bool screen_handle(void *context, struct input input, const struct canvas *canvas);
+bool screen_tick(void *context, bool *wants_redraw);
 struct ui *screen_ui(const struct screen *screen);
 
 /* Must follow each step of the config's node. Returns whether it should be drawn at once. */

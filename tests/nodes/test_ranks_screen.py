@@ -46,7 +46,7 @@ def test_the_worst_rank_is_first_and_opens_in_every_view(hosts, new_terminal):
     terminal.sees("train on b", "▸npu:1", "esc ranks")
     terminal.sees_line(r"PTA used +14\.0 GiB")
     for key, text in zip(
-        "2345679", ("Sites", "HAL", "segment", "Steps", "0 failed", "rank 3", "trained")
+        "2345679", ("Sites", "HAL", "segment", "Steps", "0 failed", "3 running", "trained")
     ):
         terminal.press(key)
         terminal.sees(text)

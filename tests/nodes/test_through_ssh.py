@@ -86,7 +86,8 @@ def test_a_colon_in_a_name_of_this_machine_is_no_host(memtop):
     memtop.start("pause()", "--name", "a:b", "-o", "12:30.memtop").hear()
     assert memtop.report("a:b")["job"]["name"] == "a:b"
     assert memtop.report("12:30.memtop")["job"]["name"] == "a:b"
-    assert memtop.run("report", "a.memtop@step:x").returncode == 1
+    for slip in ("job@step:x", "a.memtop@stpe:3"):
+        assert memtop.run("report", slip).returncode == 1
     assert not (memtop.directory / "ran").exists()
 
 
