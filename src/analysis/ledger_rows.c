@@ -394,31 +394,34 @@ static const char *host_noun(unsigned source)
 						: " tensors";
 }
 
+static void add_host_source(struct builder *builder, unsigned source)
+{
+	bool is_pinned = source_info(source)->from_driver;
+
+	if (!builder->usage->sources[source].allocs || source_info(source)->nested)
+		return;
+	as_used(builder,
+		row(builder, 0, is_pinned ? LEDGER_RESERVED : LEDGER_USED,
+		    builder->ledger->sources[source].used, "%s%s%s", source_info(source)->title,
+		    host_noun(source), estimate_mark(builder, source == SOURCE_HEAP)),
+		source);
+	if (is_pinned && builder->in_full)
+		add_modules(builder, LEDGER_RESERVED);
+	if (is_pinned)
+		add_registered(builder);
+}
+
 /* Tensors stand beside RSS and not inside it: one that was never written takes no pages. */
 static void add_host(struct builder *builder)
 {
-	static const uint8_t sources[] = { SOURCE_CUSTOM, SOURCE_MINDSPORE, SOURCE_TORCH,
-					   SOURCE_PTA,	  SOURCE_PINNED,    SOURCE_HEAP,
-					   SOURCE_MMAP };
 	const struct ledger *ledger = builder->ledger;
 	struct ledger_row *rss;
 
-	for (size_t i = 0; i < ARRAY_LEN(sources); i++) {
-		unsigned source = sources[i];
-		bool is_pinned = source == SOURCE_PINNED;
-
-		if (!builder->usage->sources[source].allocs)
-			continue;
-		as_used(builder,
-			row(builder, 0, is_pinned ? LEDGER_RESERVED : LEDGER_USED,
-			    ledger->sources[source].used, "%s%s%s", source_info(source)->title,
-			    host_noun(source), estimate_mark(builder, source == SOURCE_HEAP)),
-			source);
-		if (is_pinned && builder->in_full)
-			add_modules(builder, LEDGER_RESERVED);
-		if (is_pinned)
-			add_registered(builder);
-	}
+	for (int source = SOURCE_COUNT; source-- > 0;)
+		if (!source_is_heap(source))
+			add_host_source(builder, source);
+	add_host_source(builder, SOURCE_HEAP);
+	add_host_source(builder, SOURCE_MMAP);
 	add_borrowed(builder, SOURCE_IMPORTED, "imported (in no total)");
 	add_borrowed(builder, SOURCE_CUSTOM_NESTED, "custom pool (in no total)");
 	add_borrowed(builder, SOURCE_MANAGED, "managed (in no total)");
