@@ -6,7 +6,6 @@
 #include <link.h>
 #include <stdatomic.h>
 
-#include "hook/capture/image.h"
 #include "hook/capture/memory.h"
 
 #define MAX_LIBRARIES 16384
@@ -78,6 +77,20 @@ void *libraries_find(const char *library, const char *name)
 		if (address || is_wanted)
 			return image_symbol_is_plain(&image, name) ? (void *)address : NULL;
 		past_libc = past_libc || is_named(&window, entry, LIBC_SO);
+	}
+	return NULL;
+}
+
+const char *libraries_path_of(const struct image *image)
+{
+	uintptr_t entry = atomic_load_explicit(&own_entry, memory_order_relaxed);
+	struct window window = { 0 };
+
+	for (unsigned i = 0; entry && i < MAX_LIBRARIES; i++) {
+		if (image_covers(image, field(&window, entry, offsetof(struct link_map, l_ld))))
+			return (const char *)field(&window, entry,
+						   offsetof(struct link_map, l_name));
+		entry = field(&window, entry, offsetof(struct link_map, l_next));
 	}
 	return NULL;
 }

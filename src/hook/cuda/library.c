@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "hook/capture/libraries.h"
 #include "hook/capture/modules.h"
 #include "hook/capture/unload.h"
 #include "hook/capture/walk.h"
@@ -53,10 +54,13 @@ static const struct {
 static const char *path_at(uintptr_t code, uint64_t generation)
 {
 	struct module module;
+	const char *path;
 
-	return code != WIRE_GAP && modules_find(code, generation, &module) == 0 && module.name
-		       ? module.name
-		       : "";
+	if (code == WIRE_GAP || modules_find(code, generation, &module))
+		return "";
+	/* Before glibc 2.35 a module is found without its name. */
+	path = module.name ? module.name : libraries_path_of(&module.image);
+	return path ? path : "";
 }
 
 /* A part that does not end in a slash is the start of the file's own name. */
