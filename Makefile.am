@@ -24,6 +24,10 @@ EXTRA_DIST = .clang-format .clang-tidy LICENSE README.md docs examples pyproject
 
 dist_man_MANS = man/memtop.1
 dist_pkgdata_DATA = monitoring/alerts.yml
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = completions/memtop
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = completions/_memtop
 
 TEST_CFLAGS = $(AM_CFLAGS)
 
@@ -31,6 +35,7 @@ include src/hook/capture/local.mk
 include src/local.mk
 include python/local.mk
 include sim/local.mk
+include sim/cuda/local.mk
 include tests/unit/local.mk
 include tests/e2e/local.mk
 include tests/tui/local.mk

@@ -5,6 +5,7 @@ include src/store/local.mk
 include src/analysis/local.mk
 include src/export/local.mk
 include src/collector/local.mk
+include src/nodes/local.mk
 include src/tui/local.mk
 include src/cli/local.mk
 include src/hook/local.mk
@@ -13,7 +14,7 @@ include src/hook/link.mk
 # The layers, each including only those above it here. The unit tests link the same library.
 noinst_LIBRARIES += libmemtop.a
 libmemtop_a_SOURCES = $(UTIL_FILES) $(IPC_FILES) $(MODEL_FILES) $(STORE_FILES) $(ANALYSIS_FILES) \
-	$(EXPORT_FILES) $(COLLECTOR_FILES) $(TUI_FILES) $(CLI_FILES)
+	$(EXPORT_FILES) $(COLLECTOR_FILES) $(NODES_FILES) $(TUI_FILES) $(CLI_FILES)
 libmemtop_a_CPPFLAGS = $(AM_CPPFLAGS) -DBINDIR_TO_PKGLIBDIR='"$(BINDIR_TO_PKGLIBDIR)"'
 libmemtop_a_CFLAGS = $(AM_CFLAGS) $(NCURSES_CFLAGS) $(EVENT_CFLAGS) $(DW_CFLAGS) $(ZSTD_CFLAGS) \
 	$(JANSSON_CFLAGS) $(SQLITE_CFLAGS)

@@ -1,6 +1,8 @@
 ANALYSIS_FILES = \
 	src/analysis/advice.c \
 	src/analysis/advice.h \
+	src/analysis/align.c \
+	src/analysis/align.h \
 	src/analysis/call_path.c \
 	src/analysis/call_path.h \
 	src/analysis/call_tree.c \
@@ -17,12 +19,19 @@ ANALYSIS_FILES = \
 	src/analysis/diff.h \
 	src/analysis/diff_match.c \
 	src/analysis/diff_match.h \
+	src/analysis/diff_steps.c \
+	src/analysis/diff_steps.h \
+	src/analysis/digest.c \
+	src/analysis/digest.h \
+	src/analysis/digest_codec.c \
 	src/analysis/frames.c \
 	src/analysis/frames.h \
 	src/analysis/gaps.c \
 	src/analysis/gaps.h \
 	src/analysis/holders.c \
 	src/analysis/holders.h \
+	src/analysis/league.c \
+	src/analysis/league.h \
 	src/analysis/leak_forecast.c \
 	src/analysis/leak_leftovers.c \
 	src/analysis/leak_leftovers.h \
@@ -32,7 +41,12 @@ ANALYSIS_FILES = \
 	src/analysis/leaks.h \
 	src/analysis/ledger.c \
 	src/analysis/ledger.h \
+	src/analysis/ledger_host.c \
 	src/analysis/ledger_rows.c \
+	src/analysis/nodes.c \
+	src/analysis/nodes.h \
+	src/analysis/op_lists.c \
+	src/analysis/op_lists.h \
 	src/analysis/owner_rules.c \
 	src/analysis/owner_rules.h \
 	src/analysis/owners.c \
@@ -41,5 +55,9 @@ ANALYSIS_FILES = \
 	src/analysis/prose.h \
 	src/analysis/site.c \
 	src/analysis/site.h \
+	src/analysis/waste.c \
+	src/analysis/waste.h \
+	src/analysis/waste_words.c \
+	src/analysis/waste_words.h \
 	src/analysis/when.c \
 	src/analysis/when.h

@@ -11,6 +11,7 @@ CLI_FILES = \
 	src/cli/command_doctor.c \
 	src/cli/command_export.c \
 	src/cli/command_ls.c \
+	src/cli/command_relay.c \
 	src/cli/command_report.c \
 	src/cli/command_run.c \
 	src/cli/command_word.c \
@@ -23,9 +24,19 @@ CLI_FILES = \
 	src/cli/doctor_ascend_probe.c \
 	src/cli/doctor_audit.c \
 	src/cli/doctor_audit.h \
+	src/cli/doctor_cuda.c \
+	src/cli/doctor_cuda.h \
+	src/cli/doctor_cuda_pools.c \
+	src/cli/doctor_cuda_probe.c \
+	src/cli/doctor_devices.c \
+	src/cli/doctor_devices.h \
 	src/cli/doctor_general.c \
+	src/cli/doctor_packages.c \
+	src/cli/doctor_packages.h \
 	src/cli/environment.c \
 	src/cli/environment.h \
+	src/cli/export_target.c \
+	src/cli/export_target.h \
 	src/cli/job_options.c \
 	src/cli/job_options.h \
 	src/cli/jobs.c \
@@ -38,14 +49,26 @@ CLI_FILES = \
 	src/cli/option_values.h \
 	src/cli/output_file.c \
 	src/cli/output_file.h \
+	src/cli/placeholders.c \
+	src/cli/placeholders.h \
 	src/cli/places.c \
 	src/cli/places.h \
 	src/cli/program.c \
 	src/cli/program.h \
+	src/cli/relay.c \
+	src/cli/relay.h \
+	src/cli/relay_detail.c \
+	src/cli/remote.c \
+	src/cli/remote.h \
 	src/cli/show.c \
 	src/cli/show.h \
+	src/cli/show_nodes.c \
+	src/cli/show_nodes.h \
 	src/cli/subject.c \
 	src/cli/subject.h \
+	src/cli/subject_remote.c \
+	src/cli/subjects.c \
+	src/cli/subjects.h \
 	src/cli/supervise.c \
 	src/cli/supervise.h \
 	src/cli/title.c \

@@ -1,6 +1,8 @@
 COLLECTOR_FILES = \
 	src/collector/aliases.c \
 	src/collector/aliases.h \
+	src/collector/areas.c \
+	src/collector/areas.h \
 	src/collector/by_address.c \
 	src/collector/by_address.h \
 	src/collector/calls.c \
@@ -19,6 +21,8 @@ COLLECTOR_FILES = \
 	src/collector/door.h \
 	src/collector/drain.c \
 	src/collector/drain.h \
+	src/collector/heap_calls.c \
+	src/collector/heap_calls.h \
 	src/collector/herald.c \
 	src/collector/herald.h \
 	src/collector/janitor.c \
@@ -36,6 +40,7 @@ COLLECTOR_FILES = \
 	src/collector/members.h \
 	src/collector/metrics_server.c \
 	src/collector/metrics_server.h \
+	src/collector/monitor.c \
 	src/collector/monitor.h \
 	src/collector/namer.c \
 	src/collector/namer.h \
@@ -47,6 +52,8 @@ COLLECTOR_FILES = \
 	src/collector/oom_killer.h \
 	src/collector/operators.c \
 	src/collector/operators.h \
+	src/collector/pagemap.c \
+	src/collector/pagemap.h \
 	src/collector/parting.c \
 	src/collector/parting.h \
 	src/collector/poller.c \
@@ -59,6 +66,10 @@ COLLECTOR_FILES = \
 	src/collector/ranks.h \
 	src/collector/registry.c \
 	src/collector/registry.h \
+	src/collector/residence.c \
+	src/collector/residence.h \
+	src/collector/surveyor.c \
+	src/collector/surveyor.h \
 	src/collector/symbols.c \
 	src/collector/symbols.h \
 	src/collector/tenancy.c \
@@ -67,4 +78,5 @@ COLLECTOR_FILES = \
 	src/collector/translator.h \
 	src/collector/viewers.c \
 	src/collector/viewers.h \
-	src/collector/ascend/dcmi.c
+	src/collector/ascend/dcmi.c \
+	src/collector/cuda/nvml.c

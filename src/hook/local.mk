@@ -64,8 +64,15 @@ HOOK_FILES = \
 	src/hook/cuda/report.h \
 	src/hook/cuda/torch.c \
 	src/hook/cuda/torch.h \
+	src/hook/host/cover.c \
+	src/hook/host/cover.h \
+	src/hook/host/torch.c \
+	src/hook/host/torch_autograd.c \
+	src/hook/host/torch_error.c \
 	src/hook/ops/aten.c \
 	src/hook/ops/aten.h \
+	src/hook/ops/bindings.c \
+	src/hook/ops/bindings.h \
 	src/hook/ops/cxx.h \
 	src/hook/ops/escapes.c \
 	src/hook/ops/escapes.h \
@@ -78,7 +85,4 @@ HOOK_FILES = \
 	src/hook/ops/ops.c \
 	src/hook/ops/ops.h \
 	src/hook/ops/schema.c \
-	src/hook/ops/schema.h \
-	src/hook/host/torch.c \
-	src/hook/host/torch_autograd.c \
-	src/hook/host/torch_error.c
+	src/hook/ops/schema.h

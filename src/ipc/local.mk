@@ -1,5 +1,6 @@
 IPC_FILES = \
 	src/ipc/clock.h \
+	src/ipc/heap.h \
 	src/ipc/libraries.h \
 	src/ipc/nvtx.h \
 	src/ipc/ring.c \
@@ -8,5 +9,6 @@ IPC_FILES = \
 	src/ipc/ring_reader.h \
 	src/ipc/socket.c \
 	src/ipc/socket.h \
+	src/ipc/uuid.h \
 	src/ipc/vocabulary.h \
 	src/ipc/wire.h

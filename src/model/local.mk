@@ -14,6 +14,8 @@ MODEL_FILES = \
 	src/model/evidence.h \
 	src/model/fold.c \
 	src/model/fold.h \
+	src/model/heap.c \
+	src/model/heap.h \
 	src/model/incident.c \
 	src/model/incident.h \
 	src/model/life.c \
@@ -42,6 +44,8 @@ MODEL_FILES = \
 	src/model/operators.h \
 	src/model/pool.c \
 	src/model/pool.h \
+	src/model/python_role.c \
+	src/model/python_role.h \
 	src/model/reach.c \
 	src/model/reach.h \
 	src/model/record.h \

@@ -7,6 +7,8 @@ STORE_FILES = \
 	src/store/chunk.h \
 	src/store/codec.c \
 	src/store/codec.h \
+	src/store/draft.c \
+	src/store/draft.h \
 	src/store/extent.c \
 	src/store/extent.h \
 	src/store/footprint.c \
@@ -25,6 +27,8 @@ STORE_FILES = \
 	src/store/keyframe_operators.h \
 	src/store/keyframe_timeline.c \
 	src/store/keyframe_timeline.h \
+	src/store/parcel.c \
+	src/store/parcel.h \
 	src/store/record_codec.c \
 	src/store/record_codec.h \
 	src/store/recorder.c \

@@ -9,6 +9,7 @@ TUI_FILES = \
 	src/tui/chart.h \
 	src/tui/chart_timeline.c \
 	src/tui/chrome.c \
+	src/tui/chrome.h \
 	src/tui/columns.c \
 	src/tui/columns.h \
 	src/tui/cursor.c \
@@ -41,13 +42,22 @@ TUI_FILES = \
 	src/tui/members.h \
 	src/tui/meters.c \
 	src/tui/oom_panel.c \
+	src/tui/op_review.c \
+	src/tui/op_review.h \
 	src/tui/op_views.h \
+	src/tui/op_widgets.c \
 	src/tui/palette.c \
 	src/tui/palette.h \
 	src/tui/pen.c \
 	src/tui/picker.c \
 	src/tui/prints.c \
 	src/tui/prints.h \
+	src/tui/ranks.c \
+	src/tui/ranks.h \
+	src/tui/ranks_draw.c \
+	src/tui/ranks_keys.c \
+	src/tui/ranks_run.c \
+	src/tui/ranks_table.c \
 	src/tui/scout.c \
 	src/tui/scout.h \
 	src/tui/screen.c \
@@ -58,6 +68,8 @@ TUI_FILES = \
 	src/tui/table.c \
 	src/tui/terminal.c \
 	src/tui/terminal.h \
+	src/tui/terminfo.c \
+	src/tui/terminfo.h \
 	src/tui/ui.c \
 	src/tui/ui.h \
 	src/tui/view_blocks.c \
@@ -83,5 +95,7 @@ TUI_FILES = \
 	src/tui/view_tree.c \
 	src/tui/view_waste.c \
 	src/tui/views.h \
+	src/tui/whereabouts.c \
+	src/tui/whereabouts.h \
 	src/tui/widgets.c \
 	src/tui/widgets.h

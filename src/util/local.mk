@@ -10,6 +10,7 @@ UTIL_FILES = \
 	src/util/intern.c \
 	src/util/intern.h \
 	src/util/number.h \
+	src/util/patterns.h \
 	src/util/table.c \
 	src/util/table.h \
 	src/util/text.c \

@@ -1,21 +1,3 @@
-# to move
-IPC_FILES += src/ipc/heap.h
-MODEL_FILES += src/model/heap.c src/model/heap.h
-ANALYSIS_FILES += src/analysis/ledger_host.c
-COLLECTOR_FILES += \
-	src/collector/areas.c \
-	src/collector/areas.h \
-	src/collector/heap_calls.c \
-	src/collector/heap_calls.h \
-	src/collector/pagemap.c \
-	src/collector/pagemap.h \
-	src/collector/residence.c \
-	src/collector/residence.h \
-	src/collector/surveyor.c \
-	src/collector/surveyor.h
-HOOK_FILES += src/hook/host/cover.c src/hook/host/cover.h
-# end of what is to move
-
 # Like any job, it takes no sanitizer. Its calls must stay as they are written.
 check_PROGRAMS += tests/heap/heap_job
 tests_heap_heap_job_SOURCES = tests/heap/heap_job.c

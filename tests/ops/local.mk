@@ -5,9 +5,6 @@ EXTRA_DIST += $(patsubst $(top_srcdir)/%,%,$(wildcard $(top_srcdir)/tests/ops/*.
 
 EXTRA_DIST += bench/ops.py
 
-# to move
-HOOK_FILES += src/hook/ops/bindings.c src/hook/ops/bindings.h
-
 if HAVE_CMOCKA
 check_PROGRAMS += tests/ops/records tests/ops/schemas
 tests_ops_records_LDADD = $(UNIT_LIBS)
