@@ -4,10 +4,3 @@ check_PROGRAMS += tests/export/no_tmpfile.so
 tests_export_no_tmpfile_so_SOURCES = tests/export/no_tmpfile.c
 tests_export_no_tmpfile_so_CFLAGS = $(SHARED_CFLAGS)
 tests_export_no_tmpfile_so_LDFLAGS = $(SHARED_LINK_FLAGS)
-
-EXTRA_DIST += bench/exports.py
-
-.PHONY: bench-export
-bench-export: all
-	$(MAKE) tests/e2e/native_job
-	python3 $(top_srcdir)/bench/exports.py .

@@ -1,7 +1,6 @@
 # One job on several machines.
 
 EXTRA_DIST += \
-	bench/nodes.py \
 	tests/nodes/cluster_jobs.py \
 	tests/nodes/conftest.py \
 	tests/nodes/install.sh \

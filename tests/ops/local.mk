@@ -3,7 +3,6 @@
 EXTRA_DIST += $(patsubst $(top_srcdir)/%,%,$(wildcard $(top_srcdir)/tests/ops/*.py \
 	$(top_srcdir)/tests/ops/*.cc))
 
-EXTRA_DIST += bench/ops.py
 
 if HAVE_CMOCKA
 check_PROGRAMS += tests/ops/records tests/ops/schemas

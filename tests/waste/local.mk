@@ -3,9 +3,6 @@
 EXTRA_DIST += tests/waste/acts.h \
 	$(patsubst $(top_srcdir)/%,%,$(wildcard $(top_srcdir)/tests/waste/*.py))
 
-EXTRA_PROGRAMS += bench/waste
-bench_waste_LDADD = $(MEMTOP_LIBS)
-
 if HAVE_CMOCKA
 WASTE_TESTS = \
 	tests/waste/alignment_test \
