@@ -60,10 +60,10 @@ enum record_type {
 	RECORD_KERNEL_LAUNCH = 67, /* aux is the name, addr the stream */
 	RECORD_KERNEL_RUN = 68,	   /* aux is the name, tid the stream; from addr, for size ns */
 	RECORD_WATCH = 69,	   /* module is an enum watch_change */
-	RECORD_RESIDENT = 72,	   /* size of the RSS is of the enum resident_part in module */
-	RECORD_BACKING = 80,  /* the driver now keeps size for addr, one of the source's pools */
-	RECORD_CAPTURES = 88, /* size stacks so far came by the enum capture_way in module */
-	RECORD_CONTEXTS = 96, /* size is what aux of the job's processes cost; or SAMPLE_MISSING */
+	RECORD_RESIDENT = 70,	   /* size of the RSS is of the enum resident_part in module */
+	RECORD_BACKING = 71,  /* the driver now keeps size for addr, one of the source's pools */
+	RECORD_CAPTURES = 72, /* size stacks so far came by the enum capture_way in module */
+	RECORD_CONTEXTS = 73, /* size is what aux of the job's processes cost; or SAMPLE_MISSING */
 	RECORD_TYPE_LIMIT,
 };
 

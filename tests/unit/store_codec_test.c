@@ -138,7 +138,9 @@ TEST(the_fast_writer_of_events_writes_what_the_plain_one_does)
 	uint64_t seed = 1;
 
 	for (int i = 0; i < 20000; i++) {
-		struct record record = { RECORD_FIRST_EVENT + i % 50, .event = last };
+		struct record record = { RECORD_FIRST_EVENT +
+						 i % (RECORD_TYPE_LIMIT - RECORD_FIRST_EVENT),
+					 .event = last };
 		struct codec reader;
 		uint64_t word = of_any_width(&seed);
 
