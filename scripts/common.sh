@@ -143,8 +143,9 @@ conda_create() {
 			return
 		fi
 	done
-	die "${*:2} comes from conda-forge, which needs micromamba, mamba or conda on PATH." \
-		"Install one: micromamba is a single file, and Miniforge has the other two."
+	die "this takes ${*:2} from conda-forge, and needs micromamba, mamba or conda on PATH." \
+		"Install one (micromamba is a single file, and Miniforge has the other two)." \
+		"'scripts/test --quick' needs none."
 }
 
 # make_venv PYTHON DIRECTORY REQUIREMENTS

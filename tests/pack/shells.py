@@ -78,7 +78,9 @@ class Shell:
         """Every word that the last one could become."""
         completed = self._line_after(line + ALL_MATCHES)
         kept = len(shlex.split(line + "x")) - 1
-        return set() if completed == line else {w.rstrip("/") for w in shlex.split(completed)[kept:]}
+        return (
+            set() if completed == line else {w.rstrip("/") for w in shlex.split(completed)[kept:]}
+        )
 
     def close(self):
         self.process.kill()

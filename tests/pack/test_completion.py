@@ -39,7 +39,7 @@ def test_each_command_is_offered_with_the_options_that_it_accepts(memtop, shell)
     "start", ["run --stacks ", "run --oom ", "run --heap=", "export --format "]
 )
 def test_the_values_are_those_that_memtop_asks_for(memtop, shell, start):
-    complaint = memtop.run(*f"{start}wrong".split()).stderr
+    complaint = memtop.run(*f"{start}wrong -o out job".split()).stderr
     asked_for = set(re.split(r",? or =?|, ", re.search(r"takes =?(.*), not", complaint)[1]))
     assert {word.split("=")[-1] for word in shell.offers(f"memtop {start}")} == asked_for
 
@@ -76,7 +76,7 @@ def test_the_jobs_command_line_is_its_own(memtop, shell):
 
 
 def test_jobs_and_recordings_are_offered_where_they_fit(memtop, shell):
-    odd = "zz $(touch ran) \"it's\" a:b"
+    odd = 'zz $(touch ran) "it\'s" a:b'
     for name in ("train.py", odd):
         memtop.start(["sh", "-c", "echo 1; read line"], "--name", name).hear()
     memtop.run("run", "--", "false")
