@@ -207,7 +207,9 @@ static void command_text(const struct cell_of *of, struct buf *out)
 
 	/* The interpreter and the directories are the same in every row. */
 	if (rest && text_starts_with(name, "python")) {
-		rest += text_starts_with(rest, " -u ") ? 4 : 1;
+		while (rest[1] == '-' && rest[2] && strchr("BEIOSsu", rest[2]) && rest[3] == ' ')
+			rest += 3;
+		rest++;
 		name = *rest == '-' ? name : skip_directory(rest);
 	}
 	buf_puts(out, name);

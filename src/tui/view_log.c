@@ -103,11 +103,31 @@ static void draw_heading(struct ui *ui, struct canvas *canvas, struct rect rect)
 	buf_free(&text);
 }
 
+/* What a job dies of is in its last line, and that is often far wider than the screen. */
+static void draw_last_words(const struct ui *ui, struct canvas *canvas, struct rect *rect)
+{
+	size_t count = log_count(&ui->log);
+	const char *line = count ? ui->log.lines.items[count - 1] : "";
+	struct rect box, measure = { .width = rect->width - 4 };
+	struct pen title;
+
+	if (ui_job_runs(ui) || !ui->present->exit.code || rect->height < 8 ||
+	    text_width(canvas, line) <= rect->width - 2)
+		return;
+	box = rect_take_bottom(
+		rect, MIN(canvas_paragraph(canvas, measure, INK_TEXT, line) + 2, rect->height / 2));
+	canvas_paragraph(canvas, rect_inset(canvas_box(canvas, box, INK_FAINT, false), 1, 0),
+			 INK_TEXT, line);
+	title = pen_at(canvas, rect_inset(box, 1, 0), 0);
+	pen_put(&title, INK_TEXT | BOLD, " The last line ");
+}
+
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
 	struct log *log = &ui->log;
 
 	draw_heading(ui, canvas, rect_take_top(&rect, 1));
+	draw_last_words(ui, canvas, &rect);
 	page->list.height = rect.height;
 	if (!log_count(log)) {
 		draw_explanation(canvas, rect,
