@@ -200,7 +200,7 @@ static bool outranks(const struct ledger_row *a, const struct ledger_row *b)
 		return !*a->branches;
 	if (a->is_fleeting != b->is_fleeting)
 		return b->is_fleeting;
-	return a->bytes != b->bytes ? a->bytes > b->bytes : a < b;
+	return llabs(a->bytes) != llabs(b->bytes) ? llabs(a->bytes) > llabs(b->bytes) : a < b;
 }
 
 void draw_ledger(const struct ui *ui, struct canvas *canvas, struct rect rect,
