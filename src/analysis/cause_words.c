@@ -88,6 +88,8 @@ static void put_fragmentation(struct buf *out, const struct facts *facts)
 		buf_puts(out, " between live blocks, which it cannot give back to the driver");
 	else if (facts->is_small)
 		buf_puts(out, ", but a small block needs a segment of its own kind");
+	else if (strcmp(BYTES(pool->gap_at_least), BYTES(pool->cached)) == 0)
+		buf_puts(out, ", in one gap that is too small");
 	else
 		buf_printf(out, ", but its largest gap is %s%s",
 			   pool->gap_at_least < pool->gap_at_most ? "at most " : "",
