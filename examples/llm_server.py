@@ -114,7 +114,9 @@ class Server:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=35, help="time to run out of memory in")
-    server = Server(Clock(parser.parse_args().seconds))
+    parser.add_argument("--fix", action="store_true", help="evict each chat that has finished")
+    options = parser.parse_args()
+    server = Server(Clock(options.seconds))
     server.init_runtime()
     server.init_communication()
     server.load_model()
@@ -122,10 +124,12 @@ def main() -> None:
 
     prompts = random.Random(1)
     shortest, longest = PROMPT_TOKENS
-    for chat in itertools.count(1):
+    for chat in range(1, 31) if options.fix else itertools.count(1):
         tokens = shortest + int(prompts.random() * (longest - shortest))
         step = simnpu.mstx.range_start("step start")
         server.serve(chat, tokens)
+        if options.fix:
+            del server.kv_cache[chat]
         simnpu.mstx.range_end(step)
         if chat % 3 == 0:
             free, _ = simnpu.mem_get_info(0)

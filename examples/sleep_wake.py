@@ -17,11 +17,9 @@ def build_workspace() -> int:
     return simnpu.acl.malloc(240 * MiB)
 
 
-def train(pace: Pace) -> None:
-    state = [simnpu.empty(GiB) for _ in range(40)]
-    pace.tick()
-    del state
-    simnpu.empty_cache()
+def train(engine: simnpu.vllm.Sleeper, pace: Pace) -> None:
+    with engine.beside(40 * GiB):  # the trainer's state
+        pace.tick()
 
 
 def main() -> None:
@@ -38,7 +36,7 @@ def main() -> None:
         if pace.fixed:
             simnpu.acl.free(workspace)
         engine.sleep()
-        train(pace)
+        train(engine, pace)
         memtop.step()
         print(f"cycle {cycle} done", flush=True)
 

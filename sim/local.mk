@@ -103,7 +103,8 @@ dist_examples_DATA = \
 	examples/big_batch.py examples/expert_groups.py examples/healthy_server.py \
 	examples/healthy_training.py examples/llm_server.py examples/long_prompt.py \
 	examples/loss_history.py examples/pace.py examples/ragged_batches.py \
-	examples/shared_card.py examples/sleep_wake.py examples/weight_sync.py
+	examples/shared_card.py examples/sleep_wake.py examples/uneven_ranks.py \
+	examples/weight_sync.py
 
 SIM_COPIES = $(dist_simpython_DATA:sim/python/%=lib/memtop/sim/site-packages/%) \
 	$(siminclude_HEADERS:%=lib/memtop/%) $(dist_examples_DATA:%=lib/memtop/%) \

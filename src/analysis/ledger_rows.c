@@ -219,11 +219,13 @@ static void add_borrowed(struct builder *builder, unsigned source, const char *l
 /* What fits beside a pid. Of "/usr/bin/python3 -u serve.py", the script says most. */
 static struct figure short_command(const char *command)
 {
-	const char *script = strstr(command, ".py"),
-		   *end = script ? script + 3 : strchrnul(command, ' ');
-	const char *start = end;
+	const char *script = strstr(command, ".py"), *start, *end;
 	struct figure name;
 
+	/* Not the directory ~/.pyenv. */
+	while (script && script[3] && script[3] != ' ')
+		script = strstr(script + 3, ".py");
+	start = end = script ? script + 3 : strchrnul(command, ' ');
 	while (start > command && start[-1] != ' ' && start[-1] != '/')
 		start--;
 	snprintf(name.text, sizeof(name.text), "%.*s", (int)MIN(end - start, COMMAND_COLUMNS),

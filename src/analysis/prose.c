@@ -72,11 +72,18 @@ void prose_request(struct buf *out, const struct incident *incident, const struc
 		   : incident_is_rounded(incident)   ? "about "
 						     : "",
 		   format_bytes(incident->requested).text, is_pinned ? " of pinned memory" : "");
-	if (ledger->free == UNKNOWN)
+	if (ledger->free == UNKNOWN) {
 		buf_puts(out, ". The driver did not say how much was free.");
-	else
-		buf_printf(out, " with %s %s of %s.", format_bytes(ledger->free).text,
-			   is_pinned ? "available" : "free", format_bytes(ledger->capacity).text);
+		return;
+	}
+	buf_printf(out, " with %s %s of %s", format_bytes(ledger->free).text,
+		   is_pinned ? "available" : "free", format_bytes(ledger->capacity).text);
+	/* Rounded alike, the two would seem to fit. */
+	if (ledger->free < (int64_t)incident->requested &&
+	    strcmp(format_bytes(ledger->free).text, format_bytes(incident->requested).text) == 0)
+		buf_printf(out, ", which is %s too little",
+			   format_bytes(incident->requested - ledger->free).text);
+	buf_puts(out, ".");
 }
 
 void prose_outcome(struct buf *out, const struct incident *incident)
@@ -94,8 +101,9 @@ void prose_outcome(struct buf *out, const struct incident *incident)
 	}
 	if (!incident->failures)
 		buf_puts(out, "It refused without asking the driver");
-	else if (incident->failures == 1)
-		buf_puts(out, "The driver refused once");
+	else if (incident->failures <= 2)
+		buf_printf(out, "The driver refused %s",
+			   incident->failures == 1 ? "once" : "twice");
 	else
 		buf_printf(out, "The driver refused %s times",
 			   format_count(incident->failures).text);

@@ -7,6 +7,8 @@
 #include "cli/cli.h"
 #include "cli/launch.h"
 #include "cli/places.h"
+#include "util/patterns.h"
+#include "util/text.h"
 #include "util/vec.h"
 
 static const struct scenario {
@@ -27,6 +29,7 @@ static const struct scenario {
 	{ "weight-sync", "examples/weight_sync.py",
 	  "HCCL finds no room while the pool's cache lies idle" },
 	{ "shared-card", "examples/shared_card.py", "another process holds half the device", true },
+	{ "uneven-ranks", "examples/uneven_ranks.py", "rank 0 of four keeps what it gathers" },
 	{ "healthy-training", "examples/healthy_training.py",
 	  "nothing wrong: warm-up, and batches of varying size" },
 	{ "healthy-server", "examples/healthy_server.py",
@@ -42,12 +45,41 @@ static int list_scenarios(void)
 	return print_output(&text);
 }
 
+/* The screen shows the script's name, so that will do too, with or without its ending. */
 static const struct scenario *find_scenario(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_LEN(scenarios); i++)
-		if (strcmp(name, scenarios[i].name) == 0)
+	for (size_t i = 0; i < ARRAY_LEN(scenarios); i++) {
+		const char *script = path_base(scenarios[i].script);
+
+		if (text_equals(name, scenarios[i].name) || text_equals(name, script) ||
+		    (text_starts_with(script, name) && text_equals(script + strlen(name), ".py")))
 			return &scenarios[i];
+	}
 	return NULL;
+}
+
+struct words {
+	VEC(char *) all;
+};
+
+/* The scripts' own options need no "--" before them. Returns how many words are left. */
+static int take_script_options(struct words *taken, int argc, char **argv)
+{
+	int left = 0, at = 0;
+
+	while (at < argc && !text_equals(argv[at], "--")) {
+		char *word = argv[at++];
+		bool has_value = text_equals(word, "--seconds");
+
+		if (has_value || text_equals(word, "--fix") || text_starts_with(word, "--seconds="))
+			*vec_add(&taken->all) = word;
+		else
+			argv[left++] = word;
+		if (has_value && at < argc)
+			*vec_add(&taken->all) = argv[at++];
+	}
+	memmove(argv + left, argv + at, (argc - at + 1) * sizeof(*argv));
+	return left + argc - at;
 }
 
 /* The file through which processes share a simulated card. The script removes it. */
@@ -63,7 +95,8 @@ static bool share_card(void)
 	return true;
 }
 
-static int run_scenario(struct job_options *options, char *script, const char *simulator)
+static int run_scenario(struct job_options *options, char *script, const struct words *words,
+			const char *simulator)
 {
 	char *modules = xasprintf("%s/site-packages", simulator);
 	VEC(char *) command = { 0 };
@@ -74,9 +107,12 @@ static int run_scenario(struct job_options *options, char *script, const char *s
 	/* On a real Ascend machine these describe the real cards. */
 	unsetenv("ASCEND_RT_VISIBLE_DEVICES");
 	unsetenv("MSTX_INJECTION_PATH");
+	unsetenv("RANK");
 	*vec_add(&command) = "python3";
 	*vec_add(&command) = "-B";
 	*vec_add(&command) = script;
+	vec_each(word, &words->all)
+		*vec_add(&command) = *word;
 	for (char **word = options->command; *word; word++)
 		*vec_add(&command) = *word;
 	*vec_add(&command) = NULL;
@@ -88,7 +124,7 @@ static int run_scenario(struct job_options *options, char *script, const char *s
 	return status;
 }
 
-int command_demo(int argc, char **argv)
+static int demo(int argc, char **argv, const struct words *words)
 {
 	const struct scenario *scenario = &scenarios[0];
 	struct job_options options;
@@ -112,8 +148,17 @@ int command_demo(int argc, char **argv)
 	else if (scenario->has_neighbour && !share_card())
 		status = complain(EXIT_FAILURE, "cannot make a file in /tmp: %s.", strerror(errno));
 	else
-		status = run_scenario(&options, script, simulator);
+		status = run_scenario(&options, script, words, simulator);
 	free(script);
 	free(simulator);
+	return status;
+}
+
+int command_demo(int argc, char **argv)
+{
+	struct words words = { 0 };
+	int status = demo(take_script_options(&words, argc, argv), argv, &words);
+
+	vec_free(&words.all);
 	return status;
 }

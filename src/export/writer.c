@@ -78,7 +78,8 @@ void writer_trace(struct writer *writer, const char *title, uint32_t trace)
 			put_frame(writer, *frame);
 	}
 	if (folded)
-		writer_line(writer, "    (%zu more frames, which --json has)", folded);
+		writer_line(writer, "    (%zu more frame%s, which --json has)", folded,
+			    folded == 1 ? "" : "s");
 	vec_free(&list.frames);
 }
 

@@ -1,5 +1,7 @@
 """Each demo gets the verdict that its story calls for, and the advice cures it."""
 
+import re
+
 import pytest
 from harness import ROOT, line_of
 
@@ -13,6 +15,7 @@ SICK = {
     "expert-groups": ("outside_pool", "HCCL_BUFFSIZE", "hccl.Group([0])"),
     "weight-sync": ("idle_cache", "empty_cache()", None),
     "shared-card": ("other_process", "npu-smi", None),
+    "uneven-ranks": ("growth", "gather_outputs", "simnpu.empty(GiB, device)"),
 }
 HEALTHY = ("healthy-training", "healthy-server")
 # At the slower pace, loading and a forward pass are steady rises too.
@@ -46,26 +49,43 @@ def test_the_verdict_is_the_same_in_every_output(memtop, name, seconds):
     if code:
         script = ROOT / "examples" / (name.replace("-", "_") + ".py")
         assert f"{script.name}:{line_of(script, code)} " in oom["explanation"]
-    verdict = oom["explanation"].partition("GiB. ")[2]
+    verdict = oom["explanation"].partition(". ")[2]
     assert len(verdict) > 40
     for text in (result.stderr, memtop.output("report", "demo.memtop")):
         flowing = " ".join(text.split())
         assert verdict in flowing
         assert all(f"Try: {tip}" in flowing for tip in oom["advice"].splitlines())
+        assert not re.search(r"cached +-", text)
         assert "The largest live blocks:" in text and "The newest:" in text
 
 
 @pytest.mark.slow
 def test_the_neighbour_is_named(memtop):
-    (oom,) = failures(demo(memtop, "shared-card", 4)[1])
+    result, report = demo(memtop, "shared-card", 4)
+    (oom,) = failures(report)
+    assert re.search(r"pid \d+ shared_card.py +36.0 GiB", result.stderr)
     assert "shared_card.py --serve) holds 36.0 GiB" in oom["explanation"] and oom["certain"]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", SICK)
+@pytest.mark.parametrize("name", ["llm-server", *SICK])
 def test_doing_as_advised_cures_it(memtop, name):
     result, report = demo(memtop, name, 0, "--fix")
     assert (result.returncode, failures(report)) == (0, []), result.stderr
+
+
+def test_figures_that_round_alike_are_told_apart(memtop):
+    (oom,) = failures(demo(memtop, "uneven-ranks", 0)[1])
+    told = r"5.0 GiB with 5.0 GiB free of 64.0 GiB, which is [\d.]+ MiB too little\."
+    assert re.search(told, oom["explanation"])
+    assert "caches 4.0 GiB, in one gap that is too small" in oom["explanation"]
+
+
+@pytest.mark.parametrize(
+    "words", ["big_batch --fix --seconds 0", "--seconds=0 --fix -q big_batch.py"]
+)
+def test_a_demo_takes_what_people_type(memtop, words):
+    assert memtop.run("demo", *words.split()).returncode == 0
 
 
 def test_the_setting_can_be_copied_from_the_advice(memtop):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
+from typing import Iterator
+
 from . import acl, hal
 from .pools import Pool
 
@@ -13,6 +16,7 @@ class Sleeper(Pool):
 
     The pool hears nothing of a sleep, so its counters stay as they are. `mapped` is the physical
     memory. `device` is a user id, and `logical` the driver's id for it, if that differs.
+    simnpu.empty() has counters of its own, so on the same device use beside() in its place.
     """
 
     def __init__(self, device: int = 0, *, logical: int | None = None) -> None:
@@ -33,6 +37,21 @@ class Sleeper(Pool):
         self._send_reserved(address)
         self._domain.register(self.device, address, size)
         return address
+
+    @contextlib.contextmanager
+    def beside(self, nbytes: int) -> Iterator[None]:
+        """An ordinary tensor, in the same counters. Afterwards the cache is emptied."""
+        address = acl.malloc_aligned(nbytes, self.device)
+        self._count(used=nbytes, reserved=nbytes)
+        self._send_reserved(address)
+        self._domain.register(self.device, address, nbytes)
+        try:
+            yield
+        finally:
+            self._send_reserved(address)
+            self._domain.unregister(address)
+            acl.free(address)
+            self._count(used=-nbytes, reserved=-nbytes)
 
     def sleep(self, offload: tuple[int, ...] = ()) -> None:
         """Releases every page. The tensors in `offload` get a copy in pinned host memory."""
