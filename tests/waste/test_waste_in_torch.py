@@ -136,6 +136,8 @@ def test_a_training_loop_in_a_few_of_its_steps_and_then_mended(memtop):
     text = memtop.output("diff", f"{job.path}@step:4", f"{mended.path}@step:4")
     assert "0 are gone and 0 are new" in text
     assert re.search(r"\+16.0 MiB +-16.0 MiB +aten::cross_entropy_loss at train.py", text)
-    by_operator = {each["operator"]: each["live"] for each in report["by_operator"]}
-    assert by_operator["aten::zeros"] == 4 * MiB
-    assert re.search(r"4.0 MiB +1 +torch +aten::zeros +train.py", job.text("--by", "operator"))
+
+    held = {each["operator"]: each["live"] for each in job.at("mark:logging")["by_operator"]}
+    assert (held["aten::zeros"], held["aten::matmul"]) == (4 * MiB, 16 * MiB)
+    text = job.text("--by", "operator", "--at", "mark:logging")
+    assert re.search(r"4.0 MiB +1 +torch +aten::zeros +train.py", text)

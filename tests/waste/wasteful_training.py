@@ -13,6 +13,7 @@ def train(step):
     hidden = embedding(tokens)
     logits = hidden @ embedding.weight.T
     if step == 3:
+        memtop.mark("logging")
         print(logits.detach().abs().max().item())
     loss = torch.nn.functional.cross_entropy(logits, tokens)
     loss.backward()
