@@ -73,7 +73,7 @@ def take_turn(trainer: subprocess.Popen[str]) -> float:
 
 
 def time_steps(bench: Peers, commands: dict[str, list[object]]) -> dict[str, list[float]]:
-    """Starts them all and lets them take turns. Gives what each adds to the first, in ns a step."""
+    """Starts them all and lets them take turns. Gives the ns of a step in each turn."""
     trainers = {name: bench.start([*words, TRAIN_STEP]) for name, words in commands.items()}
     for trainer in trainers.values():
         assert trainer.stdout and trainer.stdout.readline()
@@ -90,7 +90,8 @@ def measure_training(bench: Peers) -> None:
     plain, our_bytes, their_bytes = [], [], []
     # Each process has a speed of its own, by where its memory lies. So each round has new ones.
     for _ in range(bench.rounds):
-        commands = {"plain": [bench.python], "memray": bench.under_memray("memray.bin")}
+        commands: dict[str, list[object]] = {"plain": [bench.python]}
+        commands["memray"] = bench.under_memray("memray.bin")
         for name, words in options.items():
             output = bench.fresh(f"{name}.memtop")
             commands[name] = [*bench.under_memtop(*words, "-o", output), bench.python]
