@@ -121,6 +121,8 @@ uint64_t site_identity(struct site_cache *cache, const struct defs *defs,
 		call->qualname,
 		inner->function,
 		inner->qualname,
+		site_module_file(defs, site.call),
+		site_module_file(defs, site.inner),
 		defs_frame(defs, site.aten_op)->function,
 	};
 

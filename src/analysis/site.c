@@ -1,5 +1,8 @@
 #include "analysis/site.h"
 
+#include "util/patterns.h"
+#include "util/text.h"
+
 /* The index of the innermost frame with that role, or the depth. */
 static size_t innermost(struct role_cache *roles, const struct defs *defs, struct trace trace,
 			enum frame_role role)
@@ -23,6 +26,22 @@ static uint32_t called_from(struct role_cache *roles, const struct defs *defs, s
 	return 0;
 }
 
+/* Before Python 3.12 a comprehension is a function, which says less than the one that it is in. */
+static uint32_t out_of_comprehension(const struct defs *defs, struct trace trace, size_t index)
+{
+	static const char *const names[] = { "<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>" };
+
+	for (; index + 1 < trace.depth; index++) {
+		const struct frame *frame = defs_frame(defs, trace.frames[index]),
+				   *outer = defs_frame(defs, trace.frames[index + 1]);
+
+		if (frame->file != outer->file || frame->line != outer->line ||
+		    !TEXT_MATCHES_ANY(names, defs_string(defs, frame->function), text_equals))
+			break;
+	}
+	return trace.frames[index];
+}
+
 static bool choose(struct site *site, struct role_cache *roles, const struct defs *defs,
 		   struct trace trace, enum frame_role role)
 {
@@ -30,7 +49,7 @@ static bool choose(struct site *site, struct role_cache *roles, const struct def
 
 	if (index == trace.depth)
 		return false;
-	site->frame = trace.frames[index];
+	site->frame = out_of_comprehension(defs, trace, index);
 	site->call = called_from(roles, defs, trace, index);
 	return true;
 }
@@ -50,6 +69,25 @@ static uint32_t find_called(struct role_cache *roles, const struct defs *defs, s
 			found = native.frames[i];
 	}
 	return found;
+}
+
+uint32_t site_module_file(const struct defs *defs, uint32_t id)
+{
+	const struct frame *frame = defs_frame(defs, id);
+
+	return text_equals(defs_string(defs, frame->function), "<module>") ? frame->file : 0;
+}
+
+/* The outermost library module that is being imported beneath the user's line, or 0. */
+static uint32_t find_import(struct role_cache *roles, const struct defs *defs, struct trace python)
+{
+	for (size_t i = innermost(roles, defs, python, FRAME_USER); i < python.depth && i > 0; i--)
+		if (site_module_file(defs, python.frames[i - 1]) &&
+		    role_of(roles, defs, python.frames[i - 1]) == FRAME_LIBRARY &&
+		    text_starts_with(defs_string(defs, defs_frame(defs, python.frames[i])->file),
+				     "<frozen importlib"))
+			return python.frames[i - 1];
+	return 0;
 }
 
 static struct site find_site(struct role_cache *roles, const struct defs *defs, uint32_t stack_id)
@@ -75,6 +113,7 @@ static struct site find_site(struct role_cache *roles, const struct defs *defs, 
 			     .is_known = true };
 	size_t inner = innermost(roles, defs, python, FRAME_LIBRARY);
 	uint32_t backward = find_called(roles, defs, native, frame_is_backward);
+	uint32_t import = find_import(roles, defs, python);
 
 	for (size_t i = 0; i < ARRAY_LEN(choices); i++) {
 		if (choose(&site, roles, defs, choices[i].trace, choices[i].role)) {
@@ -86,7 +125,10 @@ static struct site find_site(struct role_cache *roles, const struct defs *defs, 
 	if (!python.depth && site.aten_op && !site.by_thread &&
 	    role_of(roles, defs, site.frame) != FRAME_USER)
 		return (struct site){ .frame = site.aten_op, .is_known = true };
-	if (backward && backward != site.frame && backward != site.call)
+	/* One import would otherwise be hundreds of sites under --heap. */
+	if (import)
+		site.inner = import == site.call ? 0 : import;
+	else if (backward && backward != site.frame && backward != site.call)
 		site.inner = backward;
 	else if (inner < python.depth && site.call &&
 		 inner < innermost(roles, defs, python, FRAME_USER) &&
@@ -130,12 +172,31 @@ void site_put_line(struct buf *out, const struct defs *defs, struct site site)
 	frame_put_function(out, defs, frame);
 }
 
+/* "import torch.nn" for site-packages/torch/nn/__init__.py */
+static void put_import(struct buf *out, const char *path)
+{
+	const char *root = strstr(path, "-packages/"), *name, *end = path + strlen(path);
+
+	root = root ? root : strstr(path, "/python3");
+	name = root && strchr(root + 1, '/') ? strchr(root + 1, '/') + 1 : path_base(path);
+	if (text_ends_with(name, "/__init__.py"))
+		end -= strlen("/__init__.py");
+	else if (text_ends_with(name, ".py"))
+		end -= strlen(".py");
+	buf_puts(out, "import ");
+	for (; name < end; name++)
+		buf_add(out, *name == '/' ? "." : name, 1);
+}
+
 static void put_call(struct buf *out, const struct defs *defs, uint32_t id, const char *separator)
 {
 	if (!id)
 		return;
 	buf_puts(out, separator);
-	frame_put_qualified(out, defs, defs_frame(defs, id));
+	if (site_module_file(defs, id))
+		put_import(out, defs_string(defs, site_module_file(defs, id)));
+	else
+		frame_put_qualified(out, defs, defs_frame(defs, id));
 }
 
 void site_put_calls(struct buf *out, const struct defs *defs, struct site site,

@@ -80,6 +80,34 @@ TEST(without_a_line_of_the_users_it_is_the_best_there_is)
 	check_site((struct stack){ 0 }, "(no stack)");
 }
 
+TEST(a_comprehension_goes_by_the_function_that_has_its_line)
+{
+	uint32_t zeros = PY(PACKAGES "numpy/numeric.py", "zeros", 9);
+	uint32_t list = PY("/srv/infer.py", "<listcomp>", 5);
+
+	check_site((struct stack){ TRACE(zeros, list, list, PY("/srv/infer.py", "load", 5)) },
+		   "infer.py:5 load > zeros");
+	check_site((struct stack){ TRACE(zeros, list, PY("/srv/infer.py", "load", 4)) },
+		   "infer.py:5 <listcomp> > zeros");
+}
+
+TEST(all_that_an_import_does_goes_under_its_name)
+{
+	uint32_t loader = PY("<frozen importlib._bootstrap>", "_call_with_frames_removed", 241);
+	uint32_t torch = PY(PACKAGES "torch/__init__.py", "<module>", 30);
+	uint32_t decoder = PY(STANDARD "json/decoder.py", "<module>", 3);
+	uint32_t work = PY(STANDARD "re/_compiler.py", "compile", 7);
+	uint32_t adam = PY(PACKAGES "torch/optim/adam.py", "__init__", 36);
+	uint32_t runner = PY("<frozen runpy>", "_run_code", 88), user = PY("/srv/a.py", "main", 1);
+
+	check_site((struct stack){ TRACE(work, decoder, loader, torch, loader, user) },
+		   "a.py:1 main > import torch");
+	check_site((struct stack){ TRACE(work, decoder, loader, adam, user) },
+		   "a.py:1 main > __init__ > import json.decoder");
+	check_site((struct stack){ TRACE(work, torch, runner, adam, user) },
+		   "a.py:1 main > __init__ > compile");
+}
+
 TEST(holders_join_the_stacks_of_one_line_and_count_no_byte_twice)
 {
 	struct site_cache cache = { 0 };
@@ -111,6 +139,8 @@ int main(void)
 		job_test(with_native_stacks_alone_it_is_the_operator_and_not_the_allocator),
 		job_test(a_worker_with_no_line_of_the_users_goes_under_the_line_that_started_it),
 		job_test(without_a_line_of_the_users_it_is_the_best_there_is),
+		job_test(a_comprehension_goes_by_the_function_that_has_its_line),
+		job_test(all_that_an_import_does_goes_under_its_name),
 		job_test(holders_join_the_stacks_of_one_line_and_count_no_byte_twice),
 	};
 
