@@ -63,12 +63,13 @@ static const struct leak *leak_of(const struct cell_of *of)
 	return leaks_at_site(&of->ui->suspects.leaks, of->row->holder.identity);
 }
 
-/* A leak is judged over a longer time than the last few seconds, which may show nothing of it. */
+/* A leak is judged over a longer time than the last few seconds, which may show less of it. */
 static int64_t growth_value(const struct cell_of *of)
 {
-	if (of->row->holder.amount.growth <= 0 && leak_of(of))
-		return MAX((int64_t)leak_of(of)->bytes_per_s, 1);
-	return of->row->holder.amount.growth;
+	const struct leak *leak = leak_of(of);
+	int64_t recent = of->row->holder.amount.growth;
+
+	return leak ? MAX(MAX((int64_t)leak->bytes_per_s, recent), 1) : recent;
 }
 
 static void draw_growth(const struct cell_of *of, struct pen *pen)

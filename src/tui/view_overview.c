@@ -5,7 +5,7 @@
 #include "tui/widgets.h"
 
 #define LEDGER_MARGINS 4
-#define MOST_WIDENING 4
+#define MOST_WIDENING 5
 
 static void update(struct ui *ui, struct page *page)
 {

@@ -6,7 +6,7 @@
 #include "tui/views.h"
 #include "tui/widgets.h"
 
-#define LABEL_WIDTH 26
+#define LABEL_WIDTH 27
 #define MIN_CHART_ROWS 6
 
 static const struct ledger_row *entry_of(const struct ui *ui, const struct row *row)

@@ -173,6 +173,11 @@ def test_the_help_names_the_keys_of_every_view(screen):
     screen.sees("Where it is")
 
 
+def test_the_last_line_of_a_failed_job_is_shown_whole(terminal):
+    terminal.watch('raise ValueError("word " * 60 + "the" + "reason")')
+    terminal.sees("exited with 1", "The last line", "thereason")
+
+
 def test_the_log_follows_scrolls_and_searches(terminal):
     terminal.watch("""
         for i in range(200):
