@@ -24,6 +24,12 @@
 /* Appends a zeroed item and gives its address. */
 #define vec_add(vec) (vec_resize(vec, (vec)->count + 1), &(vec)->items[(vec)->count - 1])
 
+#define vec_append(vec, from)                                                                    \
+	((vec)->items = vec_append_raw((vec)->items, &(vec)->count, &(vec)->room, (from)->items, \
+				       (from)->count, vec_item_size(vec)))
+
+#define vec_copy(vec, from) ((vec)->count = 0, vec_append(vec, from))
+
 #define vec_insert(vec, at)                 \
 	(vec_resize(vec, (vec)->count + 1), \
 	 vec_open_raw((vec)->items, (vec)->count, at, vec_item_size(vec)), &(vec)->items[at])
@@ -51,6 +57,19 @@ static inline void *vec_resize_raw(void *items, size_t *count, size_t *room, siz
 	if (wanted > *count)
 		memset((char *)items + *count * size, 0, (wanted - *count) * size);
 	*count = wanted;
+	return items;
+}
+
+static inline void *vec_append_raw(void *items, size_t *count, size_t *room, const void *more,
+				   size_t more_count, size_t size)
+{
+	size_t before = *count;
+
+	if (!more_count)
+		return items;
+	*count += more_count; /* so that nothing is zeroed */
+	items = vec_resize_raw(items, count, room, *count, size);
+	memcpy((char *)items + before * size, more, more_count * size);
 	return items;
 }
 
