@@ -173,10 +173,10 @@ static struct span backed_part(const struct field *field, const struct chart *ch
 
 	if (plot->series != SERIES_USED || chart->device == DEVICE_HOST || chart->plot_count == 1 ||
 	    !span_of_column(field, chart, SERIES_DRIVER, column, &driver) ||
-	    driver.high >= span.low)
+	    driver.high >= span.high)
 		return span;
 	put_dot(field, column, dot_row(field, span.high), plot->ink, ':');
-	return driver;
+	return (struct span){ .low = MIN(driver.low, span.low), .high = driver.high };
 }
 
 /* Along the maxima, joined to the column before, and down into a dip that neither side shows. */
