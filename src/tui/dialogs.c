@@ -1,6 +1,7 @@
 /* The help, and the question on quitting. */
 #include <signal.h>
 
+#include "tui/op_views.h"
 #include "tui/views.h"
 #include "tui/widgets.h"
 
@@ -69,10 +70,14 @@ static void put_words(struct sheet *sheet)
 		{ "used", INK_USED, "in a pool's live blocks" },
 		{ "reserved", INK_RESERVED, "held by a pool, used or cached" },
 		{ "driver", INK_DRIVER, "held from the driver by this job, pools included" },
+		{ "PTA", INK_USED, "PyTorch's pool on Ascend, from torch_npu" },
+		{ "HAL", INK_DRIVER, "Ascend's driver; APP, HCCL and GE are among its modules" },
 		{ "context", INK_DRIVER,
 		  "what CUDA takes to serve a process, beyond its allocations" },
 		{ "unexplained", INK_UNEXPLAINED,
 		  "in use on the device, but by no call of this job" },
+		{ "site", INK_ACCENT, "the innermost line of your own code in a stack" },
+		{ "~", INK_TEXT, "an estimate, from a sample of the heap" },
 		{ "growth", INK_WARNING, "how fast the low-water mark is rising, over 6 s" },
 		{ "LEAK?", INK_WARNING, "a site whose low-water mark keeps rising; see 5" },
 		{ "pinned", INK_WARNING, "in the Map: free, but in a segment that a block keeps" },
@@ -98,10 +103,11 @@ static void put_words(struct sheet *sheet)
 static void put_help(const struct ui *ui, struct sheet *sheet)
 {
 	static const struct view *const views[] = {
-		&overview_view,	 &sites_view,  &tree_view,  &flame_view,   &stacks_view,
-		&frames_view,	 &blocks_view, &pools_view, &map_view,	   &segment_view,
-		&steps_view,	 &spans_view,  &leaks_view, &ooms_view,	   &oom_panel,
-		&processes_view, &matrix_view, &log_view,   &timeline_view
+		&overview_view,	 &sites_view,	&tree_view,  &flame_view,     &stacks_view,
+		&frames_view,	 &blocks_view,	&pools_view, &map_view,	      &segment_view,
+		&steps_view,	 &spans_view,	&leaks_view, &waste_view,     &lives_view,
+		&operators_view, &ooms_view,	&oom_panel,  &processes_view, &matrix_view,
+		&log_view,	 &timeline_view
 	};
 
 	if (ui_shortfall(ui))
@@ -154,6 +160,12 @@ static void scroll_help(struct ui *ui, int key)
 	list_move(&ui->help, key, 0);
 }
 
+static void go_to_view(struct ui *ui, int key)
+{
+	act_close_dialog(ui, key);
+	act_switch_tab(ui, key);
+}
+
 static const struct binding help_bindings[] = {
 	{ { MOVE_KEYS }, "↑↓", "scroll", NULL, scroll_help },
 	{ { PRESS_ESCAPE, '?', 'q', PRESS_ENTER, PRESS_F1, PRESS_BACKSPACE, PRESS_INTERRUPT },
@@ -161,6 +173,7 @@ static const struct binding help_bindings[] = {
 	  "close",
 	  NULL,
 	  act_close_dialog },
+	{ { TAB_KEYS }, "1-9", "view", NULL, go_to_view },
 	{ { 0 } },
 };
 
