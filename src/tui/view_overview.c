@@ -66,6 +66,13 @@ static void draw_ledger_box(const struct ui *ui, struct canvas *canvas, struct r
 		pen_put_right(&title, INK_DIM, " run peak ");
 	pen_put(&title, INK_TEXT | BOLD, " Where it is ");
 	draw_ledger(ui, canvas, inside, &ui->ledger_rows, false);
+	/* Or the rows would seem not to add up. */
+	if (!rect_is_empty(inside) && ui->ledger_rows.all.count > (size_t)inside.height) {
+		struct pen foot = pen_at(canvas, rect_inset(rect, 1, 0), rect.height - 1);
+
+		pen_printf(&foot, INK_DIM, " %zu more in Pools ",
+			   ui->ledger_rows.all.count - inside.height);
+	}
 }
 
 /* "MindSpore reserved" is worth a few of the chart's columns. */

@@ -1,6 +1,8 @@
 """Each demo gets the verdict that its story calls for, and the advice cures it."""
 
+import os
 import re
+import sys
 
 import pytest
 from harness import ROOT, line_of
@@ -61,7 +63,11 @@ def test_the_verdict_is_the_same_in_every_output(memtop, name, seconds):
 
 @pytest.mark.slow
 def test_the_neighbour_is_named(memtop):
-    result, report = demo(memtop, "shared-card", 4)
+    python = memtop.directory / ".pyenv/python3"  # its name has ".py" too
+    python.parent.mkdir()
+    python.symlink_to(os.path.realpath(sys.executable))
+    path = f"{python.parent}:{os.environ['PATH']}"
+    result, report = demo(memtop, "shared-card", 4, env={"PATH": path})
     (oom,) = failures(report)
     assert re.search(r"pid \d+ shared_card.py +36.0 GiB", result.stderr)
     assert "shared_card.py --serve) holds 36.0 GiB" in oom["explanation"] and oom["certain"]

@@ -117,6 +117,29 @@ TEST(tensors_that_sleep_are_an_outline_with_nothing_under_it)
 	assert_in_range(count_in_row(10, 0), 28, 32);
 }
 
+TEST(what_is_used_beside_sleeping_tensors_is_solid_only_as_high_as_the_driver)
+{
+	job_sample(64 * GIB, 64 * GIB);
+	job_create(1, 32 * GIB);
+	job_map(BASE, 32 * GIB, 1);
+	job_reserved(32 * GIB);
+	job_block(SOURCE_PTA, BASE, 32 * GIB);
+	for (int cycle = 0; cycle < 400; cycle++) {
+		job_unmap(BASE);
+		job_release(1);
+		job_tensor(2 * BASE, 30 * GIB, 30 * GIB);
+		job_wait(25 * MILLISECOND);
+		job_block_free(SOURCE_PTA, 2 * BASE);
+		job_free(2 * BASE);
+		job_create(1, 32 * GIB);
+		job_map(BASE, 32 * GIB, 1);
+		job_wait(25 * MILLISECOND);
+	}
+	draw(68, true, 20 * SECOND);
+	assert_int_equal(count_in_row(5, ':'), 0);
+	assert_in_range(count_in_row(12, ':'), 58, 60);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -124,6 +147,7 @@ int main(void)
 		job_test(an_oom_is_marked_where_it_happened_under_the_capacity_line),
 		job_test(a_stretch_in_which_the_device_did_not_answer_is_a_gap),
 		job_test(tensors_that_sleep_are_an_outline_with_nothing_under_it),
+		job_test(what_is_used_beside_sleeping_tensors_is_solid_only_as_high_as_the_driver),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");

@@ -171,6 +171,14 @@ def test_the_help_names_the_keys_of_every_view(screen):
     screen.sees("search, from the newest line up")
     screen.press("Escape")
     screen.sees("Where it is")
+    screen.press("?", "3")
+    screen.sees("RUN PEAK")
+
+
+def test_a_ledger_that_does_not_fit_says_so(open_terminal):
+    terminal = open_terminal(80, 16)
+    terminal.watch(JOB, "--atb")
+    terminal.sees_line(r"\d more in Pools")
 
 
 def test_the_last_line_of_a_failed_job_is_shown_whole(terminal):
