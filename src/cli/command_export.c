@@ -250,8 +250,8 @@ static void tell_of_success(const struct request_for_export *wanted, const struc
 			    const char *path)
 {
 	const struct export_format *format = wanted->format;
-	struct when when = job->machines.items->report.when;
 	struct stat file;
+	struct when when;
 	char *instant;
 
 	vec_each(note, &job->notes.all)
@@ -260,8 +260,9 @@ static void tell_of_success(const struct request_for_export *wanted, const struc
 		complain(0,
 			 "Note: Insight opens it only by a name such as memscope_dump_1.db. With "
 			 "-o DIRECTORY it gets one.");
-	if (!path || wanted->is_quiet || stat(path, &file) < 0)
+	if (!path || wanted->is_quiet || !job->machines.items || stat(path, &file) < 0)
 		return;
+	when = job->machines.items->report.when;
 	instant = when.kind == WHEN_NOW || when.kind == WHEN_TIME
 			  ? xasprintf("at %s", format_instant(when.time_ns).text)
 			  : when_describe(when);
@@ -297,7 +298,7 @@ int command_export(int argc, char **argv)
 	struct subjects subjects;
 	bool is_done;
 
-	if (status != GO_ON)
+	if (status != GO_ON || !wanted.format)
 		return status;
 	signal(SIGXFSZ, SIG_IGN); /* so that a limit on files is an error to tell of */
 	is_done = subjects_open(&subjects, argv + optind, argc - optind) &&

@@ -49,7 +49,7 @@ static void end_op(struct replay *replay, const struct open_op *op)
 	struct replayed_process *own = replay_process(replay, op->process);
 
 	TELL(replay, end_op, op);
-	free(op->name);
+	free(op->name); /* NOLINT(clang-analyzer-unix.Malloc): it is then taken off the list. */
 	vec_remove(&own->ops, op - own->ops.items);
 }
 
