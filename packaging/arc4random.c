@@ -1,7 +1,6 @@
 /* Debian's libevent expects these of glibc, which has had them only since 2.36. */
 #include <errno.h>
 #include <stdint.h>
-#include <stdlib.h>
 #include <sys/random.h>
 
 void arc4random_buf(void *buffer, size_t size_bytes);
@@ -15,7 +14,7 @@ void arc4random_buf(void *buffer, size_t size_bytes)
 		if (got > 0)
 			done += got;
 		else if (errno != EINTR)
-			abort(); /* as glibc's does: there is no way to report it */
+			__builtin_trap(); /* there is no way to report it */
 	}
 }
 
