@@ -5,6 +5,8 @@
 #include "job.h"
 
 #include "analysis/when.h"
+#include "model/heap.h"
+#include "model/operators.h"
 #include "store/seeker.h"
 #include "store/source.h"
 
@@ -47,15 +49,18 @@ static void check_last_oom(const struct incident *oom)
 	site_cache_free(&cache);
 }
 
-/* Takes over the stream. */
-static void check_demo(struct stream *stream)
+static void adopt(struct stream *stream)
 {
 	assert_null(stream_shortfall(stream, false));
 	model_free(job.model);
 	job.model = stream->model;
 	stream->model = NULL;
 	stream_free(stream);
+}
 
+static void check_demo(struct stream *stream)
+{
+	adopt(stream);
 	assert_string_equal(model_string(job.model, job.model->job.label), "simulated");
 	assert_int_equal(job.model->exit.code, 1);
 	assert_int_equal(job.model->incidents.count, 2);
@@ -67,20 +72,20 @@ static void check_demo(struct stream *stream)
 	assert_int_equal(job_curve(SERIES_RESERVED).high, (16 + 32) * MIB);
 }
 
-TEST(format_1_opens_from_its_last_keyframe)
+static struct stream *from_last_keyframe(int format)
 {
-	char *path = sample_path(1), *why = NULL;
+	char *path = sample_path(format), *why = NULL;
 	struct stream *stream = source_read_recording(path, &why);
 
 	free(path);
 	assert_non_null(stream);
-	check_demo(stream);
+	return stream;
 }
 
-TEST(format_1_gives_the_same_figures_from_its_events)
+static struct stream *from_events(int format)
 {
 	struct stream *stream = stream_new();
-	char *path = sample_path(1);
+	char *path = sample_path(format);
 	struct buf bytes = { 0 };
 
 	assert_int_equal(buf_read_file(&bytes, path, MIB), 0);
@@ -88,7 +93,17 @@ TEST(format_1_gives_the_same_figures_from_its_events)
 	free(path);
 	buf_free(&bytes);
 	assert_int_equal(stream->keyframes_loaded, 0);
-	check_demo(stream);
+	return stream;
+}
+
+TEST(format_1_opens_from_its_last_keyframe)
+{
+	check_demo(from_last_keyframe(1));
+}
+
+TEST(format_1_gives_the_same_figures_from_its_events)
+{
+	check_demo(from_events(1));
 }
 
 /*
@@ -129,12 +144,60 @@ TEST(format_2_opens_with_its_newest_steps_and_all_that_outlives_them)
 	free(path);
 }
 
+static void check_largest(const struct moment *moment, struct scope scope, const char *line,
+			  int64_t bytes)
+{
+	struct site_cache cache = { 0 };
+	struct holders holders = { 0 };
+
+	holders_find(&holders, &cache, job.model, moment, scope);
+	assert_true(holders.all.count);
+	check_holder(&holders.all.items[0], line, bytes);
+	vec_free(&holders.all);
+	site_cache_free(&cache);
+}
+
+/*
+ * Under --heap and --ops. At its snapshot the job holds 64 MiB and a stream-ordered 3 MiB on a GPU,
+ * and 5 MiB on the heap. It has freed a GiB, and has run one ATB operation in each of three steps.
+ */
+static void check_format_3(struct stream *stream)
+{
+	struct moment moment = { 0 };
+	const struct op_stats *stats = NULL;
+	struct when when;
+	int64_t calls = 0;
+
+	adopt(stream);
+	assert_true(when_parse("mark:end", &when));
+	assert_null(when_resolve(&when, job.model, &moment));
+	job.device = device_id(DEVICE_KIND_CUDA, 1);
+	assert_int_equal(job_device()->peak, GIB + 67 * MIB);
+	assert_int_equal(job_ledger_at(&moment)->sources[SOURCE_STREAM_ORDERED].used, 3 * MIB);
+	check_largest(&moment, (struct scope){ job.device }, "job.py:13 <module>", 64 * MIB);
+	check_largest(&moment, (struct scope){ DEVICE_HOST }, "job.py:16 <module>", 5 * MIB);
+	assert_true(model_samples_heap(job.model));
+	assert_non_null(job.model->operators);
+	while ((stats = table_next(&job.model->operators->stats, stats)))
+		if (strcmp(model_string(job.model, stats->name), "RmsNorm") == 0)
+			calls += stats->calls;
+	assert_int_equal(calls, 3);
+	moment_free(&moment);
+}
+
+TEST(format_3_opens_from_its_last_keyframe_and_from_its_events)
+{
+	check_format_3(from_last_keyframe(3));
+	check_format_3(from_events(3));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		job_test(format_1_opens_from_its_last_keyframe),
 		job_test(format_1_gives_the_same_figures_from_its_events),
 		job_test(format_2_opens_with_its_newest_steps_and_all_that_outlives_them),
+		job_test(format_3_opens_from_its_last_keyframe_and_from_its_events),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
