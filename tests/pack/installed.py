@@ -305,8 +305,9 @@ def test_the_tarball_asks_the_machine_for_glibc_alone(server):
         assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", text)), default=0) <= 28, path
         assert set(re.findall(r"^ +LOAD .* (\w+)$", text, re.M)) == {"0x10000"}, path
     unwinder = server.tree / "lib/memtop/memtop-libunwind.so"
-    exported = re.findall(r" \d+ (\S+)$", run("readelf", "--wide", "--dyn-syms", unwinder), re.M)
-    assert exported and all(name.startswith((f"_U{server.machine}_", ".")) for name in exported)
+    symbols = run("readelf", "--wide", "--dyn-syms", unwinder)
+    exported = re.findall(r"(?:GLOBAL|WEAK) +\w+ +\d+ (\S+)$", symbols, re.M)
+    assert exported and all(name.startswith(f"_U{server.machine}_") for name in exported)
 
 
 def test_the_tarball_has_the_licence_of_each_library_in_it(server):
