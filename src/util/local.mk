@@ -11,6 +11,8 @@ UTIL_FILES = \
 	src/util/intern.h \
 	src/util/number.h \
 	src/util/patterns.h \
+	src/util/sort.c \
+	src/util/sort.h \
 	src/util/table.c \
 	src/util/table.h \
 	src/util/text.c \

@@ -59,9 +59,9 @@ static inline uint64_t *probe(const struct table *table, uint64_t key)
 }
 
 /* A small table is kept sparse, for speed. A large one is always over half full as it grows. */
-static bool is_full(const struct table *table)
+static size_t room_in(size_t slot_count)
 {
-	return table->count >= table->slot_count / 4 * (table->slot_count < SPARSE_SLOTS ? 1 : 3);
+	return slot_count / 4 * (slot_count < SPARSE_SLOTS ? 1 : 3);
 }
 
 static size_t next_size(size_t slot_count)
@@ -94,7 +94,7 @@ void *table_add(struct table *table, uint64_t key, bool *added)
 {
 	uint64_t *slot;
 
-	if (is_full(table))
+	if (table->count >= room_in(table->slot_count))
 		rebuild(table, next_size(table->slot_count));
 	slot = probe(table, key);
 	if (added)
@@ -132,6 +132,26 @@ void *table_next(const struct table *table, const void *item)
 		if (*slot_at(table, i))
 			return slot_at(table, i);
 	return NULL;
+}
+
+void table_reserve(struct table *table, size_t count)
+{
+	size_t slot_count = table->slot_count;
+
+	while (room_in(slot_count) < count)
+		slot_count = next_size(slot_count);
+	if (slot_count != table->slot_count)
+		rebuild(table, slot_count);
+}
+
+void table_copy(struct table *to, const struct table *from)
+{
+	free(to->slots);
+	*to = *from;
+	if (!from->slots)
+		return;
+	to->slots = xrealloc(NULL, from->slot_count, from->item_bytes);
+	memcpy(to->slots, from->slots, from->slot_count * from->item_bytes);
 }
 
 void table_clear(struct table *table)

@@ -25,6 +25,12 @@ void table_remove(struct table *table, void *item);
 /* The item after `item`, or the first after NULL, in no useful order. */
 void *table_next(const struct table *table, const void *item);
 
+/* Makes room, so that it can grow to so many items without moving any. */
+void table_reserve(struct table *table, size_t count);
+
+/* Replaces what `to` held. */
+void table_copy(struct table *to, const struct table *from);
+
 /* Empties the table, which stays usable. */
 void table_clear(struct table *table);
 

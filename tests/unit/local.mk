@@ -26,6 +26,7 @@ UNIT_TESTS = \
 	tests/unit/util_cxxname_test \
 	tests/unit/util_format_test \
 	tests/unit/util_intern_test \
+	tests/unit/util_sort_test \
 	tests/unit/util_table_test \
 	tests/unit/util_text_test \
 	tests/unit/util_worker_test
@@ -69,6 +70,7 @@ tests_unit_store_stream_test_LDADD = $(UNIT_LIBS)
 tests_unit_util_cxxname_test_LDADD = $(UNIT_LIBS)
 tests_unit_util_format_test_LDADD = $(UNIT_LIBS)
 tests_unit_util_intern_test_LDADD = $(UNIT_LIBS)
+tests_unit_util_sort_test_LDADD = $(UNIT_LIBS)
 tests_unit_util_table_test_LDADD = $(UNIT_LIBS)
 tests_unit_util_text_test_LDADD = $(UNIT_LIBS)
 tests_unit_util_worker_test_LDADD = $(UNIT_LIBS)
