@@ -6,14 +6,21 @@
 /* Reading a process's maps holds a lock that its own mmap calls need, so it is done sparingly. */
 #define COST_SHARE 100
 #define MIN_GAP_NS (100 * MILLISECOND)
+#define CALM_NS (2 * SECOND)	    /* with no event and no change of RSS, after which... */
+#define CALM_FACTOR 12		    /* ...the gaps are so much longer */
 #define MAX_RSS_FOR_SMAPS (4 * GIB) /* the page tables of more would stall it noticeably */
+
+struct pacing {
+	uint64_t last_ns, gap_ns;
+};
 
 struct mapper {
 	struct members *members;
 	struct worker *worker;
 	bool is_out, has_told_of_unseen;
-	uint64_t due_ns, resident_due_ns;
-	size_t turn;
+	struct pacing maps, resident;
+	uint64_t signs_of_life, stirred_ns;
+	size_t turn, stirred_turn;
 };
 
 struct survey {
@@ -121,20 +128,44 @@ static void apply_survey(struct task *task)
 		 coverage_has_device(mapper->members->coverage, DEVICE_HOST))
 		record_files(mapper->members->journal, survey, &member->mapped_paths);
 	mappings_free(&survey->mappings);
-	mapper->due_ns = now_ns + MAX(survey->cost_ns * COST_SHARE, MIN_GAP_NS);
+	mapper->maps = (struct pacing){ now_ns, MAX(survey->cost_ns * COST_SHARE, MIN_GAP_NS) };
 	if (survey->resident_cost_ns)
-		mapper->resident_due_ns = now_ns + survey->resident_cost_ns * COST_SHARE;
+		mapper->resident = (struct pacing){ now_ns, survey->resident_cost_ns * COST_SHARE };
 	mapper->is_out = false;
+}
+
+/* Every process has had its turn since the job last stirred, and a while has passed. */
+static bool is_calm(struct mapper *mapper, uint64_t now_ns)
+{
+	const struct model *model = mapper->members->journal->model;
+	const struct device *host = model_device(model, DEVICE_HOST);
+	const int64_t signs[] = { model->events, host ? host->rss : 0,
+				  (int64_t)mapper->members->all.count };
+	uint64_t signs_of_life = hash_bytes(signs, sizeof(signs));
+
+	if (signs_of_life != mapper->signs_of_life) {
+		mapper->stirred_ns = now_ns;
+		mapper->stirred_turn = mapper->turn;
+	}
+	mapper->signs_of_life = signs_of_life;
+	return now_ns - mapper->stirred_ns >= CALM_NS &&
+	       mapper->turn - mapper->stirred_turn >= mapper->members->all.count;
+}
+
+static bool is_due(struct pacing pacing, uint64_t now_ns, bool is_calm)
+{
+	return now_ns >= pacing.last_ns + pacing.gap_ns * (is_calm ? CALM_FACTOR : 1);
 }
 
 void mapper_step(struct mapper *mapper, uint64_t now_ns)
 {
+	bool calm = is_calm(mapper, now_ns);
 	const struct member *member;
 	struct survey *survey;
 
 	if (mapper->is_out)
 		worker_collect(mapper->worker);
-	if (mapper->is_out || now_ns < mapper->due_ns || !mapper->members->all.count)
+	if (mapper->is_out || !is_due(mapper->maps, now_ns, calm) || !mapper->members->all.count)
 		return;
 	member = mapper->members->all.items[mapper->turn++ % mapper->members->all.count];
 	survey = xcalloc(1, sizeof(*survey));
@@ -143,7 +174,8 @@ void mapper_step(struct mapper *mapper, uint64_t now_ns)
 	survey->id = member->id;
 	survey->pid = member->pid;
 	survey->had_ring = member_has_ring(member);
-	survey->may_read_resident = now_ns >= mapper->resident_due_ns &&
+	survey->may_read_resident = is_due(mapper->resident, now_ns,
+					   calm && mapper->resident.last_ns > mapper->stirred_ns) &&
 				    coverage_has_device(mapper->members->coverage, DEVICE_HOST);
 	mapper->is_out = true;
 	worker_submit(mapper->worker, &survey->task);
