@@ -18,7 +18,6 @@ static bool repeats_last(struct walk *walk, uint32_t id)
 	size_t len = strcspn(name, "(");
 
 	if (frame->kind != FRAME_NATIVE || !name[len] || !len || !path->frames.count ||
-	    role_of(walk->cache, walk->defs, id) != FRAME_LIBRARY ||
 	    text_starts_with(name + len, "(anonymous"))
 		return false;
 	frame = defs_frame(walk->defs, path->frames.items[path->frames.count - 1]);
@@ -27,10 +26,12 @@ static bool repeats_last(struct walk *walk, uint32_t id)
 
 static void add(struct walk *walk, uint32_t frame, enum languages language)
 {
+	enum frame_role role = role_of(walk->cache, walk->defs, frame);
+
 	if (walk->style.languages != LANGUAGES_BOTH && walk->style.languages != language)
 		return;
-	if (!walk->style.unfolded && (role_of(walk->cache, walk->defs, frame) == FRAME_PLUMBING ||
-				      repeats_last(walk, frame)))
+	if (!walk->style.unfolded &&
+	    (role == FRAME_PLUMBING || (role == FRAME_LIBRARY && repeats_last(walk, frame))))
 		walk->path->folded++;
 	else
 		*vec_add(&walk->path->frames) = frame;
@@ -72,7 +73,7 @@ static bool lines_up(struct walk *walk, struct trace python, struct trace native
 
 static void add_own_frames(struct walk *walk, struct trace python, struct trace native)
 {
-	bool interleaves = lines_up(walk, python, native);
+	bool interleaves = python.depth && lines_up(walk, python, native);
 	size_t left = python.depth;
 
 	walk->path->is_apart = !interleaves && python.depth && native.depth &&

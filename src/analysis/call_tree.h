@@ -9,6 +9,11 @@
 #define NO_FRAMES (THREAD_START - 1)
 #define OTHER_STACKS (THREAD_START - 2)
 
+/* An amount without its trend, since a tree may have a million nodes. */
+struct call_sum {
+	int64_t bytes, blocks, growth, allocs, change;
+};
+
 /* Node 0 is the root. A child's index is above its parent's. */
 struct call_node {
 	uint64_t identity; /* the same in a tree that is built again */
@@ -16,15 +21,22 @@ struct call_node {
 	uint32_t parent, first_child, last_child, next_sibling;
 	uint32_t depth;
 	bool is_user, leads_to_user;
-	struct amount total;
+	struct call_sum total;
 	int64_t own; /* bytes of the stacks whose innermost frame this is */
+};
+
+struct call_leaf {
+	uint32_t node;		 /* plus one */
+	struct call_sum counted; /* in that node and those above it */
 };
 
 /* All zero is empty. For one model only. */
 struct call_tree {
 	VEC(struct call_node) nodes;
-	VEC(uint32_t) leaves; /* by stack: a node plus one */
-	struct table by_identity;
+	VEC(uint64_t) identities;     /* the nodes' again, close together for a search */
+	VEC(struct call_leaf) leaves; /* by stack */
+	struct call_leaf other;	      /* of STACK_OTHER */
+	struct table late_children;   /* those behind more siblings than are worth passing */
 	struct path_style style;
 	bool from_innermost;
 	uint64_t renamings;
@@ -33,7 +45,7 @@ struct call_tree {
 void call_tree_sum(struct call_tree *tree, struct role_cache *roles, const struct defs *defs,
 		   const struct shares *shares, struct path_style style, bool from_innermost);
 
-/* 0 if there is none. */
+/* 0 if there is none. It looks through them all. */
 uint32_t call_tree_find(const struct call_tree *tree, uint64_t identity);
 
 /* Whether a stack that has been summed passes through a node. */

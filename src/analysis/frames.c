@@ -11,6 +11,8 @@
 #define GENERATED_PREFIX "generated::"
 #define ROLE_KNOWN 0x80
 #define ROLE_INTERPRETER 0x40
+#define ROLE_OPERATOR 0x20
+#define ROLE_BACKWARD 0x10
 #define ROLE_MASK 0x0f
 
 /* By the start of the file's name. */
@@ -86,7 +88,7 @@ static bool frame_is_interpreter(const struct defs *defs, const struct frame *fr
 	       text_starts_with(defs_string(defs, frame->function), "_PyEval_EvalFrameDefault");
 }
 
-static unsigned traits_of(struct role_cache *cache, const struct defs *defs, uint32_t id)
+static unsigned find_traits(struct role_cache *cache, const struct defs *defs, uint32_t id)
 {
 	const struct frame *frame = defs_frame(defs, id);
 
@@ -100,8 +102,18 @@ static unsigned traits_of(struct role_cache *cache, const struct defs *defs, uin
 	if (!cache->traits.items[id])
 		cache->traits.items[id] =
 			ROLE_KNOWN | frame_role(defs, frame) |
-			(frame_is_interpreter(defs, frame) ? ROLE_INTERPRETER : 0);
+			(frame_is_interpreter(defs, frame) ? ROLE_INTERPRETER : 0) |
+			(frame_is_operator(defs, frame) ? ROLE_OPERATOR : 0) |
+			(frame_is_backward(defs, frame) ? ROLE_BACKWARD : 0);
 	return cache->traits.items[id];
+}
+
+static inline unsigned traits_of(struct role_cache *cache, const struct defs *defs, uint32_t id)
+{
+	if (id < cache->traits.count && cache->traits.items[id] &&
+	    cache->renamings == defs->renamings)
+		return cache->traits.items[id];
+	return find_traits(cache, defs, id);
 }
 
 enum frame_role role_of(struct role_cache *cache, const struct defs *defs, uint32_t frame)
@@ -112,6 +124,22 @@ enum frame_role role_of(struct role_cache *cache, const struct defs *defs, uint3
 bool is_interpreter(struct role_cache *cache, const struct defs *defs, uint32_t frame)
 {
 	return traits_of(cache, defs, frame) & ROLE_INTERPRETER;
+}
+
+struct callees callees_of_python(struct role_cache *cache, const struct defs *defs,
+				 struct trace native)
+{
+	struct callees callees = { 0 };
+
+	for (size_t i = 0; i < native.depth; i++) {
+		unsigned traits = traits_of(cache, defs, native.frames[i]);
+
+		if (traits & ROLE_INTERPRETER)
+			break;
+		callees.aten_op = traits & ROLE_OPERATOR ? native.frames[i] : callees.aten_op;
+		callees.backward = traits & ROLE_BACKWARD ? native.frames[i] : callees.backward;
+	}
+	return callees;
 }
 
 void frame_put_function(struct buf *out, const struct defs *defs, const struct frame *frame)

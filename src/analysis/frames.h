@@ -18,6 +18,14 @@ enum frame_role role_of(struct role_cache *cache, const struct defs *defs, uint3
 /* Whether it is the native function that runs Python frames. */
 bool is_interpreter(struct role_cache *cache, const struct defs *defs, uint32_t frame);
 
+/* Frame ids, or 0. The outermost of a kind beneath the innermost Python frame is what it called. */
+struct callees {
+	uint32_t aten_op, backward;
+};
+
+struct callees callees_of_python(struct role_cache *cache, const struct defs *defs,
+				 struct trace native);
+
 /* "grow_cache" or "at::empty"; with no name, "libfoo.so+0x1a2b". */
 void frame_put_function(struct buf *out, const struct defs *defs, const struct frame *frame);
 

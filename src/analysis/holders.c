@@ -4,6 +4,7 @@
 
 #include "model/heap.h"
 #include "model/names.h"
+#include "util/sort.h"
 #include "util/text.h"
 
 bool scope_holds(const struct model *model, struct scope scope, const struct tally_key *key)
@@ -141,12 +142,12 @@ uint64_t stack_identity(struct site_cache *cache, const struct defs *defs,
 	return hash_bytes(&shared, sizeof(shared)) | 1;
 }
 
-static int compare_holders(const void *left, const void *right)
+static struct sort_keys largest_first(const void *item, void *context)
 {
-	const struct holder *a = left, *b = right;
+	const struct holder *holder = item;
 
-	return a->amount.bytes != b->amount.bytes ? COMPARE(b->amount.bytes, a->amount.bytes)
-						  : COMPARE(a->identity, b->identity);
+	(void)context;
+	return (struct sort_keys){ { key_falling(holder->amount.bytes), holder->identity } };
 }
 
 void holders_sum(struct holders *holders, struct site_cache *cache, const struct defs *defs,
@@ -160,6 +161,7 @@ void holders_sum(struct holders *holders, struct site_cache *cache, const struct
 	};
 	struct table places = TABLE_OF(struct place);
 
+	table_reserve(&places, holders->all.count); /* most likely as many as last time */
 	holders->all.count = 0;
 	vec_each(share, &shares->all) {
 		bool is_new, is_file = share->key.kind == TALLY_MAPPED_FILE;
@@ -183,7 +185,7 @@ void holders_sum(struct holders *holders, struct site_cache *cache, const struct
 			holder->amount = share->amount;
 	}
 	table_clear(&places);
-	vec_sort(&holders->all, compare_holders);
+	vec_sort_by_keys(&holders->all, largest_first);
 }
 
 void holders_find(struct holders *holders, struct site_cache *cache, const struct model *model,

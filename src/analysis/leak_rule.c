@@ -1,6 +1,7 @@
 #include "analysis/leak_rule.h"
 
 #include "util/number.h"
+#include "util/sort.h"
 
 #define MIN_RISES 8 /* unless there is one in every step; fewer can be even by chance */
 #define MIN_SPAN_NS (250 * MILLISECOND)
@@ -95,14 +96,12 @@ static uint64_t part_way(uint64_t from, uint64_t to, unsigned eighths)
 	return from + (to - from) / 8 * eighths + (to - from) % 8 * eighths / 8;
 }
 
-static int compare_points(const void *left, const void *right)
+static struct sort_keys place_of(const void *item, void *context)
 {
-	const struct point *a = left, *b = right;
+	const struct point *point = item;
 
-	if (a->at != b->at)
-		return COMPARE(a->at, b->at);
-	return a->stair->turn != b->stair->turn ? COMPARE(b->stair->turn, a->stair->turn)
-						: COMPARE(a->stair, b->stair);
+	(void)context;
+	return (struct sort_keys){ { point->at, ~point->stair->turn, (uintptr_t)point->stair } };
 }
 
 static void set_clock(struct trial *trial, enum clock clock, uint64_t end)
@@ -119,7 +118,7 @@ static void set_clock(struct trial *trial, enum clock clock, uint64_t end)
 				*vec_add(&trial->points) =
 					(struct point){ position(&flight->stairs[i], clock),
 							&flight->stairs[i] };
-	vec_sort(&trial->points, compare_points);
+	vec_sort_by_keys(&trial->points, place_of);
 	vec_each(point, &trial->points)
 		if (!kept || point->at != trial->points.items[kept - 1].at)
 			trial->points.items[kept++] = *point;

@@ -5,6 +5,7 @@
 #include "analysis/when.h"
 #include "model/heap.h"
 #include "model/names.h"
+#include "util/sort.h"
 #include "util/text.h"
 
 #define MIN_GAIN_BYTES (64 * KIB)
@@ -24,6 +25,23 @@ struct entry {
 	struct flight flight;
 };
 
+/* One site in one process. */
+struct dossier {
+	uint64_t identity, now_ns;
+	size_t first, count; /* of its flights */
+	bool has_ended, rises;
+	struct rise rise;
+};
+
+struct inquiry {
+	struct climbs climbs;
+	uint64_t now_ns;
+	uint32_t withheld;
+	size_t stairs;
+	VEC(struct flight) flights;
+	VEC(struct dossier) dossiers; /* by site */
+};
+
 struct search {
 	struct leaks *leaks;
 	struct site_cache *sites;
@@ -35,21 +53,17 @@ struct search {
 	VEC(const struct ascent *) draining;
 };
 
-static int compare_entries(const void *left, const void *right)
+static struct sort_keys by_site_and_process(const void *item, void *context)
 {
-	const struct entry *a = left, *b = right;
-	const struct ascent *one = a->flight.ascent, *other = b->flight.ascent;
+	const struct entry *entry = item;
 
-	if (a->identity != b->identity)
-		return COMPARE(a->identity, b->identity);
-	return one->key.process != other->key.process
-		       ? COMPARE(one->key.process, other->key.process)
-		       : COMPARE(one, other);
+	(void)context;
+	return (struct sort_keys){ { entry->identity, entry->flight.ascent->key.process } };
 }
 
-static bool has_ended(const struct search *search, const struct process *process)
+static bool has_ended(uint64_t now_ns, const struct process *process)
 {
-	return process->ended && process->ended_ns <= search->now_ns;
+	return process->ended && process->ended_ns <= now_ns;
 }
 
 static bool is_about(double bytes, int64_t gained)
@@ -101,7 +115,7 @@ static bool may_be_one_pass(struct search *search, const struct tally_key *key,
 
 	if (!is_of_a_pass(search, key))
 		return false;
-	if (has_ended(search, process))
+	if (has_ended(search->now_ns, process))
 		return process->verdicts[VERDICT_FAILED];
 	vec_each(ascent, &search->climbs->all)
 		if (ascent->key.process == key->process && source_is_pool(ascent->key.source) &&
@@ -230,76 +244,138 @@ static void add_leak(struct leaks *leaks, const struct leak *more)
 	sum->has_ended &= more->has_ended;
 }
 
-/* The flights are those of one site in one process. */
-static void judge(struct search *search, uint64_t identity, const struct flight *flights,
-		  size_t count)
+/* Most sites of a large job hold little. No rise is put at twice the height of its stairs. */
+static bool is_too_low(const struct flight *flights, size_t count)
 {
-	const struct process *process = model_process(search->model, flights->ascent->key.process);
-	bool is_over = has_ended(search, process);
-	uint64_t now_ns = is_over ? 0 : search->now_ns;
-	struct leak leak;
-	struct rise rise;
+	double height = 0;
 
-	/* When the teardown got to it. */
-	for (size_t i = 0; i < count && is_over; i++)
-		now_ns = MAX(now_ns, flights[i].ascent->past.changed_ns);
-	if (!rise_find(&rise, flights, count, now_ns) || may_be_chance(flights, count, &rise) ||
-	    !counts(search, &flights[rise.steepest].ascent->key, &rise))
-		return;
-	leak = describe(search, identity, flights, count, &rise);
-	leak.has_ended = is_over;
-	add_leak(search->leaks, &leak);
+	for (const struct flight *flight = flights; flight < flights + count; flight++) {
+		int64_t highest = 0;
+
+		for (uint32_t i = 0; i < flight->ascent->stair_count; i++)
+			highest = MAX(highest, flight->stairs[i].bytes);
+		height += (double)highest;
+	}
+	return 2 * height < MIN_GAIN_BYTES;
 }
 
-static void judge_all(struct search *search, struct scope scope)
+/* Of the flights from that one on. */
+static void add_dossier(struct inquiry *inquiry, const struct model *model, uint64_t identity,
+			size_t first)
 {
-	const struct model *model = search->model;
-	const struct stair *stairs = search->climbs->stairs.items;
-	VEC(struct entry) entries = { 0 };
-	VEC(struct flight) flights = { 0 };
+	const struct flight *flights = &inquiry->flights.items[first];
+	struct dossier dossier = { identity, 0, first, inquiry->flights.count - first,
+				   has_ended(inquiry->now_ns,
+					     model_process(model, flights->ascent->key.process)) };
 
-	vec_each(ascent, &search->climbs->all) {
+	if (is_too_low(flights, dossier.count)) {
+		inquiry->flights.count = first;
+		return;
+	}
+	for (size_t i = 0; i < dossier.count; i++) {
+		/* When the teardown got to it. */
+		dossier.now_ns = dossier.has_ended
+					 ? MAX(dossier.now_ns, flights[i].ascent->past.changed_ns)
+					 : inquiry->now_ns;
+		inquiry->stairs += flights[i].ascent->stair_count;
+	}
+	*vec_add(&inquiry->dossiers) = dossier;
+}
+
+static void add_dossiers(struct inquiry *inquiry, struct site_cache *sites,
+			 const struct model *model, struct scope scope)
+{
+	const struct stair *stairs = inquiry->climbs.stairs.items;
+	VEC(struct entry) entries = { 0 };
+	size_t first = 0;
+
+	vec_each(ascent, &inquiry->climbs.all) {
 		if (scope_holds(model, scope, &ascent->key) &&
 		    !model_process(model, ascent->key.process)->lost_events)
 			*vec_add(&entries) = (struct entry){
-				site_identity(search->sites, &model->defs, &ascent->key),
+				site_identity(sites, &model->defs, &ascent->key),
 				{ ascent, stairs },
 			};
-		if (ascent->past.drain_falls >= MIN_DRAIN_FALLS)
-			*vec_add(&search->draining) = ascent;
 		stairs += ascent->stair_count;
 	}
-	vec_sort(&entries, compare_entries);
+	vec_sort_by_keys(&entries, by_site_and_process);
 	vec_each(entry, &entries) {
-		*vec_add(&flights) = entry->flight;
+		*vec_add(&inquiry->flights) = entry->flight;
 		if (entry + 1 < entries.items + entries.count &&
 		    entry[1].identity == entry->identity &&
 		    entry[1].flight.ascent->key.process == entry->flight.ascent->key.process)
 			continue;
-		judge(search, entry->identity, flights.items, flights.count);
-		flights.count = 0;
+		add_dossier(inquiry, model, entry->identity, first);
+		first = inquiry->flights.count;
 	}
 	vec_free(&entries);
-	vec_free(&flights);
-	vec_free(&search->draining);
 }
 
-static void search_moment(struct search search, const struct moment *moment, struct scope scope)
+struct inquiry *inquiry_open(struct site_cache *sites, const struct model *model,
+			     const struct moment *moment, struct scope scope)
 {
+	struct inquiry *inquiry = xcalloc(1, sizeof(*inquiry));
 	bool is_frozen = moment && moment->climbs.are_kept;
-	struct climbs latest = { 0 };
 
-	if (!is_frozen)
-		climbs_take(&latest, search.model, true);
-	search.climbs = is_frozen ? &moment->climbs : &latest;
-	search.now_ns = is_frozen ? moment->time_ns : search.model->time_ns;
-	search.leaks->all.count = search.leaks->withheld = 0;
-	vec_each(process, &search.model->processes)
-		search.leaks->withheld +=
+	if (is_frozen)
+		climbs_copy(&inquiry->climbs, &moment->climbs);
+	else
+		climbs_take(&inquiry->climbs, model, true);
+	inquiry->now_ns = is_frozen ? moment->time_ns : model->time_ns;
+	vec_each(process, &model->processes)
+		inquiry->withheld +=
 			process->lost_events && (!scope.pid || scope.pid == process->info.pid);
-	judge_all(&search, scope);
-	climbs_free(&latest);
+	add_dossiers(inquiry, sites, model, scope);
+	return inquiry;
+}
+
+size_t inquiry_stairs(const struct inquiry *inquiry)
+{
+	return inquiry->stairs;
+}
+
+void inquiry_weigh(struct inquiry *inquiry)
+{
+	vec_each(dossier, &inquiry->dossiers) {
+		const struct flight *flights = &inquiry->flights.items[dossier->first];
+
+		dossier->rises =
+			rise_find(&dossier->rise, flights, dossier->count, dossier->now_ns) &&
+			!may_be_chance(flights, dossier->count, &dossier->rise);
+	}
+}
+
+void inquiry_free(struct inquiry *inquiry)
+{
+	climbs_free(&inquiry->climbs);
+	vec_free(&inquiry->flights);
+	vec_free(&inquiry->dossiers);
+	free(inquiry);
+}
+
+static void judge_all(struct search search, struct inquiry *inquiry)
+{
+	search.climbs = &inquiry->climbs;
+	search.now_ns = inquiry->now_ns;
+	search.leaks->all.count = 0;
+	search.leaks->withheld = inquiry->withheld;
+	vec_each(ascent, &inquiry->climbs.all)
+		if (ascent->past.drain_falls >= MIN_DRAIN_FALLS)
+			*vec_add(&search.draining) = ascent;
+	vec_each(dossier, &inquiry->dossiers) {
+		const struct flight *flights = &inquiry->flights.items[dossier->first];
+		const struct rise *rise = &dossier->rise;
+		struct leak leak;
+
+		if (!dossier->rises || !counts(&search, &flights[rise->steepest].ascent->key, rise))
+			continue;
+		leak = describe(&search, dossier->identity, flights, dossier->count, rise);
+		leak.has_ended = dossier->has_ended;
+		add_leak(search.leaks, &leak);
+	}
+	vec_free(&search.draining);
 	owner_cache_free(&search.owners);
+	inquiry_free(inquiry);
 }
 
 static int compare_rates(const void *left, const void *right)
@@ -326,15 +402,24 @@ static int compare_gains(const void *left, const void *right)
 	return a->gained != b->gained ? COMPARE(b->gained, a->gained) : compare_rates(a, b);
 }
 
-void leaks_find(struct leaks *leaks, struct site_cache *sites, const struct model *model,
-		const struct moment *moment, struct scope scope)
+void inquiry_conclude(struct inquiry *inquiry, struct leaks *leaks, struct site_cache *sites,
+		      const struct model *model)
 {
 	bool all_have_steps = true;
 
-	search_moment((struct search){ leaks, sites, model }, moment, scope);
+	judge_all((struct search){ leaks, sites, model }, inquiry);
 	vec_each(leak, &leaks->all)
 		all_have_steps &= leak->steps != 0;
 	vec_sort(&leaks->all, all_have_steps ? compare_steps : compare_rates);
+}
+
+void leaks_find(struct leaks *leaks, struct site_cache *sites, const struct model *model,
+		const struct moment *moment, struct scope scope)
+{
+	struct inquiry *inquiry = inquiry_open(sites, model, moment, scope);
+
+	inquiry_weigh(inquiry);
+	inquiry_conclude(inquiry, leaks, sites, model);
 }
 
 void leaks_find_in_run(struct leaks *leaks, struct site_cache *sites, const struct model *model,
@@ -350,13 +435,16 @@ void leaks_find_in_run(struct leaks *leaks, struct site_cache *sites, const stru
 void leaks_find_growth(struct leaks *leaks, struct site_cache *sites, const struct model *model,
 		       const struct moment *moment, struct scope scope)
 {
+	struct inquiry *inquiry;
+
 	/* An older recording's incident has no staircases, and the latest say nothing about it. */
 	if (moment && !moment->climbs.are_kept && moment->time_ns != model->time_ns) {
 		leaks->all.count = leaks->withheld = 0;
 		return;
 	}
-	search_moment((struct search){ leaks, sites, model, .takes_any_growth = true }, moment,
-		      scope);
+	inquiry = inquiry_open(sites, model, moment, scope);
+	inquiry_weigh(inquiry);
+	judge_all((struct search){ leaks, sites, model, .takes_any_growth = true }, inquiry);
 	vec_sort(&leaks->all, compare_gains);
 }
 

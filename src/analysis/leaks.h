@@ -32,6 +32,19 @@ struct leaks {
 void leaks_find(struct leaks *leaks, struct site_cache *sites, const struct model *model,
 		const struct moment *moment, struct scope scope);
 
+/*
+ * leaks_find() in three steps. The second takes longest, reads no model, and may run on any thread.
+ * The model may move on before the third, but must not fold. That one frees the inquiry.
+ */
+struct inquiry *inquiry_open(struct site_cache *sites, const struct model *model,
+			     const struct moment *moment, struct scope scope);
+void inquiry_weigh(struct inquiry *inquiry);
+void inquiry_conclude(struct inquiry *inquiry, struct leaks *leaks, struct site_cache *sites,
+		      const struct model *model);
+
+size_t inquiry_stairs(const struct inquiry *inquiry); /* that are to be weighed */
+void inquiry_free(struct inquiry *inquiry);
+
 /* The verdict on a whole run: the latest, or if that is clean, the one at its last failed OOM. */
 void leaks_find_in_run(struct leaks *leaks, struct site_cache *sites, const struct model *model,
 		       struct scope scope);

@@ -116,6 +116,12 @@ void prose_outcome(struct buf *out, const struct incident *incident)
 /* The kind of device whose driver gave blocks to a framework while no pool said a word, or 0. */
 static unsigned kind_with_silent_pools(const struct model *model)
 {
+	int64_t driver_allocs = 0;
+
+	vec_each(device, &model->devices)
+		driver_allocs += device->usage.sources[SOURCE_DRIVER].allocs;
+	if (!driver_allocs)
+		return 0;
 	vec_each(device, &model->devices)
 		for (int source = 0; source < SOURCE_COUNT; source++)
 			if (device->usage.device != DEVICE_HOST && source_info(source)->caches &&

@@ -54,23 +54,6 @@ static bool choose(struct site *site, struct role_cache *roles, const struct def
 	return true;
 }
 
-/* The outermost of its kind beneath the innermost Python frame is the one that Python called. */
-static uint32_t find_called(struct role_cache *roles, const struct defs *defs, struct trace native,
-			    bool (*is_of_kind)(const struct defs *, const struct frame *))
-{
-	uint32_t found = 0;
-
-	for (size_t i = 0; i < native.depth; i++) {
-		const struct frame *frame = defs_frame(defs, native.frames[i]);
-
-		if (is_interpreter(roles, defs, native.frames[i]))
-			break;
-		if (is_of_kind(defs, frame))
-			found = native.frames[i];
-	}
-	return found;
-}
-
 uint32_t site_module_file(const struct defs *defs, uint32_t id)
 {
 	const struct frame *frame = defs_frame(defs, id);
@@ -109,10 +92,10 @@ static struct site find_site(struct role_cache *roles, const struct defs *defs, 
 		{ python, FRAME_PLUMBING }, { native, FRAME_LIBRARY },
 		{ native, FRAME_PLUMBING },
 	};
-	struct site site = { .aten_op = find_called(roles, defs, native, frame_is_operator),
-			     .is_known = true };
+	struct callees callees = callees_of_python(roles, defs, native);
+	struct site site = { .aten_op = callees.aten_op, .is_known = true };
 	size_t inner = innermost(roles, defs, python, FRAME_LIBRARY);
-	uint32_t backward = find_called(roles, defs, native, frame_is_backward);
+	uint32_t backward = callees.backward;
 	uint32_t import = find_import(roles, defs, python);
 
 	for (size_t i = 0; i < ARRAY_LEN(choices); i++) {

@@ -1,6 +1,7 @@
 #include "model/carving.h"
 
 #include "model/model.h"
+#include "util/sort.h"
 
 struct carver {
 	struct carving *carving;
@@ -21,9 +22,10 @@ static bool continues(const struct range *before, const struct range *range)
 	       before->start + before->size == range->start;
 }
 
-static int compare_addresses(const void *left, const void *right)
+static struct sort_keys address_of(const void *block, void *context)
 {
-	return COMPARE(((const struct block *)left)->addr, ((const struct block *)right)->addr);
+	(void)context;
+	return (struct sort_keys){ { ((const struct block *)block)->addr } };
 }
 
 static int compare_pins(const void *left, const void *right)
@@ -133,7 +135,7 @@ void carving_find(struct carving *carving, const struct model *model, struct poo
 		if (block->time_ns <= until_ns &&
 		    model->tallies.all.items[block->tally].key.device == pool.device)
 			*vec_add(&carving->blocks) = *block;
-	vec_sort(&carving->blocks, compare_addresses);
+	vec_sort_by_keys(&carving->blocks, address_of);
 	vec_each(range, &process->ranges) {
 		if (range->device != pool.device || range->owner != pool.source || range->hollow)
 			continue;

@@ -57,15 +57,16 @@ void moment_take_exit(struct moment *moment, const struct model *model)
 void moment_copy(struct moment *moment, const struct moment *from)
 {
 	begin(moment, from->time_ns, from->has_trends);
-	vec_each(holding, &from->holdings)
-		*vec_add(&moment->holdings) = *holding;
-	vec_each(block, &from->blocks)
-		*vec_add(&moment->blocks) = *block;
-	moment->climbs.are_kept = from->climbs.are_kept;
-	vec_each(ascent, &from->climbs.all)
-		*vec_add(&moment->climbs.all) = *ascent;
-	vec_each(stair, &from->climbs.stairs)
-		*vec_add(&moment->climbs.stairs) = *stair;
+	vec_copy(&moment->holdings, &from->holdings);
+	vec_copy(&moment->blocks, &from->blocks);
+	climbs_copy(&moment->climbs, &from->climbs);
+}
+
+void climbs_copy(struct climbs *climbs, const struct climbs *from)
+{
+	climbs->are_kept = from->are_kept;
+	vec_copy(&climbs->all, &from->all);
+	vec_copy(&climbs->stairs, &from->stairs);
 }
 
 static void add_ascent(struct climbs *climbs, const struct tally *tally,
@@ -75,8 +76,7 @@ static void add_ascent(struct climbs *climbs, const struct tally *tally,
 				 *pace_of(process, tally->key.source), tally->climb.past };
 	size_t first = climbs->stairs.count;
 
-	vec_each(stair, &tally->climb.stairs)
-		*vec_add(&climbs->stairs) = *stair;
+	vec_append(&climbs->stairs, &tally->climb.stairs);
 	if (!process->ended || process->ended_ns - ascent.past.changed_ns > LONGEST_TEARDOWN_NS ||
 	    tally->climb.turn != ascent.pace.turn)
 		ascent.stair_count = stairs_settle(climbs->stairs.items + first, ascent.stair_count,

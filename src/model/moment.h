@@ -56,6 +56,7 @@ void moment_keep_climbs(struct moment *moment, const struct model *model);
 
 /* Replaces the list. A process that has ended has those from before its teardown, or none. */
 void climbs_take(struct climbs *climbs, const struct model *model, bool with_ended);
+void climbs_copy(struct climbs *climbs, const struct climbs *from);
 void climbs_free(struct climbs *climbs);
 
 struct holding *moment_find(const struct moment *moment, uint32_t tally);

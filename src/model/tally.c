@@ -90,9 +90,12 @@ void tallies_set(struct tallies *tallies, uint32_t id, struct tally_value value,
 	if (tally->changed_epoch != tallies->epoch || !tallies->epoch)
 		tallies_touch(tallies, id);
 	if (tally->key.kind != TALLY_BLOCKS) {
+		tallies->changes +=
+			!tally_is_polled(&tally->key) || value.blocks != tally->value.blocks;
 		tally->value = value;
 		return;
 	}
+	tallies->changes++;
 	if (step > tally->trend.step)
 		trend_advance(&tally->trend, step, trend_bytes(tally));
 	tally->value = value;
@@ -121,10 +124,17 @@ void tallies_free(struct tallies *tallies)
 
 int64_t tally_trend(const struct tally *tally, uint64_t time_ns, float highs[TREND_STEPS])
 {
-	struct trend trend = tally->trend;
+	struct trend trend;
 	uint64_t last;
 	int moves = 0;
 
+	/* Most tallies of a large job have long been still. */
+	if (time_ns / TREND_STEP_NS >= tally->trend.step + TREND_STEPS) {
+		for (int i = 0; i < TREND_STEPS; i++)
+			highs[i] = (float)trend_bytes(tally);
+		return 0;
+	}
+	trend = tally->trend;
 	trend_advance(&trend, time_ns / TREND_STEP_NS, trend_bytes(tally));
 	for (int i = 0; i < TREND_STEPS; i++)
 		highs[i] = (float)trend.high[(trend.step + 1 + i) % TREND_STEPS];

@@ -71,11 +71,19 @@ static inline struct level tally_level(struct tally_value value)
 	return (struct level){ value.bytes - value.part, value.blocks };
 }
 
+/* Such figures move while the job does nothing. */
+static inline bool tally_is_polled(const struct tally_key *key)
+{
+	return key->kind != TALLY_BLOCKS && key->kind != TALLY_RESERVED &&
+	       key->kind != TALLY_MAPPED_FILE;
+}
+
 struct tallies {
 	VEC(struct tally) all; /* by id */
 	VEC(uint32_t) index;   /* ids plus one, by the hash of their keys */
 	uint64_t epoch;
-	uint32_t newest; /* an id plus one */
+	uint64_t changes; /* rises with any but a polled figure's new value. No keyframe has it */
+	uint32_t newest;  /* an id plus one */
 };
 
 /* All tallies' values as of one instant, updated at the cost of what has changed since. */

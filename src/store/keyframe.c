@@ -11,6 +11,8 @@
 #include "store/keyframe_timeline.h"
 #include "store/record_codec.h"
 
+#define MAX_TRUSTED_BLOCKS 2000000 /* so many get room before they have been seen */
+
 static void codec_span(struct codec *codec, struct span *span, int64_t low_before)
 {
 	int64_t low = low_before + codec_signed(codec, span->low - low_before);
@@ -158,6 +160,8 @@ static void codec_blocks(struct codec *codec, struct model *model, struct table 
 	size_t count = codec_count(codec, table->count);
 	struct block *block = NULL;
 
+	if (codec_is_reading(codec))
+		table_reserve(table, MIN(count, MAX_TRUSTED_BLOCKS));
 	for (size_t i = 0; i < count && !codec->failed; i++) {
 		const struct tally_key *key;
 		uint64_t addr;
@@ -294,7 +298,7 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 	codec_end(codec, group);
 }
 
-static void codec_model(struct codec *codec, struct model *model)
+static void codec_model(struct codec *codec, struct model *model, bool with_tallies)
 {
 	struct codec_group whole = codec_begin(codec), group;
 
@@ -316,7 +320,8 @@ static void codec_model(struct codec *codec, struct model *model)
 
 	codec_devices(codec, model);
 	codec_usages(codec, model);
-	codec_tallies(codec, model);
+	if (with_tallies)
+		codec_tallies(codec, model);
 	/* The definitions name every process, so both sides know how many there are. */
 	for (uint32_t id = 1; id < model->processes.count && !codec->failed; id++)
 		codec_process(codec, model, id);
@@ -332,7 +337,19 @@ void keyframe_save(struct model *model, struct buf *out)
 {
 	struct codec codec = { .out = out };
 
-	codec_model(&codec, model);
+	codec_model(&codec, model, true);
+}
+
+bool keyframe_copy_around_tallies(struct model *to, struct model *from)
+{
+	struct buf saved = { 0 };
+	struct codec codec = { .out = &saved };
+
+	codec_model(&codec, from, false);
+	codec = codec_reader(saved.data, saved.len);
+	codec_model(&codec, to, false);
+	buf_free(&saved);
+	return !codec.failed;
 }
 
 struct scales {
@@ -357,7 +374,7 @@ struct model *keyframe_load_within(const void *bytes, size_t len, size_t most_by
 
 	codec.is_too_large = most_bytes < SIZE_MAX ? weigh : NULL;
 	codec.context = &scales;
-	codec_model(&codec, model);
+	codec_model(&codec, model, true);
 	*is_too_large = scales.have_tipped;
 	if (!codec.failed)
 		return model;

@@ -13,7 +13,11 @@ void keyframe_save(struct model *model, struct buf *out);
 /* NULL if the bytes make no model. */
 struct model *keyframe_load(const void *bytes, size_t len);
 
-/* The same, but it gives up and sets *is_too_large once the model has more than most_bytes. */
+/* By saving and loading, into a new model that has the tallies already. False if it is unsound. */
+bool keyframe_copy_around_tallies(struct model *to, struct model *from);
+
+/* As keyframe_load(), but it gives up and sets *is_too_large once the model has more than
+ * most_bytes. */
 struct model *keyframe_load_within(const void *bytes, size_t len, size_t most_bytes,
 				   bool *is_too_large);
 

@@ -33,6 +33,8 @@ STORE_FILES = \
 	src/store/record_codec.h \
 	src/store/recorder.c \
 	src/store/recorder.h \
+	src/store/model_copy.c \
+	src/store/model_copy.h \
 	src/store/reel.c \
 	src/store/reel.h \
 	src/store/save.c \

@@ -5,6 +5,7 @@
 #include "store/extent.h"
 #include "store/footprint.h"
 #include "store/keyframe.h"
+#include "store/model_copy.h"
 #include "util/format.h"
 
 #define RECORDS_PER_STEP 1024
@@ -374,15 +375,7 @@ bool seeker_resume(struct seeker *seeker, uint64_t until_ns)
 
 struct model *seeker_copy_model(struct seeker *seeker)
 {
-	struct buf raw = { 0 };
-	struct model *copy;
-
-	if (!seeker->model)
-		return NULL;
-	keyframe_save(seeker->model, &raw);
-	copy = keyframe_load(raw.data, raw.len);
-	buf_free(&raw);
-	return copy;
+	return seeker->model ? copy_of_model(seeker->model) : NULL;
 }
 
 struct model *seeker_take_model(struct seeker *seeker)

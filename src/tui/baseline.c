@@ -1,17 +1,6 @@
 #include "tui/baseline.h"
 
-#include "store/keyframe.h"
-
-struct model *copy_of_model(const struct model *model)
-{
-	struct buf saved = { 0 };
-	struct model *copy;
-
-	keyframe_save((struct model *)model, &saved);
-	copy = keyframe_load(saved.data, saved.len);
-	buf_free(&saved);
-	return copy;
-}
+#include "store/model_copy.h"
 
 void baseline_clear(struct baseline *baseline)
 {
@@ -25,7 +14,7 @@ void baseline_clear(struct baseline *baseline)
 void baseline_set(struct baseline *baseline, const struct model *model, const struct moment *moment)
 {
 	baseline_clear(baseline);
-	baseline->model = copy_of_model(model);
+	baseline->model = copy_of_totals(model);
 	moment_copy(&baseline->moment, moment);
 }
 

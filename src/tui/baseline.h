@@ -24,7 +24,4 @@ void baseline_clear(struct baseline *baseline);
 const struct moment *baseline_in(struct baseline *baseline, const struct model *model,
 				 struct prints *prints);
 
-/* To be freed with model_free(). */
-struct model *copy_of_model(const struct model *model);
-
 #endif

@@ -191,44 +191,54 @@ static const struct mark *snapshot_at(const struct model *model, uint64_t time_n
 }
 
 /* False if the present model does not keep that instant. */
-static bool take_kept(struct ui *ui, struct when *when)
+static bool take_kept(struct ui *ui, struct when *when, bool *is_new)
 {
 	const struct mark *snapshot = snapshot_at(ui->present, when->time_ns);
-	char *why;
+	char *why = NULL;
 
-	if (when->kind == WHEN_TIME) {
-		if (snapshot)
-			moment_copy(&ui->moment, &snapshot->moment);
-		return snapshot;
+	if (when->kind == WHEN_NOW) {
+		*is_new = upkeep_take_now(&ui->upkeep, &ui->moment, ui->present);
+		when->time_ns = ui->moment.time_ns;
+		return true;
 	}
-	why = when_resolve(when, ui->present, &ui->moment);
-	if (why)
+	if (when->kind != WHEN_TIME)
+		why = when_resolve(when, ui->present, &ui->moment);
+	else if (snapshot)
+		moment_copy(&ui->moment, &snapshot->moment);
+	else
+		return false;
+	if (why) {
 		ui_say(ui, "%s", why);
+		upkeep_forget(&ui->upkeep);
+	} else {
+		upkeep_adopt(&ui->upkeep, &ui->moment, ui->present);
+	}
 	free(why);
 	return !why;
 }
 
-void cursor_resolve(struct ui *ui)
+bool cursor_resolve(struct ui *ui)
 {
 	struct cursor *cursor = &ui->cursor;
-	bool is_kept = take_kept(ui, &ui->when);
+	bool is_new = true, is_kept = take_kept(ui, &ui->when, &is_new);
 
 	if (!is_kept && ui->when.kind != WHEN_TIME) {
 		ui_look_at(ui, (struct when){ WHEN_NOW });
-		is_kept = take_kept(ui, &ui->when);
+		is_kept = take_kept(ui, &ui->when, &is_new);
 	}
 	cursor->is_adrift = !is_kept;
 	if (is_kept) {
 		cursor->kept = ui->when;
-		return;
+		return is_new;
 	}
 	cursor_seek(ui, ui->when.time_ns);
-	if (cursor->found.model) {
-		moment_take_now(&ui->moment, cursor->found.model);
-	} else if (!take_kept(ui, &cursor->kept)) {
+	if (cursor->found.model)
+		return upkeep_take_now(&ui->upkeep, &ui->moment, cursor->found.model);
+	if (!take_kept(ui, &cursor->kept, &is_new)) {
 		cursor->kept = (struct when){ WHEN_NOW };
-		take_kept(ui, &cursor->kept);
+		take_kept(ui, &cursor->kept, &is_new);
 	}
+	return is_new;
 }
 
 const struct model *ui_model_of_moment(const struct ui *ui)

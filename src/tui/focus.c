@@ -62,12 +62,12 @@ void ui_find_ledgers(struct ui *ui)
 		ledger_free(&ui->ledgers[i]);
 	ui->device_count = ui->pid ? 0 : (int)count;
 	if (!ui->pid)
-		ledgers_compute(ui->ledgers, ui->devices, count, ui->model, &ui->moment);
+		ledgers_compute(ui->ledgers, ui->devices, count, ui->model, &ui->upkeep.totals);
 	for (size_t i = 0; ui->pid && i < count; i++) {
 		if (!focus_uses(ui, ui->devices[i]))
 			continue;
 		ui->devices[ui->device_count] = ui->devices[i];
-		ledger_compute(&ui->ledgers[ui->device_count++], ui->model, &ui->moment,
+		ledger_compute(&ui->ledgers[ui->device_count++], ui->model, &ui->upkeep.totals,
 			       (struct scope){ ui->devices[i], ui->pid });
 	}
 }
@@ -124,7 +124,7 @@ static void step_process(struct ui *ui, int key)
 	size_t at = 0;
 
 	*vec_add(&pids) = 0;
-	census_take(&census, ui_model_of_moment(ui), &ui->moment, ui->present);
+	census_take(&census, ui_model_of_moment(ui), &ui->upkeep.totals, ui->present);
 	vec_each(member, &census.members) {
 		at = member->pid == ui->pid && !member->is_stranger ? pids.count : at;
 		if (!member->is_stranger && member->pid &&

@@ -1,6 +1,8 @@
 TUI_FILES = \
 	src/tui/baseline.c \
 	src/tui/baseline.h \
+	src/tui/busy.c \
+	src/tui/busy.h \
 	src/tui/canvas.c \
 	src/tui/canvas.h \
 	src/tui/census.c \
@@ -72,6 +74,8 @@ TUI_FILES = \
 	src/tui/terminfo.h \
 	src/tui/ui.c \
 	src/tui/ui.h \
+	src/tui/upkeep.c \
+	src/tui/upkeep.h \
 	src/tui/view_blocks.c \
 	src/tui/view_flame.c \
 	src/tui/view_frames.c \

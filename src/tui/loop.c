@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "tui/busy.h"
 #include "tui/terminal.h"
 
 #define TICK_MS 125
@@ -19,6 +20,8 @@ struct loop {
 	struct event *readable;
 	struct canvas canvas;
 	int ending;
+	struct busy *busy;
+	bool owes_picture; /* for a key */
 	bool is_over;
 };
 
@@ -32,7 +35,9 @@ static void end(struct loop *loop, int ending)
 static void draw(struct loop *loop)
 {
 	terminal_prepare(&loop->canvas);
+	busy_begin(loop->busy, loop->owes_picture);
 	loop->program->draw(loop->program->context, &loop->canvas);
+	busy_end(loop->busy);
 }
 
 static void redraw(struct loop *loop)
@@ -41,14 +46,20 @@ static void redraw(struct loop *loop)
 		return;
 	draw(loop);
 	terminal_show(&loop->canvas);
+	loop->owes_picture = false;
 }
 
 static void handle(struct loop *loop, struct input input)
 {
-	if (input.key == PRESS_REDRAW)
+	loop->owes_picture = true;
+	if (input.key == PRESS_REDRAW) {
 		terminal_reset();
-	else if (input.key && !loop->program->handle(loop->program->context, input, &loop->canvas))
+		return;
+	}
+	busy_begin(loop->busy, true);
+	if (input.key && !loop->program->handle(loop->program->context, input, &loop->canvas))
 		end(loop, 0);
+	busy_end(loop->busy);
 }
 
 /* Keys that came together are drawn one by one, since each acts on the last picture, but sent once.
@@ -96,8 +107,10 @@ static void on_tick(evutil_socket_t fd, short what, void *argument)
 
 	(void)fd;
 	(void)what;
+	busy_begin(loop->busy, false);
 	if (!loop->program->tick(loop->program->context, &wants_redraw))
 		end(loop, 0);
+	busy_end(loop->busy);
 	if (wants_redraw)
 		redraw(loop);
 }
@@ -107,8 +120,10 @@ static void on_readable(evutil_socket_t fd, short what, void *argument)
 	struct loop *loop = argument;
 
 	(void)what;
+	busy_begin(loop->busy, false);
 	if (!loop->program->read(loop->program->context, fd))
 		event_del(loop->readable);
+	busy_end(loop->busy);
 }
 
 static void on_answer(evutil_socket_t fd, short what, void *argument)
@@ -117,7 +132,9 @@ static void on_answer(evutil_socket_t fd, short what, void *argument)
 
 	(void)fd;
 	(void)what;
+	busy_begin(loop->busy, false);
 	loop->program->take_answer(loop->program->context);
+	busy_end(loop->busy);
 	redraw(loop);
 }
 
@@ -147,7 +164,9 @@ int loop_run(const struct program *program)
 	if (terminal_open()) {
 		terminal_reset();
 		redraw(&loop);
+		loop.busy = busy_new(STDIN_FILENO, terminal_say_busy);
 		event_base_dispatch(loop.base);
+		busy_free(loop.busy);
 		terminal_close();
 	} else {
 		loop.ending = -1;

@@ -11,7 +11,10 @@ void prints_free(struct prints *prints)
 
 static uint64_t mix(uint64_t print, uint64_t more)
 {
-	return hash_bytes((uint64_t[]){ print, more }, 2 * sizeof(uint64_t)) | 1;
+	unsigned __int128 product = (unsigned __int128)(print ^ UINT64_C(0x243f6a8885a308d2)) *
+				    (more ^ UINT64_C(0x9e3779b97f4a7c14));
+
+	return ((uint64_t)product ^ (uint64_t)(product >> 64)) | 1;
 }
 
 static uint64_t mix_text(uint64_t print, const char *text)
@@ -35,7 +38,8 @@ static uint64_t print_of_frame(struct prints *prints, const struct defs *defs, u
 
 	if (id >= defs->frames.count)
 		return 1;
-	vec_resize(&prints->frames, defs->frames.count);
+	if (id >= prints->frames.count)
+		vec_resize(&prints->frames, defs->frames.count);
 	known = &prints->frames.items[id];
 	if (!*known && frame->kind == FRAME_NATIVE && frame->offset)
 		*known = mix_text(frame->offset, defs_string(defs, frame->module));

@@ -125,6 +125,7 @@ static void *run(void *argument)
 	struct scout *scout = argument;
 	struct question question = { 0 };
 
+	pthread_setname_np(pthread_self(), "memtop-scout");
 	if (scout->path)
 		refresh(scout);
 	while (listen_for(scout, &question)) {

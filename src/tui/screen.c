@@ -7,18 +7,27 @@
 #include "tui/loop.h"
 #include "tui/scout.h"
 #include "tui/terminal.h"
-#include "tui/ui.h"
+#include "tui/views.h"
 
 #define REFRESH_NS (240 * MILLISECOND)
 #define IDLE_REFRESH_NS (490 * MILLISECOND)
-#define COST_SHARE 8 /* a huge job is refreshed less often, so that keys find the screen free */
+/* A huge job is refreshed less often, so that keys find the screen free. */
+#define COST_SHARE 8
+#define IDLE_COST_SHARE 300
+#define LONGEST_IDLE_GAP_NS (5 * SECOND)
+/* A refresh that would be felt waits for a lull in the typing, but not for ever. */
+#define FELT_NS (25 * MILLISECOND)
+#define LULL_NS (700 * MILLISECOND)
+#define LONGEST_WAIT_NS (3 * SECOND)
 
 struct screen {
 	const struct screen_config *config;
 	struct ui *ui;
 	struct scout *scout; /* NULL if there is no recording to read */
 	bool is_connected;
-	uint64_t keyframes, refreshed_ns, cost_ns, shown_time_ns;
+	uint64_t keyframes, refreshed_ns, shown_time_ns, key_ns;
+	uint64_t cost_ns, earlier_cost_ns; /* of the last two refreshes */
+	bool is_refreshing;
 	int64_t shown_events;
 	uint32_t shown_failures, last_incident;
 	struct whereabouts shown_whereabouts;
@@ -135,25 +144,41 @@ static bool grant_wishes(struct screen *screen)
 void screen_draw(void *context, struct canvas *canvas)
 {
 	struct screen *screen = context;
-	uint64_t start_ns = screen->ui->now_ns = clock_now_ns();
-	bool updates = screen->ui->is_stale || screen->ui->has_moved;
+	uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
+	screen->ui->now_ns = clock_now_ns();
 	ui_update(screen->ui);
 	grant_seek(screen);
 	if (screen->scout)
 		screen->ui->cursor.earliest_ns = scout_earliest_ns(screen->scout);
 	ui_draw(screen->ui, canvas);
-	if (updates)
-		screen->cost_ns = clock_now_ns() - start_ns;
+	if (!screen->is_refreshing)
+		return;
+	screen->is_refreshing = false;
+	screen->earlier_cost_ns = screen->cost_ns;
+	screen->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 bool screen_handle(void *context, struct input input, const struct canvas *canvas)
 {
 	struct screen *screen = context;
 
-	screen->ui->now_ns = clock_now_ns();
+	screen->key_ns = screen->ui->now_ns = clock_now_ns();
 	ui_handle(screen->ui, input, canvas);
 	return grant_wishes(screen);
+}
+
+static bool is_refresh_due(const struct screen *screen, uint64_t now_ns)
+{
+	uint64_t gap_ns = MAX(REFRESH_NS, screen->cost_ns * COST_SHARE);
+	uint64_t usual_ns = MIN(screen->cost_ns, screen->earlier_cost_ns);
+
+	if (stream_of(screen)->model->events == screen->shown_events)
+		gap_ns = MAX(gap_ns, CLAMP(usual_ns * IDLE_COST_SHARE, IDLE_REFRESH_NS,
+					   LONGEST_IDLE_GAP_NS));
+	if (screen->cost_ns > FELT_NS && now_ns - screen->key_ns < LULL_NS)
+		gap_ns = MAX(gap_ns, LONGEST_WAIT_NS);
+	return now_ns - screen->refreshed_ns >= gap_ns;
 }
 
 bool screen_tick(void *context, bool *wants_redraw)
@@ -162,11 +187,10 @@ bool screen_tick(void *context, bool *wants_redraw)
 	struct ui *ui = screen->ui;
 	const struct model *model = stream_of(screen)->model;
 	const struct view *dialog = ui->dialog;
-	uint64_t now_ns = clock_now_ns(),
-		 gap_ns = model->events == screen->shown_events ? IDLE_REFRESH_NS : REFRESH_NS;
+	uint64_t now_ns = clock_now_ns();
 	enum feed feed = ui->feed;
 
-	if (now_ns - screen->refreshed_ns >= MAX(gap_ns, screen->cost_ns * COST_SHARE) ||
+	if (is_refresh_due(screen, now_ns) ||
 	    model->verdicts[VERDICT_FAILED] != screen->shown_failures) {
 		bool has_moved = model->time_ns != screen->shown_time_ns;
 
@@ -174,7 +198,7 @@ bool screen_tick(void *context, bool *wants_redraw)
 			follow(screen);
 		*wants_redraw =
 			(has_moved && !ui->paused) || feed != ui->feed || dialog != ui->dialog;
-		ui->has_moved |= *wants_redraw;
+		ui->has_moved |= screen->is_refreshing = *wants_redraw;
 		if (!ui->paused)
 			*wants_redraw |= read_log(screen);
 		screen->refreshed_ns = now_ns;
@@ -182,6 +206,8 @@ bool screen_tick(void *context, bool *wants_redraw)
 		screen->shown_events = model->events;
 		screen->shown_failures = model->verdicts[VERDICT_FAILED];
 	}
+	if (suspects_have_news(&ui->suspects))
+		*wants_redraw = ui->has_moved = true;
 	/* Once more after each has run out, to take it off. */
 	*wants_redraw |= ui->cursor.is_waiting || ui->now_ns < ui->flash_until_ns ||
 			 (ui->now_ns < ui->message_until_ns && now_ns >= ui->message_until_ns);

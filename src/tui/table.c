@@ -2,6 +2,7 @@
 #include "tui/columns.h"
 #include "tui/views.h"
 #include "tui/widgets.h"
+#include "util/sort.h"
 
 #define COLUMN_GAP 2 /* less on a narrow screen */
 
@@ -39,47 +40,65 @@ const struct column *sorting_column(struct ui *ui, const struct page *page)
 	return first;
 }
 
-static int compare_rows(const void *left, const void *right, void *is_reversed)
-{
-	const struct row *a = left, *b = right;
-	int order = a->sort_text ? strverscmp(a->sort_text, b->sort_text)
-				 : COMPARE(b->sort_value, a->sort_value);
+struct row_text {
+	size_t start; /* among the texts of all */
+	struct row *row;
+};
 
-	if (order)
-		return *(bool *)is_reversed ? -order : order;
-	if (a->holder.amount.bytes != b->holder.amount.bytes)
-		return COMPARE(b->holder.amount.bytes, a->holder.amount.bytes);
-	return COMPARE(a->holder.identity, b->holder.identity);
+static int compare_texts(const void *left, const void *right, void *texts)
+{
+	const struct row_text *a = left, *b = right;
+
+	return strverscmp((char *)texts + a->start, (char *)texts + b->start);
+}
+
+/* Each row's value becomes the place of its text, the highest for the first. */
+static void value_texts(struct ui *ui, const struct page *page, const struct column *column,
+			struct row *rows, size_t count)
+{
+	struct row_text *order = xcalloc(count, sizeof(*order));
+	struct buf texts = { 0 };
+	int64_t value = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		order[i] = (struct row_text){ texts.len, &rows[i] };
+		column->text(&(struct cell_of){ ui, page, &rows[i] }, &texts);
+		buf_add(&texts, "", 1);
+	}
+	qsort_r(order, count, sizeof(*order), compare_texts, texts.data);
+	for (size_t i = 0; i < count; i++) {
+		value -= i && compare_texts(&order[i - 1], &order[i], texts.data) != 0;
+		order[i].row->sort_value = value;
+	}
+	buf_free(&texts);
+	free(order);
+}
+
+static struct sort_keys keys_of_row(const void *item, void *is_reversed)
+{
+	const struct row *row = item;
+
+	return (struct sort_keys){
+		{ (*(bool *)is_reversed ? key_rising : key_falling)(row->sort_value),
+		  key_falling(row->holder.amount.bytes), row->holder.identity }
+	};
 }
 
 void sort_rows(struct ui *ui, struct page *page, size_t from)
 {
-	const struct column *column = sorting_column(ui, page);
 	size_t count = page->rows.count - from;
+	const struct column *column = count < 2 ? NULL : sorting_column(ui, page);
 	struct row *rows;
 
-	if (!column || count < 2)
+	/* Holders come largest first. */
+	if (!column || (column == &live_column && !page->is_reversed))
 		return;
 	rows = page->rows.items + from;
-	/* Holders come largest first. */
-	if (column == &live_column && !page->is_reversed)
-		return;
-	for (size_t i = 0; i < count; i++) {
-		struct cell_of of = { ui, page, &rows[i] };
-		struct buf text = { 0 };
-
-		if (column->value) {
-			rows[i].sort_value = column->value(&of);
-			continue;
-		}
-		column->text(&of, &text);
-		rows[i].sort_text = buf_text(&text);
-	}
-	qsort_r(rows, count, sizeof(*rows), compare_rows, &page->is_reversed);
-	for (size_t i = 0; i < count; i++) {
-		free(rows[i].sort_text);
-		rows[i].sort_text = NULL;
-	}
+	for (size_t i = 0; column->value && i < count; i++)
+		rows[i].sort_value = column->value(&(struct cell_of){ ui, page, &rows[i] });
+	if (!column->value)
+		value_texts(ui, page, column, rows, count);
+	sort_by_keys(rows, count, sizeof(*rows), keys_of_row, &page->is_reversed);
 }
 
 /* The one that it is sorted by is shown at any width. */

@@ -2,6 +2,7 @@
 
 #include <langinfo.h>
 #include <locale.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -25,6 +26,9 @@ static struct {
 	struct canvas shown;
 	struct sigaction fatal_actions[ARRAY_LEN(fatal_signals)];
 } state;
+
+/* Work that terminal_say_busy() runs beside may ring, or exit. */
+static pthread_mutex_t busy_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static bool can_move_cursor(void)
 {
@@ -101,11 +105,13 @@ void terminal_close(void)
 {
 	if (!state.screen)
 		return;
+	pthread_mutex_lock(&busy_lock);
 	restore_fatal_actions();
 	endwin();
 	delscreen(state.screen);
 	canvas_free(&state.shown);
 	memset(&state, 0, sizeof(state));
+	pthread_mutex_unlock(&busy_lock);
 }
 
 void terminal_reset(void)
@@ -167,6 +173,15 @@ static void put_cell(int x, int y, const struct cell *cell)
 	mvadd_wch(y, x, &packed);
 }
 
+static void put_row(const struct canvas *canvas, int y)
+{
+	const struct cell *row = canvas_cell(canvas, 0, y);
+
+	for (int x = 0; x < canvas->width; x++)
+		if (row[x].character)
+			put_cell(x, y, &row[x]);
+}
+
 void terminal_show(const struct canvas *canvas)
 {
 	bool is_same_size =
@@ -180,12 +195,33 @@ void terminal_show(const struct canvas *canvas)
 
 		if (is_same_size && memcmp(row, canvas_cell(&state.shown, 0, y), row_bytes) == 0)
 			continue;
-		for (int x = 0; x < canvas->width; x++)
-			if (row[x].character)
-				put_cell(x, y, &row[x]);
+		put_row(canvas, y);
 		memcpy(canvas_cell(&state.shown, 0, y), row, row_bytes);
 	}
 	refresh();
+}
+
+void terminal_say_busy(void)
+{
+	const char *text = " working… ";
+	struct canvas *shown = &state.shown;
+	struct rect rest, corner;
+	struct pen pen;
+
+	pthread_mutex_lock(&busy_lock);
+	shown->is_ascii = state.is_ascii;
+	rest = canvas_rect(shown);
+	rest = rect_take_bottom(&rest, 1);
+	corner = rect_take_right(&rest, text_width(shown, text));
+	if (!rect_is_empty(corner)) {
+		canvas_clear(shown, corner);
+		canvas_paper(shown, corner, PAPER_WARNING);
+		pen = pen_at(shown, corner, 0);
+		pen_put(&pen, INK_TEXT | BOLD, text);
+		put_row(shown, corner.y);
+		refresh();
+	}
+	pthread_mutex_unlock(&busy_lock);
 }
 
 static int translate_mouse(struct input *input)
@@ -249,5 +285,7 @@ bool terminal_read(struct input *input)
 
 void terminal_ring(void)
 {
+	pthread_mutex_lock(&busy_lock);
 	beep();
+	pthread_mutex_unlock(&busy_lock);
 }

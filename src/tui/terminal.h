@@ -26,6 +26,9 @@ void terminal_show(const struct canvas *canvas);
 /* False when no key is waiting. */
 bool terminal_read(struct input *input);
 
+/* From another thread, while this one calls none of the above: over the last picture's corner. */
+void terminal_say_busy(void);
+
 void terminal_ring(void);
 
 #endif

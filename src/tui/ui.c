@@ -1,5 +1,6 @@
 #include "tui/ui.h"
 
+#include "store/model_copy.h"
 #include "tui/columns.h"
 #include "tui/views.h"
 
@@ -37,15 +38,23 @@ void ui_turn_to(struct ui *ui, const struct view *view)
 	ui->filter.model = ui->model;
 }
 
+/* The model is another, in which ids mean the same. */
+static void forget_figures(struct ui *ui)
+{
+	upkeep_forget(&ui->upkeep);
+	ui->suspects.key = ui->map.stamp = 0;
+	ui->has_moved = true;
+	ui_turn_to(ui, NULL);
+}
+
 void ui_forget_ids(struct ui *ui, struct prints *prints)
 {
 	prints_free(prints);
 	call_tree_free(&ui->tree);
+	call_tree_free(&ui->other_tree);
 	filter_forget(&ui->filter);
 	ui->baseline.tally_count = 0;
-	ui->suspects.key = 0;
-	ui->has_moved = true;
-	ui_turn_to(ui, NULL);
+	forget_figures(ui);
 }
 
 struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovered)
@@ -55,7 +64,7 @@ struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovere
 	for (int tab = 0; tab < TAB_COUNT; tab++)
 		ui->tabs[tab].view = tab_infos[tab].view;
 	ui->shows_recovered = shows_recovered;
-	ui->toggled = TABLE_OF(uint64_t);
+	ui->toggled = TABLE_OF(struct toggle);
 	ui->quiet_stacks = TABLE_OF(struct quiet_stack);
 	ui->ledgers = xcalloc(MAX_DEVICES, sizeof(*ui->ledgers));
 	ui_take_keyframe(ui, model);
@@ -76,13 +85,14 @@ void ui_free(struct ui *ui)
 	prints_free(&ui->present_prints);
 	prints_free(&ui->past_prints);
 	call_tree_free(&ui->tree);
+	call_tree_free(&ui->other_tree);
+	moment_free(&ui->upkeep.totals);
 	model_free(ui->paused);
 	finding_free(&ui->cursor.found);
 	moment_free(&ui->moment);
 	baseline_clear(&ui->baseline);
 	census_free(&ui->census);
-	leaks_free(&ui->suspects.leaks);
-	vec_free(&ui->suspects.forecasts);
+	suspects_free(&ui->suspects);
 	op_review_free(&ui->ops);
 	vec_free(&ui->map.pools.all);
 	gaps_free(&ui->map.gaps);
@@ -127,7 +137,11 @@ void ui_set_paused(struct ui *ui, bool paused)
 	model_free(ui->paused);
 	ui->paused = paused ? copy_of_model(ui->source) : NULL;
 	ui->present = ui->paused ? ui->paused : ui->source;
-	ui_forget_ids(ui, &ui->present_prints);
+	if (ui->has_new_source)
+		ui_forget_ids(ui, &ui->present_prints);
+	else
+		forget_figures(ui);
+	ui->has_new_source = false;
 	if (ui->is_resting || ui->when.kind == WHEN_NOW)
 		ui_look_at(ui, (struct when){ WHEN_NOW });
 }
@@ -135,6 +149,7 @@ void ui_set_paused(struct ui *ui, bool paused)
 void ui_take_keyframe(struct ui *ui, const struct model *model)
 {
 	ui->source = model;
+	ui->has_new_source = true;
 	if (!ui->paused)
 		ui_set_paused(ui, false);
 }
@@ -207,15 +222,25 @@ static void choose_device(struct ui *ui)
 
 static void take_moment(struct ui *ui)
 {
-	cursor_resolve(ui);
+	bool is_new = cursor_resolve(ui);
+
 	ui_turn_to(ui, NULL);
 	ui_find_ledgers(ui);
 	choose_device(ui);
 	caveats_find(&ui->caveats, ui->present);
 	landmarks_find(&ui->landmarks, ui->present, ui->pid);
-	suspects_review(ui);
+	is_new |= suspects_review(ui, is_new);
 	ui->has_moved = false;
-	ui->is_stale = true;
+	ui->is_stale |= is_new || !ui_page(ui)->view->is_of_blocks;
+}
+
+static void notice_subject(struct ui *ui)
+{
+	const uint64_t parts[] = { ui->pid, ui->device, ui_is_blind(ui), (uintptr_t)ui->model };
+	uint64_t subject = hash_bytes(parts, sizeof(parts));
+
+	ui->is_stale |= subject != ui->subject;
+	ui->subject = subject;
 }
 
 void ui_update(struct ui *ui)
@@ -227,6 +252,7 @@ void ui_update(struct ui *ui)
 		take_moment(ui);
 	cursor_seek_blocks(ui);
 	ui_turn_to(ui, page->view);
+	notice_subject(ui);
 	if (!ui->is_stale)
 		return;
 	page->scope.pid = ui->pid;
@@ -238,9 +264,9 @@ void ui_update(struct ui *ui)
 	page->list.count = page->rows.count;
 	page->most_rows = MAX(page->most_rows, page->rows.count);
 	page->list.cursor = MIN(page->list.cursor, page->rows.count ? page->rows.count - 1 : 0);
-	vec_each(row, &page->rows)
-		if (row->holder.identity == page->selected)
-			page->list.cursor = row - page->rows.items;
+	for (size_t i = 0; page->selected && i < page->rows.count; i++)
+		if (page->rows.items[i].holder.identity == page->selected)
+			page->list.cursor = i;
 	ui->is_stale = false;
 }
 

@@ -21,6 +21,7 @@
 #include "tui/list.h"
 #include "tui/log.h"
 #include "tui/op_review.h"
+#include "tui/upkeep.h"
 #include "tui/whereabouts.h"
 
 struct ui;
@@ -47,6 +48,7 @@ struct view {
 	bool spans_run; /* it is of the whole run, wherever the time cursor stands */
 	/* For a view that needs every block, and so a whole model: of which instant. Else NULL. */
 	uint64_t (*blocks_at)(const struct ui *ui);
+	bool is_of_blocks; /* its rows stay while only the time and the polled figures move */
 };
 
 /* One line of any list. Each view uses the fields that its columns show. */
@@ -59,7 +61,6 @@ struct row {
 	bool has_children, is_open;
 	struct block block;
 	int64_t sort_value;
-	char *sort_text;
 };
 
 /* A view and what it is looking at. Enter makes a new one from the row under the cursor. */
@@ -95,6 +96,11 @@ struct bar {
 	double left, width; /* in columns */
 };
 
+struct toggle {
+	uint64_t identity; /* of a node */
+	bool is_open;
+};
+
 struct quiet_stack {
 	uint64_t key;
 	uint64_t until_ns;
@@ -109,7 +115,14 @@ struct forecast {
 struct suspects {
 	struct leaks leaks;
 	VEC(struct forecast) forecasts;
-	uint64_t key, reviewed_ns; /* what was judged, and when; a key of 0 asks for a review */
+	uint64_t key;	 /* of what is judged; 0 asks for a review */
+	uint64_t due_ns; /* of the next, on the job's clock */
+	bool has_moved;	 /* the moment has, since the last */
+	bool is_judging; /* there is no verdict on it yet */
+
+	struct worker *worker;	 /* NULL until an inquiry is too large to wait for */
+	struct inquiry *inquiry; /* that it has been given, or NULL */
+	bool is_moot;		 /* that one is of something that is no longer shown */
 };
 
 struct map {
@@ -118,6 +131,7 @@ struct map {
 	struct pool_names pools; /* the device's... */
 	size_t index;		 /* ...and the one that is shown */
 	struct gaps gaps;
+	uint64_t stamp;	     /* of what those were found from; 0 if the model is another by now */
 	int64_t slice_bytes; /* of a row of an expandable segment */
 };
 
@@ -169,13 +183,15 @@ struct ui {
 	const struct model *present; /* the one of those that is shown; curves are always its */
 	const struct model *model;   /* what views read: that, or the one at the time cursor */
 	uint64_t folds;		     /* the present's, when ids were last cached */
+	bool has_new_source;	     /* since then */
 	enum feed feed;
 	const char *shortfall; /* or NULL */
 	uint64_t now_ns;       /* on the monotonic clock */
 	struct wishes wishes;
 	struct whereabouts whereabouts;
-	bool has_moved; /* the moment and the ledgers must be taken again */
-	bool is_stale;	/* the rows need an update */
+	bool has_moved;	  /* the moment and the ledgers must be taken again */
+	bool is_stale;	  /* the rows need an update */
+	uint64_t subject; /* what they were last of */
 
 	/* What is looked at. */
 	struct when when;
@@ -184,6 +200,7 @@ struct ui {
 	bool is_resting;      /* on the end of a job, and not by the user's choice */
 	struct cursor cursor;
 	struct moment moment;
+	struct upkeep upkeep;
 	struct baseline baseline;
 	uint32_t pid; /* the process that every view keeps to, or 0 */
 	uint16_t devices[MAX_DEVICES];
@@ -236,8 +253,8 @@ struct ui {
 	uint32_t holders_pid;		 /* whose they are, in the Processes view */
 	int64_t free_bytes[MAX_DEVICES]; /* of all devices in order, for its table */
 	struct ledger_rows ledger_rows;
-	struct call_tree tree;
-	struct table toggled; /* tree nodes that the user has opened or closed */
+	struct call_tree tree, other_tree; /* the one from the other end is kept too */
+	struct table toggled;		   /* tree nodes that the user has opened or closed */
 	uint64_t flame_root;
 	VEC(struct bar) bars; /* of the flame graph, as last drawn */
 	struct caveats caveats;

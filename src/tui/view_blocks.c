@@ -263,4 +263,6 @@ static const struct binding bindings[] = {
 	{ { 0 } },
 };
 
-const struct view blocks_view = { "Blocks", update, draw, columns, { bindings, table_bindings } };
+const struct view blocks_view = {
+	"Blocks", update, draw, columns, { bindings, table_bindings }, .is_of_blocks = true
+};

@@ -88,11 +88,10 @@ static enum paper paper_of(struct ui *ui, const struct call_node *node, bool is_
 }
 
 static void draw_bar(struct ui *ui, struct canvas *canvas, struct rect rect, uint32_t index,
-		     bool is_second)
+		     bool is_second, bool is_selected)
 {
 	const struct call_node *node = node_at(ui, index);
 	struct pen pen = pen_at(canvas, rect, 0);
-	bool is_selected = index == selected_node(ui);
 	struct buf label = { 0 };
 	const char *name, *rest;
 
@@ -166,7 +165,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 		rect_take_left(&row, left_of(bar));
 		if (!rect_is_empty(row))
 			draw_bar(ui, canvas, rect_take_left(&row, width_of(bar)), bar->node,
-				 is_second);
+				 is_second, node_at(ui, bar->node) == selected);
 	}
 }
 
@@ -268,5 +267,6 @@ static const struct binding bindings[] = {
 };
 
 const struct view flame_view = {
-	"Flame graph", update, draw, NULL, { bindings, stacks_tab_bindings, style_bindings }
+	"Flame graph",	     update, draw, NULL, { bindings, stacks_tab_bindings, style_bindings },
+	.is_of_blocks = true
 };

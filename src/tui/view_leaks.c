@@ -73,6 +73,8 @@ static void draw_leaks(struct ui *ui, struct page *page, struct canvas *canvas, 
 	draw_forms(ui, page, canvas, &rect, "");
 	if (ui_row(ui))
 		put_verdict(&text, ui, leak_of(ui, ui_row(ui)));
+	else if (ui->suspects.is_judging)
+		buf_puts(&text, "Judging the sites…");
 	else if (ui->filter.text.len)
 		buf_puts(&text, why_no_stacks(ui));
 	else

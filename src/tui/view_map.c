@@ -30,6 +30,20 @@ static const struct pool_name *choose_pool(const struct ui *ui)
 	return chosen;
 }
 
+/* It takes a look at every block, so it is kept from key to key. */
+static void find_gaps(struct ui *ui, struct pool_name pool)
+{
+	const struct model *model = ui->model;
+	const uint64_t parts[] = { (uintptr_t)model, model->tallies.changes,
+				   model->events,    model->defs.renamings,
+				   pool.process,     pool.device << 8 | pool.source };
+	uint64_t stamp = hash_bytes(parts, sizeof(parts)) | 1;
+
+	if (stamp != ui->map.stamp)
+		gaps_find(&ui->map.gaps, ui->sites, model, pool);
+	ui->map.stamp = stamp;
+}
+
 bool map_find(struct ui *ui, struct page *page)
 {
 	const struct pool_name *pool;
@@ -39,10 +53,11 @@ bool map_find(struct ui *ui, struct page *page)
 	pool = choose_pool(ui);
 	if (!pool) {
 		gaps_free(&ui->map.gaps);
+		ui->map.stamp = 0;
 		return false;
 	}
 	ui->map.index = pool - ui->map.pools.all.items;
-	gaps_find(&ui->map.gaps, ui->sites, ui->model, *pool);
+	find_gaps(ui, *pool);
 	page->scope = (struct scope){ ui->device, model_process(ui->model, pool->process)->info.pid,
 				      SCOPE_SOURCE, pool->source };
 	return true;
@@ -372,4 +387,5 @@ const struct view map_view = { "Map",
 			       draw,
 			       columns,
 			       { bindings, map_tab_bindings, sort_bindings, list_bindings },
-			       .blocks_at = ui_cursor_ns };
+			       .blocks_at = ui_cursor_ns,
+			       .is_of_blocks = true };

@@ -143,7 +143,7 @@ static void update(struct ui *ui, struct page *page)
 
 	members_update(ui, page);
 	/* The screen's own ledgers may be of one process's devices only. */
-	ledgers_compute(ledgers, devices, count, ui->model, &ui->moment);
+	ledgers_compute(ledgers, devices, count, ui->model, &ui->upkeep.totals);
 	for (size_t i = 0; i < count; i++) {
 		ui->free_bytes[i] = ledgers[i].free;
 		ledger_free(&ledgers[i]);

@@ -9,13 +9,19 @@
 
 static void update(struct ui *ui, struct page *page)
 {
+	page->scope = (struct scope){ ui->device, ui->pid };
+	sites_update(ui, page);
+}
+
+/* Unlike the sites, they move with the polled figures. */
+static int find_ledger_rows(struct ui *ui)
+{
 	int index = ui_device_index(ui);
 
-	page->scope = (struct scope){ ui->device, ui->pid };
 	ui->ledger_rows.all.count = 0;
 	if (index >= 0)
 		ui_find_ledger_rows(ui, &ui->ledger_rows, ui->model, &ui->ledgers[index], false);
-	sites_update(ui, page);
+	return (int)ui->ledger_rows.all.count;
 }
 
 static void draw_device_chart(const struct ui *ui, struct canvas *canvas, struct rect rect,
@@ -95,9 +101,8 @@ static void widen_ledger(const struct ui *ui, struct overview_layout *layout)
 
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
-	struct overview_layout layout =
-		layout_overview(rect, ui->device_count, (int)ui->ledger_rows.all.count,
-				(int)MIN(page->most_rows, 99));
+	struct overview_layout layout = layout_overview(
+		rect, ui->device_count, find_ledger_rows(ui), (int)MIN(page->most_rows, 99));
 	struct pen headings = pen_at(canvas, rect_inset(layout.sites, 1, 0), 0);
 
 	if (ui_device_index(ui) < 0) {
@@ -169,6 +174,9 @@ static const struct binding bindings[] = {
 	{ { 0 } },
 };
 
-const struct view overview_view = {
-	"Overview", update, draw, site_columns, { bindings, chart_bindings, table_bindings }
-};
+const struct view overview_view = { "Overview",
+				    update,
+				    draw,
+				    site_columns,
+				    { bindings, chart_bindings, table_bindings },
+				    .is_of_blocks = true };

@@ -28,7 +28,7 @@ void members_update(struct ui *ui, struct page *page)
 {
 	struct buf text = { 0 };
 
-	census_take(&ui->census, ui->model, &ui->moment, ui->present);
+	census_take(&ui->census, ui->model, &ui->upkeep.totals, ui->present);
 	page->scope.device = ANY_DEVICE;
 	for (int class = 0; class < MEMBER_CLASS_COUNT; class ++) {
 		size_t first = page->rows.count;

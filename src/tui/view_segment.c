@@ -127,7 +127,8 @@ const struct view segment_view = { "Segment",
 				   draw_segment,
 				   segment_columns,
 				   { segment_bindings, sort_bindings, list_bindings },
-				   .blocks_at = ui_cursor_ns };
+				   .blocks_at = ui_cursor_ns,
+				   .is_of_blocks = true };
 
 static void update_pinners(struct ui *ui, struct page *page)
 {
@@ -200,4 +201,5 @@ const struct view pinners_view = { "Pinning sites",
 				   draw_pinners,
 				   pinner_columns,
 				   { site_bindings, map_tab_bindings, table_bindings },
-				   .blocks_at = ui_cursor_ns };
+				   .blocks_at = ui_cursor_ns,
+				   .is_of_blocks = true };

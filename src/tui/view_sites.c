@@ -194,11 +194,15 @@ const struct view sites_view = { "Sites",
 				 sites_update,
 				 draw_with_source,
 				 site_columns,
-				 { site_bindings, stacks_tab_bindings, table_bindings } };
+				 { site_bindings, stacks_tab_bindings, table_bindings },
+				 .is_of_blocks = true };
 
-const struct view pool_sites_view = {
-	"Sites", sites_update, draw_with_source, site_columns, { site_bindings, table_bindings }
-};
+const struct view pool_sites_view = { "Sites",
+				      sites_update,
+				      draw_with_source,
+				      site_columns,
+				      { site_bindings, table_bindings },
+				      .is_of_blocks = true };
 
 /* Notes how many outer frames all the stacks share, so that each row can show where it differs. */
 static void update_stacks(struct ui *ui, struct page *page)
@@ -338,4 +342,5 @@ const struct view stacks_view = { "Stacks",
 				  update_stacks,
 				  draw_stacks,
 				  stack_columns,
-				  { stack_bindings, style_bindings, table_bindings } };
+				  { stack_bindings, style_bindings, table_bindings },
+				  .is_of_blocks = true };

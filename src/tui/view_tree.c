@@ -4,9 +4,16 @@
 #include "tui/widgets.h"
 
 #define MIN_NAME_WIDTH 32
+#define MAX_OPEN_ROWS 20000 /* past so many, a branch stays closed until the user opens it */
 
 void tree_sum(struct ui *ui, struct page *page, bool from_innermost)
 {
+	if (ui->tree.from_innermost != from_innermost) {
+		struct call_tree other = ui->tree;
+
+		ui->tree = ui->other_tree;
+		ui->other_tree = other;
+	}
 	page_find_shares(ui, page);
 	call_tree_sum(&ui->tree, &ui->sites->roles, &ui->model->defs, &ui->shares, ui->style,
 		      from_innermost);
@@ -17,12 +24,14 @@ static bool node_is_listed(const struct call_node *node)
 	return node->total.allocs || node->total.bytes;
 }
 
-/* It opens as far as the user's own lines. */
-static bool is_open(const struct ui *ui, const struct call_node *node)
+/* Unless the user has said otherwise, it opens as far as their own lines. */
+static bool is_open(const struct ui *ui, const struct call_node *node, bool has_room)
 {
-	bool usually = node->leads_to_user && !(ui->tree.from_innermost && node->is_user);
+	const struct toggle *toggle = table_find(&ui->toggled, node->identity);
 
-	return usually != !!table_find(&ui->toggled, node->identity);
+	if (toggle)
+		return toggle->is_open;
+	return has_room && node->leads_to_user && !(ui->tree.from_innermost && node->is_user);
 }
 
 static bool has_listed_child(const struct call_tree *tree, const struct call_node *node)
@@ -44,6 +53,7 @@ static void update(struct ui *ui, struct page *page)
 	tree_sum(ui, page, page->view == &callers_view);
 	for (bool descends = true;;) {
 		size_t first = page->rows.count;
+		struct row *row;
 
 		for (uint32_t child = descends ? tree->nodes.items[parent].first_child : 0; child;
 		     child = tree->nodes.items[child].next_sibling) {
@@ -52,13 +62,14 @@ static void update(struct ui *ui, struct page *page)
 			if (node_is_listed(node))
 				*vec_add(&page->rows) = (struct row){
 					{ node->identity, .key.source = SOURCE_PTA,
-					  .amount = node->total },
+					  .amount = { node->total.bytes, node->total.blocks,
+						      node->total.growth, node->total.allocs,
+						      node->total.change } },
 					node->own,
 					node->frame,
 					child,
 					node->depth,
 					has_listed_child(tree, node),
-					is_open(ui, node),
 				};
 		}
 		sort_rows(ui, page, first);
@@ -66,9 +77,12 @@ static void update(struct ui *ui, struct page *page)
 			*vec_add(&waiting) = page->rows.items[--page->rows.count];
 		if (!waiting.count)
 			break;
-		*vec_add(&page->rows) = waiting.items[--waiting.count];
-		parent = waiting.items[waiting.count].index;
-		descends = waiting.items[waiting.count].is_open;
+		row = vec_add(&page->rows);
+		*row = waiting.items[--waiting.count];
+		parent = row->index;
+		descends = row->is_open =
+			row->has_children &&
+			is_open(ui, &tree->nodes.items[parent], page->rows.count < MAX_OPEN_ROWS);
 	}
 	vec_free(&waiting);
 }
@@ -115,13 +129,11 @@ static void draw_own(const struct cell_of *of, struct pen *pen)
 		pen_put_right(pen, INK_FAINT, "·");
 }
 
-static void toggle(struct ui *ui, uint64_t identity)
+static void set_open(struct ui *ui, uint64_t identity, bool opens)
 {
-	bool added;
-	void *entry = table_add(&ui->toggled, identity, &added);
+	struct toggle *toggle = table_add(&ui->toggled, identity, NULL);
 
-	if (!added)
-		table_remove(&ui->toggled, entry);
+	toggle->is_open = opens;
 	ui->is_stale = true;
 }
 
@@ -134,7 +146,7 @@ static void open_or_close(struct ui *ui, int key)
 	if (!row)
 		return;
 	if (row->has_children && row->is_open != opens)
-		toggle(ui, row->holder.identity);
+		set_open(ui, row->holder.identity, opens);
 	else if (opens)
 		page->list.cursor += row->has_children;
 	else
@@ -151,8 +163,7 @@ static void open_to_the_end(struct ui *ui, int key)
 	(void)key;
 	for (uint32_t at = ui_row(ui) ? ui_row(ui)->index : 0; at;
 	     at = largest_child(&ui->tree, at))
-		if (!is_open(ui, &nodes[at]))
-			toggle(ui, nodes[at].identity);
+		set_open(ui, nodes[at].identity, true);
 }
 
 uint32_t largest_child(const struct call_tree *tree, uint32_t parent)
@@ -221,10 +232,12 @@ const struct view tree_view = { "Call tree",
 				update,
 				draw,
 				columns,
-				{ bindings, stacks_tab_bindings, style_bindings, table_bindings } };
+				{ bindings, stacks_tab_bindings, style_bindings, table_bindings },
+				.is_of_blocks = true };
 const struct view callers_view = { "Callers",
 				   update,
 				   draw,
 				   columns,
 				   { bindings, stacks_tab_bindings, style_bindings,
-				     table_bindings } };
+				     table_bindings },
+				   .is_of_blocks = true };

@@ -54,7 +54,7 @@ const struct model *ui_model_of_moment(const struct ui *ui);
 bool ui_needs_seek(const struct ui *ui); /* for the page, which the present model cannot fill */
 void cursor_seek_blocks(struct ui *ui);
 void ui_compare_steps(struct ui *ui, uint32_t first, uint32_t second);
-void cursor_resolve(struct ui *ui); /* takes the moment */
+bool cursor_resolve(struct ui *ui); /* takes the moment; false as for upkeep_take_now() */
 int ui_zoom_level(const struct ui *ui);
 int ui_whole_level(const struct ui *ui);		 /* the one that shows the whole run */
 const struct landmark *ui_landmark(const struct ui *ui); /* that it stands on, or NULL */
@@ -103,7 +103,9 @@ void put_stack_line(struct ui *ui, struct pen *pen, uint32_t id);
 
 extern const struct column *const site_columns[];
 
-void suspects_review(struct ui *ui);
+bool suspects_review(struct ui *ui, bool is_new_moment); /* true if they may be others now */
+bool suspects_have_news(struct suspects *suspects);	 /* for a review to take in */
+void suspects_free(struct suspects *suspects);
 struct figure ui_forecast(const struct ui *ui, unsigned device); /* "full in ~6 min", or "" */
 
 /* Shows the panel for the newest OOM that has not had it yet. */

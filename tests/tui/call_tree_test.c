@@ -127,6 +127,72 @@ TEST(own_and_total_bytes_add_up_from_either_end)
 			  "2:main=0/20 2:main=0/3 ");
 }
 
+static void sum_now(struct call_tree *tree, struct role_cache *roles, bool from_innermost)
+{
+	struct shares shares = { 0 };
+	struct moment now = { 0 };
+
+	moment_take_now(&now, job.model);
+	shares_find(&shares, job.model, &now, NULL, (struct scope){ ANY_DEVICE });
+	call_tree_sum(tree, roles, &job.model->defs, &shares, (struct path_style){ 0 },
+		      from_innermost);
+	moment_free(&now);
+	vec_free(&shares.all);
+}
+
+static void assert_as_if_new(struct call_tree *kept, struct role_cache *roles, bool from_innermost)
+{
+	struct call_tree fresh = { 0 };
+	size_t holding = 0;
+
+	sum_now(kept, roles, from_innermost);
+	sum_now(&fresh, roles, from_innermost);
+	vec_each(node, &fresh.nodes) {
+		const struct call_node *same =
+			&kept->nodes.items[call_tree_find(kept, node->identity)];
+
+		assert_memory_equal(&same->total, &node->total, sizeof(node->total));
+		assert_int_equal(same->own, node->own);
+	}
+	vec_each(node, &kept->nodes)
+		holding += node->total.bytes || node->total.allocs || node->own;
+	assert_int_equal(holding, fresh.nodes.count);
+	call_tree_free(&fresh);
+}
+
+TEST(a_wide_tree_that_is_kept_through_few_changes_and_many_has_the_sums_of_a_new_one)
+{
+	struct call_tree trees[2] = { 0 };
+	struct role_cache roles = { 0 };
+	uint32_t lines[9], stacks[9 * 9 * 9];
+	bool is_held[ARRAY_LEN(stacks)] = { 0 };
+	uint64_t seed = 1;
+
+	job.device = DEVICE_HOST;
+	for (int i = 0; i < 9; i++)
+		lines[i] = job_python_frame("job.py", "main", 1 + i);
+	for (size_t i = 0; i < ARRAY_LEN(stacks); i++)
+		stacks[i] = job_stack((struct stack){ job_trace(
+			(uint32_t[]){ lines[i % 9], lines[i / 9 % 9], lines[i / 81], 0 }) });
+	for (int round = 0; round < 20; round++) {
+		for (int change = 0; change < (round % 5 ? 2 : 1500); change++) {
+			int64_t i = random_below(&seed, ARRAY_LEN(stacks));
+
+			job.stack = stacks[i];
+			if ((is_held[i] = !is_held[i]))
+				job_block(SOURCE_TORCH, job.stack * GIB, 1 + i);
+			else
+				job_block_free(SOURCE_TORCH, job.stack * GIB);
+		}
+		assert_as_if_new(&trees[0], &roles, false);
+		assert_as_if_new(&trees[1], &roles, true);
+	}
+	assert_in_range(trees[0].nodes.count, 700, 1 + 9 + 81 + 729);
+	call_tree_free(&trees[0]);
+	call_tree_free(&trees[1]);
+	vec_free(&roles.traits);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -134,6 +200,8 @@ int main(void)
 		job_test(frames_that_do_not_line_up_stand_apart_and_say_so),
 		job_test(a_workers_stack_hangs_under_the_line_that_started_it),
 		job_test(own_and_total_bytes_add_up_from_either_end),
+		job_test(
+			a_wide_tree_that_is_kept_through_few_changes_and_many_has_the_sums_of_a_new_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,6 +8,7 @@
 #include <regex.h>
 #include <wchar.h>
 
+#include "store/model_copy.h"
 #include "tui/views.h"
 #include "util/text.h"
 
