@@ -47,10 +47,24 @@ static void go_blind(struct model *model, struct watcher *watcher)
 		watched_device_of(operators, model->usages.items[*index].device)->has_doubts = true;
 }
 
+/* Without the heap, whose blocks differ from step to step, and in a sample by chance. */
+static void find_levels(const struct model *model, uint32_t process, int64_t level[SIDE_COUNT])
+{
+	const struct usage *host = model_usage(model, process, DEVICE_HOST);
+
+	memcpy(level, model_process(model, process)->progress.level, SIDE_COUNT * sizeof(*level));
+	if (host)
+		level[SIDE_HOST] -=
+			host->sources[SOURCE_HEAP].used + host->sources[SOURCE_MMAP].used;
+}
+
 static void append(struct model *model, struct watcher *watcher, const struct process *process,
 		   const struct event *event)
 {
-	sequence_append(&model->operators->sequences, &watcher->place, process,
+	int64_t level[SIDE_COUNT];
+
+	find_levels(model, watcher->process, level);
+	sequence_append(&model->operators->sequences, &watcher->place, process, level,
 			(struct op_entry){ (uint32_t)event->aux, event->stack },
 			++model->operators->serial, model->time_ns);
 }
@@ -208,6 +222,7 @@ static void follow_process(struct model *model, struct watcher *watcher, enum re
 			   const struct event *event)
 {
 	struct op_thread *thread = busy_thread(watcher, event->tid);
+	int64_t level[SIDE_COUNT];
 
 	if (type == RECORD_PROCESS_END) {
 		end_watcher(model, watcher);
@@ -219,8 +234,9 @@ static void follow_process(struct model *model, struct watcher *watcher, enum re
 		op_block_free(model, watcher, thread, event, type == RECORD_DRIVER_FREE);
 	else if (type == RECORD_REFUSAL)
 		watcher->failed_serial = model->operators->serial;
+	find_levels(model, watcher->process, level);
 	sequence_follow(&model->operators->sequences, &watcher->place,
-			model_process(model, watcher->process), thread);
+			model_process(model, watcher->process), level, thread);
 }
 
 void op_follow(struct model *model, enum record_type type, const struct event *event)

@@ -1,6 +1,7 @@
 #include "model/op_blocks.h"
 
 #include "model/books.h"
+#include "model/heap.h"
 #include "model/names.h"
 #include "model/op_sites.h"
 #include "model/op_verdict.h"
@@ -12,7 +13,7 @@
 static bool holds_tensors(unsigned source)
 {
 	return source_is_pool(source) && !source_info(source)->fills_ranges &&
-	       source != SOURCE_HEAP && source != SOURCE_MMAP;
+	       !source_is_heap(source);
 }
 
 static bool is_sites_worst(const struct operators *operators, const struct life *life)
@@ -133,7 +134,7 @@ void op_block_alloc(struct model *model, struct watcher *watcher, struct op_thre
 		event->addr ? table_find(&process->blocks[event->source], event->addr) : NULL;
 	struct life *life;
 
-	if (!block || (!watcher->is_on && !thread))
+	if (!block || source_is_heap(event->source) || (!watcher->is_on && !thread))
 		return;
 	watcher->allocated += source_is_pool(event->source) ? block->size : 0;
 	if (!holds_tensors(event->source))

@@ -65,9 +65,9 @@ static void drop_oldest(struct sequences *sequences)
 }
 
 static struct sequence *begin(struct sequences *sequences, struct sequence_place *place,
-			      const struct process *process, uint64_t serial, uint64_t time_ns)
+			      const struct process *process, const int64_t *level, uint64_t serial,
+			      uint64_t time_ns)
 {
-	const int64_t *level = process->progress.level;
 	enum side side = level[SIDE_ACCELERATORS] ? SIDE_ACCELERATORS : SIDE_HOST;
 	struct sequence *sequence;
 
@@ -83,20 +83,20 @@ static struct sequence *begin(struct sequences *sequences, struct sequence_place
 }
 
 void sequence_append(struct sequences *sequences, struct sequence_place *place,
-		     const struct process *process, struct op_entry entry, uint64_t serial,
-		     uint64_t time_ns)
+		     const struct process *process, const int64_t level[SIDE_COUNT],
+		     struct op_entry entry, uint64_t serial, uint64_t time_ns)
 {
 	struct sequence *sequence = current(sequences, place, process);
 
 	if (!sequence)
-		sequence = begin(sequences, place, process, serial, time_ns);
+		sequence = begin(sequences, place, process, level, serial, time_ns);
 	sequence->end_ns = time_ns;
 	if (sequence->entries.count >= MAX_SEQUENCE_ENTRIES) {
 		sequence->dropped++;
 		return;
 	}
 	entry.allocated = place->unassigned;
-	entry.peak = process->progress.level[sequence->side];
+	entry.peak = level[sequence->side];
 	place->unassigned = 0;
 	*vec_add(&sequence->entries) = entry;
 	sequences->entry_count++;
@@ -112,9 +112,9 @@ static void turn_to_accelerators(struct sequence *sequence, struct sequence_plac
 }
 
 void sequence_follow(struct sequences *sequences, struct sequence_place *place,
-		     const struct process *process, bool is_in_operator)
+		     const struct process *process, const int64_t level[SIDE_COUNT],
+		     bool is_in_operator)
 {
-	const int64_t *level = process->progress.level;
 	struct sequence *sequence;
 	struct op_entry *last;
 	int64_t change;

@@ -48,14 +48,18 @@ uint32_t process_step(const struct process *process);
 struct sequence *sequences_find(const struct sequences *sequences, uint64_t serial);
 void sequences_free(struct sequences *sequences);
 
-/* entry has the name and the stack. serial is for a new sequence, should one begin. */
+/*
+ * level is what the process needs now. entry has the name and the stack. serial is for a new
+ * sequence, should one begin.
+ */
 void sequence_append(struct sequences *sequences, struct sequence_place *place,
-		     const struct process *process, struct op_entry entry, uint64_t serial,
-		     uint64_t time_ns);
+		     const struct process *process, const int64_t level[SIDE_COUNT],
+		     struct op_entry entry, uint64_t serial, uint64_t time_ns);
 
 /* After anything that may have changed the process's level. */
 void sequence_follow(struct sequences *sequences, struct sequence_place *place,
-		     const struct process *process, bool is_in_operator);
+		     const struct process *process, const int64_t level[SIDE_COUNT],
+		     bool is_in_operator);
 
 void sequence_note_gap(struct sequences *sequences, const struct sequence_place *place,
 		       const struct process *process);

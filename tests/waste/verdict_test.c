@@ -112,6 +112,36 @@ TEST(nothing_is_said_of_a_block_that_unseen_code_may_have_used)
 	}
 }
 
+/* Between any two operators there is a malloc, which a sample has or has not. */
+TEST(the_heap_changes_no_verdict)
+{
+	make(here, 1, 16 * MIB, 0);
+	use(here, 1);
+	job.device = DEVICE_HOST;
+	job_block(SOURCE_HEAP, GIB, MIB);
+	job_block(SOURCE_MMAP, 2 * GIB, MIB);
+	job.device = NPU0;
+	drop(1);
+	assert_int_equal(job.model->operators->freed.items[0].verdicts, 0);
+}
+
+TEST(the_heap_is_in_no_operators_bytes)
+{
+	const struct op_entry *entry;
+
+	job.device = DEVICE_HOST;
+	job_block(SOURCE_HEAP, GIB, MIB);
+	begin_op("aten::zeros");
+	job_block(SOURCE_HEAP, 2 * GIB, MIB);
+	job_block(SOURCE_TORCH, 3 * GIB, 16 * MIB);
+	job_block_free(SOURCE_HEAP, GIB);
+	end_op();
+	entry = job.model->operators->sequences.all.items[0].entries.items;
+	assert_int_equal(entry->allocated, 16 * MIB);
+	assert_int_equal(entry->freed, 0);
+	assert_int_equal(entry->peak, 16 * MIB);
+}
+
 TEST(a_forked_child_may_use_the_hosts_blocks_but_not_a_devices)
 {
 	assert_int_equal(late_around(a_fork).saving, 16 * MIB);
@@ -377,6 +407,8 @@ int main(void)
 		watched_test(nothing_is_said_of_a_block_that_unseen_code_may_have_used),
 		watched_test(
 			a_block_made_after_compiled_code_is_judged_and_the_total_is_a_lower_bound),
+		watched_test(the_heap_changes_no_verdict),
+		watched_test(the_heap_is_in_no_operators_bytes),
 		watched_test(a_forked_child_may_use_the_hosts_blocks_but_not_a_devices),
 		watched_test(lost_events_void_the_verdicts_of_that_device_alone),
 		watched_test(without_a_watch_there_is_no_verdict),
