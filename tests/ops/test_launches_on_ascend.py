@@ -113,3 +113,11 @@ def test_without_the_profiler_the_user_is_told(memtop):
     taken = "import ctypes; ctypes.CDLL('libmspti.so').msptiSubscribe(ctypes.c_buffer(8), 0, 0)"
     job = memtop.record(f"{taken}; acl.init()", "--kernel-times", env=WITH_MSPTI)
     assert "another tool is using libmspti.so" in job.stderr
+
+
+def test_the_profilers_buffers_are_not_the_jobs_heap(memtop):
+    job = memtop.record(TIMED, "--kernel-times", "--heap", env=WITH_MSPTI)
+    events = records(job)
+    assert len(of_type(events, "run")) == 6
+    sizes = [each.size for each in of_type(events, "alloc")]
+    assert sizes and 2 << 20 not in sizes

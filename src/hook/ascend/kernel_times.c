@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "hook/capture/memory.h"
+#include "hook/host/cover.h"
 #include "hook/ops/ops.h"
 #include "ipc/clock.h"
 
@@ -56,7 +57,7 @@ static atomic_bool is_enabled;
 
 static void lend_buffer(uint8_t **buffer, size_t *bytes, size_t *most_records)
 {
-	*buffer = malloc(BUFFER_BYTES);
+	*buffer = cover_call(malloc, BUFFER_BYTES);
 	*bytes = *buffer ? BUFFER_BYTES : 0;
 	*most_records = 0;
 }

@@ -12,6 +12,7 @@
 #include "hook/ascend/device.h"
 #include "hook/ascend/kernel_times.h"
 #include "hook/capture/hash.h"
+#include "hook/host/cover.h"
 #include "hook/ops/ops.h"
 #include "hook/symbol.h"
 
@@ -60,7 +61,7 @@ static void remember(const void *address, const char *name)
 
 	if (known && strcmp(known, name) == 0)
 		return;
-	stub = malloc(sizeof(*stub) + strlen(name) + 1);
+	stub = cover_call(malloc, sizeof(*stub) + strlen(name) + 1);
 	errno = saved_errno;
 	if (!stub)
 		return;

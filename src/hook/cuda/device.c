@@ -8,6 +8,7 @@
 
 #include "hook/cuda/nvml.h"
 #include "hook/cuda/query.h"
+#include "hook/host/cover.h"
 #include "hook/ops/ops.h"
 #include "hook/scan.h"
 #include "ipc/nvtx.h"
@@ -75,7 +76,9 @@ static void identify_all(void)
 	for (int i = 0; i < count; i++)
 		has_uuid[i] = cuda_ask_uuid(i, &uuids[i]);
 	guess_indexes(indexes, count);
+	cover_begin();
 	nvml_number(uuids, indexes, count);
+	cover_end();
 	/* The runtime has registered its own by now, so this one runs first. */
 	atexit(note_exit);
 	atomic_store_explicit(&identifier, getpid(), memory_order_relaxed);

@@ -6,6 +6,7 @@
 
 #include "hook/cuda/library.h"
 #include "hook/driver.h"
+#include "hook/host/cover.h"
 #include "hook/phase.h"
 
 #define CALLBACKS_TABLE 1
@@ -228,7 +229,12 @@ static int pop(void)
 /* NVTX has no call that ends a registration, and this is no event. */
 static const char *register_a(uintptr_t domain, const char *text)
 {
-	return text && domain != DOMAIN_IGNORED ? strndup(text, WIRE_MAX_CAPTION_BYTES) : "";
+	const char *copy;
+
+	cover_begin();
+	copy = text && domain != DOMAIN_IGNORED ? strndup(text, WIRE_MAX_CAPTION_BYTES) : "";
+	cover_end();
+	return copy;
 }
 
 static const char *register_w(uintptr_t domain, const wchar_t *wide)

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "hook/capture/hash.h"
+#include "hook/host/cover.h"
 
 #define BUCKETS 1024
 
@@ -29,7 +30,7 @@ static const struct schema *add(_Atomic(const struct operator_entry *) *bucket,
 				const struct torch_schema *key, const char *name)
 {
 	int saved_errno = errno;
-	struct operator_entry *entry = malloc(sizeof(*entry) + strlen(name) + 1);
+	struct operator_entry *entry = cover_call(malloc, sizeof(*entry) + strlen(name) + 1);
 
 	if (entry) {
 		entry->key = key;
