@@ -66,6 +66,35 @@ def test_a_variable_with_a_functions_name_stays_a_variable(memtop):
     assert memtop.record(source).told == [42]
 
 
+LOADER = b"""
+    #include <dlfcn.h>
+    int (*cuInit)(unsigned), (*cuMemHostAlloc)(void **, long, unsigned), (*cuMemFreeHost)(void *);
+    void *const listed[] = { &cuMemFreeHost };
+
+    int load_and_use(void) {
+        void *driver = dlopen("libcuda.so.1", RTLD_NOW), *kept, *freed;
+
+        cuInit = dlsym(driver, "cuInit");
+        cuMemHostAlloc = dlsym(driver, "cuMemHostAlloc");
+        *(void *volatile *)((void *const volatile *)listed)[0] = dlsym(driver, "cuMemFreeHost");
+        return cuInit(0) || cuMemHostAlloc(&kept, 4096, 0) || cuMemHostAlloc(&freed, 8192, 0) ||
+            cuMemFreeHost(freed);
+    }
+"""
+
+
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2", "-Wl,-z,relro,-z,now"]])
+def test_a_library_may_keep_each_function_in_a_variable_of_its_name(memtop, flags):
+    simulate(memtop)
+    library = memtop.directory / "libloader.so"
+    command = ["cc", *flags, "-shared", "-fPIC", "-x", "c", "-", "-o", library, "-ldl"]
+    subprocess.run(command, input=LOADER, check=True)
+    source = f"cudart.cudaFree(None)\ntell(ctypes.CDLL('{library}').load_and_use())"
+    recording = memtop.record([sys.executable, write_job(memtop, source)])
+    assert recording.told == [0]
+    assert device(recording.at("exit"), "host")["pools"]["pinned"]["used"] == 4096
+
+
 def test_a_newer_runtime_is_watched_where_the_function_is_the_same(memtop):
     simulate(memtop, SIMGPU_VERSION=15000)
     source = """

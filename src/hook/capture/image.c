@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/mman.h>
 
 #include "hook/capture/memory.h"
 
@@ -264,4 +265,43 @@ uintptr_t *image_import_slot(const struct image *image, const char *name)
 				return (uintptr_t *)(image->bias + relocations[i].r_offset);
 	}
 	return NULL;
+}
+
+bool image_store(const struct image *image, uintptr_t *slot, uintptr_t value)
+{
+	const Elf64_Phdr *relro = image_segment(image, PT_GNU_RELRO);
+	uintptr_t page_bytes = getauxval(AT_PAGESZ);
+	uintptr_t page = (uintptr_t)slot & -page_bytes;
+	uintptr_t start = relro ? image->bias + relro->p_vaddr : 0;
+	uintptr_t end = relro ? start + relro->p_memsz : 0;
+	bool sealed = page >= (start & -page_bytes) && page < (end & -page_bytes);
+
+	if (sealed && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)
+		return false;
+	*slot = value;
+	if (sealed)
+		mprotect((void *)page, page_bytes, PROT_READ);
+	return true;
+}
+
+void image_reclaim_variables(const struct image *image, bool (*is_usurper)(const void *address))
+{
+	const Elf64_Rela *relocations = dynamic_table(image, DT_RELA);
+	size_t count = dynamic_value(image, DT_RELASZ) / sizeof(*relocations);
+	struct symbols symbols;
+
+	if (!relocations || !open_symbols(image, &symbols))
+		return;
+	for (const Elf64_Rela *each = relocations; each < relocations + count; each++) {
+		const Elf64_Sym *symbol = &symbols.table[ELF64_R_SYM(each->r_info)];
+		uintptr_t *slot = (uintptr_t *)(image->bias + each->r_offset);
+		const Elf64_Phdr *segment;
+
+		if (ELF64_ST_TYPE(symbol->st_info) != STT_OBJECT || symbol->st_shndx == SHN_UNDEF)
+			continue;
+		segment = image_segment_at(image, (uintptr_t)slot);
+		if (segment && (segment->p_flags & PF_W) && (uintptr_t)slot % sizeof(*slot) == 0 &&
+		    is_usurper((const void *)*slot))
+			image_store(image, slot, image->bias + symbol->st_value + each->r_addend);
+	}
 }

@@ -43,4 +43,10 @@ bool image_symbol_is_plain(const struct image *image, const char *name);
 /* The word through which the file calls an imported function, or NULL. */
 uintptr_t *image_import_slot(const struct image *image, const char *name);
 
+/* Writes such a word, though the loader may have made it read-only. */
+bool image_store(const struct image *image, uintptr_t *slot, uintptr_t value);
+
+/* Where the loader has bound one of the file's own variables to a usurper, binds it back. */
+void image_reclaim_variables(const struct image *image, bool (*is_usurper)(const void *address));
+
 #endif

@@ -5,8 +5,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 
 #include "hook/capture/modules.h"
 #include "hook/capture/unload.h"
@@ -22,23 +20,6 @@ static int refuse_pipe(void)
 {
 	errno = EMFILE;
 	return -1;
-}
-
-static bool store_in_slot(const struct image *image, uintptr_t *slot, uintptr_t value)
-{
-	const Elf64_Phdr *relro = image_segment(image, PT_GNU_RELRO);
-	uintptr_t page_bytes = getauxval(AT_PAGESZ);
-	uintptr_t page = (uintptr_t)slot & -page_bytes;
-	uintptr_t start = relro ? image->bias + relro->p_vaddr : 0;
-	uintptr_t end = relro ? start + relro->p_memsz : 0;
-	bool sealed = page >= (start & -page_bytes) && page < (end & -page_bytes);
-
-	if (sealed && mprotect((void *)page, page_bytes, PROT_READ | PROT_WRITE) != 0)
-		return false;
-	*slot = value;
-	if (sealed)
-		mprotect((void *)page, page_bytes, PROT_READ);
-	return true;
 }
 
 /*
@@ -61,12 +42,12 @@ static bool initialise_without_pipe(struct libunwind *library, void *handle)
 		slot = image_import_slot(&module.image, "pipe");
 	if (slot) {
 		real = *slot;
-		if (!store_in_slot(&module.image, slot, (uintptr_t)refuse_pipe))
+		if (!image_store(&module.image, slot, (uintptr_t)refuse_pipe))
 			return false;
 	}
 	set_policy(library->space, UNW_CACHE_GLOBAL);
 	if (slot)
-		store_in_slot(&module.image, slot, real);
+		image_store(&module.image, slot, real);
 	return true;
 }
 

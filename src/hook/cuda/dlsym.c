@@ -9,6 +9,8 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "hook/capture/modules.h"
+#include "hook/capture/unload.h"
 #include "hook/cuda/lookup.h"
 
 typedef void *dlsym_fn(void *handle, const char *name);
@@ -108,6 +110,28 @@ static bool is_variable(const void *address)
 	       ELF64_ST_TYPE(((const ElfW(Sym) *)entry)->st_info) == STT_OBJECT;
 }
 
+/*
+ * In a shared library the loader has bound those variables to our functions, and the first store
+ * would be into our code. It comes after this lookup at the earliest.
+ */
+static void give_back_variables(const void *caller, const char *name)
+{
+	int saved_errno = errno;
+	const Elf64_Sym *symbol;
+	struct module module;
+
+	if (modules_find((uintptr_t)caller, unload_generation(), &module) == 0 &&
+	    (symbol = image_symbol_entry(&module.image, name)) &&
+	    ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT)
+		image_reclaim_variables(&module.image, cuda_is_ours);
+	errno = saved_errno;
+}
+
+static bool may_be_drivers(const char *name)
+{
+	return name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z';
+}
+
 /* Our export is no answer: where the job would have found nothing, it must find nothing. */
 static void *find_driver_function(void *handle, const char *name)
 {
@@ -132,6 +156,8 @@ static void *find_driver_function(void *handle, const char *name)
 /* Gives the function to jump to. A sanitizer comes here before libc, or we, are initialised. */
 dlsym_fn *cuda_route_dlsym(void *handle, const char *name, const void *caller)
 {
+	if (may_be_drivers(name))
+		give_back_variables(caller, name);
 	if (!cuda_entry_named(name) || cuda_is_ours(caller) ||
 	    (handle == RTLD_NEXT && !comes_before_us(caller)))
 		return next_dlsym();
