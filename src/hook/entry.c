@@ -30,7 +30,11 @@ static void report_block(enum wire_type type, const char *text, uint64_t addr, u
 		.type = type, .device = DEVICE_UNKNOWN, .addr = addr, .size = size
 	};
 
-	if (addr && (type == WIRE_LABEL_BLOCK || hook_wants(FEATURE_POOLS)))
+	if (!addr || (type != WIRE_LABEL_BLOCK && !hook_wants(FEATURE_POOLS)))
+		return;
+	if (type < WIRE_FIRST_WITH_TEXT)
+		hook_report(&event, 0);
+	else
 		hook_report_text(&event, text, type == WIRE_CUSTOM_ALLOC ? REPORT_STACKS : 0);
 }
 

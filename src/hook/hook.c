@@ -155,10 +155,16 @@ static bool names_device(enum wire_type type)
 	       type == WIRE_HOST_REGISTER || type == WIRE_REFUSAL;
 }
 
+/* The driver's free is a tensor's under cudaMallocAsync, or with no cache. */
+static bool may_free_tensor(const struct wire_event *event)
+{
+	return (event->type == WIRE_BLOCK_FREE && event->source != SOURCE_HEAP) ||
+	       event->type == WIRE_DRIVER_FREE || event->type == WIRE_CUSTOM_FREE;
+}
+
 __attribute__((flatten)) void hook_report(struct wire_event *event, unsigned options)
 {
-	if (event->type == WIRE_BLOCK_FREE && event->source != SOURCE_HEAP &&
-	    hook_wants(FEATURE_OPS)) {
+	if (may_free_tensor(event) && hook_wants(FEATURE_OPS)) {
 		aten_note_free();
 		options |= REPORT_STACKS;
 	}

@@ -433,3 +433,20 @@ def test_no_framework_takes_one_of_our_names_for_a_function_that_is_there(releas
     hook = HOOK.with_name(f"ops-{HOOK.name}")
     weak = symbols("wv", "--undefined-only", *libraries)
     assert "__gmon_start__" in weak and weak & symbols("T", hook) <= {"pthread_create"}
+
+
+@pytest.mark.slow
+def test_compiled_code_hides_its_buffers_under_cuda_malloc_async_too(memtop):
+    source = """
+        class CompiledFunction(torch.autograd.Function):  # as AOTAutograd names its own
+            @staticmethod
+            def forward(context):
+                tell(empty(MiB).data_ptr())
+
+        CompiledFunction.apply()
+    """
+    command = simulated.torch_job(memtop, source, PYTORCH_CUDA_ALLOC_CONF="backend:cudaMallocAsync")
+    job = memtop.record(command, "--ops")
+    events = records(job)
+    (free,) = (each for each in of_type(events, "free") if each.addr == job.told[0])
+    assert watches([events[events.index(free) - 1]]) == [BLIND]

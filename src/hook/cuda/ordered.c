@@ -71,7 +71,7 @@ int cuda_free_ordered(struct cuda_real real, uint64_t addr, void *stream)
 	if (!addr || cuda_ask_is_capturing(cuda_stream(real, stream)) || !driver_call_begin_quiet())
 		return CUDA_REAL(cuMemFreeAsync)(addr, stream);
 	pool = cuda_pool_holding(addr);
-	hook_report(&event, !pool || hook_wants(FEATURE_OPS) ? REPORT_STACKS : 0);
+	hook_report(&event, pool ? 0 : REPORT_STACKS);
 	status = CUDA_REAL(cuMemFreeAsync)(addr, stream);
 	if (status == 0)
 		cuda_pool_count_free(pool);
