@@ -35,7 +35,7 @@ static struct drain_cost drain(uint64_t blocks, int fd)
 {
 	uint64_t events = blocks + MAX(blocks * CHURN_PER_BLOCK, MIN_CHURN), start_ns = work_ns();
 	struct model *model = model_new();
-	struct recorder *recorder = fd < 0 ? NULL : recorder_new_rolling(fd, model, KEEP_BYTES);
+	struct recorder *recorder = fd < 0 ? NULL : recorder_new(fd, model, KEEP_BYTES);
 	uint64_t lap_ns = start_ns;
 	struct drain_cost cost = { 0 };
 

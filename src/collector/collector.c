@@ -274,8 +274,8 @@ static void set_up(struct collector *collector, const struct collector_config *c
 	raise_file_limit();
 	journal_init(journal, collector->base, config->started_ns);
 	if (config->recording_fd >= 0)
-		journal->recorder = recorder_new_rolling(config->recording_fd, journal->model,
-							 config->terms.keep_bytes);
+		journal->recorder = recorder_new(config->recording_fd, journal->model,
+						 config->terms.keep_bytes);
 	introduce_job(journal, config);
 	collector->members =
 		(struct members){ journal, namer_new(journal), &config->terms.coverage };

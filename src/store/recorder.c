@@ -141,7 +141,7 @@ static size_t keyframe_gap_bytes(const struct recorder *recorder)
 				    : gap;
 }
 
-struct recorder *recorder_new_rolling(int fd, struct model *model, int64_t keep_bytes)
+struct recorder *recorder_new(int fd, struct model *model, int64_t keep_bytes)
 {
 	struct recorder *recorder = xcalloc(1, sizeof(*recorder));
 
@@ -150,11 +150,6 @@ struct recorder *recorder_new_rolling(int fd, struct model *model, int64_t keep_
 	recorder->reel = reel_make(fd, keep_bytes);
 	recorder->worker = worker_new();
 	return recorder;
-}
-
-struct recorder *recorder_new(int fd, struct model *model)
-{
-	return recorder_new_rolling(fd, model, 0);
 }
 
 static void close_batch(struct recorder *recorder)

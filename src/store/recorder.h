@@ -8,11 +8,11 @@
 
 struct recorder;
 
-/* Takes over fd, an empty file or a pipe. The model must be empty too, and outlive the recorder. */
-struct recorder *recorder_new(int fd, struct model *model);
-
-/* The same as a flight recorder, whose file holds the newest keep_bytes and never more. */
-struct recorder *recorder_new_rolling(int fd, struct model *model, int64_t keep_bytes);
+/*
+ * Takes over fd, an empty file or a pipe. The model must be empty too, and outlive the recorder.
+ * Unless keep_bytes is 0 it is a flight recorder, whose file holds the newest so many and no more.
+ */
+struct recorder *recorder_new(int fd, struct model *model, int64_t keep_bytes);
 
 /* Call once the model has applied the record. before_ns was the model's time until then. */
 void recorder_add(struct recorder *recorder, const struct record *record, uint64_t before_ns);

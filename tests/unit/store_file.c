@@ -27,7 +27,7 @@ void file_create(const void *bytes, size_t len)
 void file_record(int64_t keep_bytes)
 {
 	file_create("", 0);
-	file.recorder = recorder_new_rolling(dup(file.fd), job.model, keep_bytes);
+	file.recorder = recorder_new(dup(file.fd), job.model, keep_bytes);
 	job.listener = add_to_recorder;
 }
 

@@ -223,7 +223,7 @@ TEST(a_disk_that_stays_full_ends_nothing_else)
 {
 	file_record(0);
 	recorder_close(file.recorder);
-	file.recorder = recorder_new(open("/dev/full", O_WRONLY), job.model);
+	file.recorder = recorder_new(open("/dev/full", O_WRONLY), job.model, 0);
 	job_tensor(GIB, MIB, 2 * MIB);
 	file_sync();
 	assert_int_equal(recorder_error(file.recorder), ENOSPC);
