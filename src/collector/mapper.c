@@ -68,12 +68,12 @@ static void read_mappings(struct task *task)
 }
 
 static void record_files(struct journal *journal, const struct survey *survey,
-			 struct id_map *listed)
+			 struct path_list *listed)
 {
 	struct tally_key key = { survey->id, .kind = TALLY_MAPPED_FILE };
-	struct id_map before = *listed;
+	struct path_list before = *listed;
 
-	*listed = (struct id_map){ 0 };
+	*listed = (struct path_list){ 0 };
 	vec_each(file, &survey->mappings.files) {
 		struct event event = { .process = survey->id,
 				       .size = file->mapped,

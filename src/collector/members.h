@@ -13,6 +13,10 @@
 
 #define MAX_MEMBERS 4096
 
+struct path_list {
+	VEC(uint32_t) ids; /* strings */
+};
+
 struct member {
 	uint32_t id; /* the model's */
 	pid_t pid;
@@ -33,8 +37,8 @@ struct member {
 	struct heap_calls heap;
 	struct wire_event next;
 	bool has_next;
-	uint64_t unsound;	    /* records that made no sense, and so count as lost */
-	struct id_map mapped_paths; /* the data files that it had when last looked at */
+	uint64_t unsound;	       /* records that made no sense, and so count as lost */
+	struct path_list mapped_paths; /* the data files that it had when last looked at */
 };
 
 struct members {

@@ -16,10 +16,6 @@ struct python_code {
 	uint32_t file, function, qualname;
 };
 
-struct id_map {
-	VEC(uint32_t) ids;
-};
-
 /* The hook's newest id of each remainder, and what that means to the job. */
 struct slot {
 	uint32_t id, meaning;
