@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from pathlib import Path
 
 import pyte
@@ -134,11 +135,21 @@ def render(ansi: str, columns: int, rows: int, theme: tuple[str, str] = DARK) ->
     return image
 
 
+def with_few_colours(image: Image.Image) -> Image.Image:
+    """Keeps the commonest as they are. Pillow's own choice would tint the background."""
+    data = image.tobytes()
+    counts = Counter(zip(data[0::3], data[1::3], data[2::3]))
+    palette = Image.new("P", (1, 1))
+    palette.putpalette([part for rgb, _ in counts.most_common(256) for part in rgb])
+    return image.quantize(palette=palette, dither=Image.Dither.NONE)
+
+
 class Terminal:
     """A private tmux with one window."""
 
     def __init__(self, directory: str, columns: int, rows: int, command: list[str]) -> None:
         self.socket, self.columns, self.rows = f"{directory}/tmux", columns, rows
+        self.captures: dict[Path, str] = {}
         size = ("-x", str(columns), "-y", str(rows))
         variables = (f"MEMTOP_DIR={directory}", "TERM=tmux-256color", "LC_ALL=C.UTF-8")
         words = ("env", "-u", "NO_COLOR", *variables, *command)
@@ -159,11 +170,14 @@ class Terminal:
         if keys:
             self.tmux("send-keys", *keys)
         time.sleep(0.4)
-        image = render(self.tmux("capture-pane", "-p", "-e", "-N"), self.columns, self.rows)
-        image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
-            path, optimize=True
-        )
-        print(path)
+        self.captures[path] = self.tmux("capture-pane", "-p", "-e", "-N")
+
+    def close(self) -> None:
+        """The pictures are drawn only now, since the job would not wait for that."""
+        subprocess.run(["tmux", "-S", self.socket, "kill-server"], capture_output=True, check=False)
+        for path, ansi in self.captures.items():
+            with_few_colours(render(ansi, self.columns, self.rows)).save(path, optimize=True)
+            print(path)
 
 
 def picture_the_demo(memtop: Path, directory: str, images: Path) -> None:
@@ -179,7 +193,7 @@ def picture_the_demo(memtop: Path, directory: str, images: Path) -> None:
         terminal.save(images / "oom.png")
         terminal.save(images / "stack.png", "Enter", "Enter", "Enter")
     finally:
-        terminal.tmux("kill-server")
+        terminal.close()
 
 
 def picture_the_map(memtop: Path, directory: str, images: Path) -> None:
@@ -190,7 +204,7 @@ def picture_the_map(memtop: Path, directory: str, images: Path) -> None:
         terminal.wait_for("pinned by")
         terminal.save(images / "map.png", "PageDown", *["Down"] * 22)
     finally:
-        terminal.tmux("kill-server")
+        terminal.close()
 
 
 def picture_steps(memtop: Path, directory: str, images: Path) -> None:
@@ -199,7 +213,7 @@ def picture_steps(memtop: Path, directory: str, images: Path) -> None:
         terminal.wait_for("exited with 1")
         terminal.save(images / "steps.png", "5")
     finally:
-        terminal.tmux("kill-server")
+        terminal.close()
 
 
 def picture_ranks(memtop: Path, directory: str, images: Path) -> None:
@@ -215,9 +229,7 @@ def picture_ranks(memtop: Path, directory: str, images: Path) -> None:
         terminal.tmux("send-keys", "q", "s", "y")
         time.sleep(1)
     finally:
-        subprocess.run(
-            ["tmux", "-S", terminal.socket, "kill-server"], capture_output=True, check=False
-        )
+        terminal.close()
 
 
 def picture_waste(memtop: Path, directory: str, images: Path) -> None:
@@ -229,7 +241,7 @@ def picture_waste(memtop: Path, directory: str, images: Path) -> None:
         terminal.save(images / "step-against-step.png", "5", "End", "Up", "o", "o", *["Down"] * 4)
         terminal.save(images / "waste.png", "W", *["Down"] * 4)
     finally:
-        terminal.tmux("kill-server")
+        terminal.close()
 
 
 def main() -> None:
