@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <gnu/libc-version.h>
 #include <link.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -50,8 +51,11 @@ static find_object_fn *_Atomic find_object; /* relaxed: NULL only selects the sl
 
 void modules_ask_loader(bool ask)
 {
-	find_object_fn *found = ask ? dlsym(RTLD_DEFAULT, "_dl_find_object") : NULL;
+	find_object_fn *found;
 
+	/* A failed search leaves its message on the job's heap. RHEL has it in 2.34 already. */
+	ask = ask && strverscmp(gnu_get_libc_version(), "2.34") >= 0;
+	found = ask ? dlsym(RTLD_DEFAULT, "_dl_find_object") : NULL;
 	if (ask && !found)
 		dlerror();
 	atomic_store_explicit(&find_object, found, memory_order_relaxed);
