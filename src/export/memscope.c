@@ -150,8 +150,8 @@ static struct figure format_address(uint64_t addr)
 	return text;
 }
 
-static void add_block(struct replay *replay, const struct life *life, const struct figure *ptr,
-		      int64_t size)
+static void add_block(struct replay *replay, const struct replayed_life *life,
+		      const struct figure *ptr, int64_t size)
 {
 	struct memscope_row *row = &((struct dump *)replay->context)->row;
 
@@ -178,7 +178,7 @@ static void find_totals(const struct replay *replay, const struct tally_key *key
 		*total = usage->sources[key->source].reserved;
 }
 
-static void add_totals(struct memscope_row *row, const struct life *life, bool is_shadow,
+static void add_totals(struct memscope_row *row, const struct replayed_life *life, bool is_shadow,
 		       int64_t total, int64_t used)
 {
 	if (is_shadow) {
@@ -191,7 +191,7 @@ static void add_totals(struct memscope_row *row, const struct life *life, bool i
 	add_number(row, "used", used);
 }
 
-static void arrive(struct replay *replay, struct life *life)
+static void arrive(struct replay *replay, struct replayed_life *life)
 {
 	if (!memscope_type(&life->key))
 		return;
@@ -201,7 +201,8 @@ static void arrive(struct replay *replay, struct life *life)
 }
 
 /* Written at the block's end, since a label may come at any time before. */
-static void put_allocation(struct replay *replay, const struct life *life, const struct figure *ptr)
+static void put_allocation(struct replay *replay, const struct replayed_life *life,
+			   const struct figure *ptr)
 {
 	struct memscope_row *row = begin_row(replay, "MALLOC", memscope_type(&life->key), "");
 	struct buf *owner = &((struct dump *)replay->context)->text;
@@ -223,7 +224,7 @@ static void put_allocation(struct replay *replay, const struct life *life, const
 	end_row(replay);
 }
 
-static void depart(struct replay *replay, struct life *life, enum departure why)
+static void depart(struct replay *replay, struct replayed_life *life, enum departure why)
 {
 	struct figure ptr = format_address(life->addr);
 	struct dump *dump = replay->context;
@@ -363,7 +364,7 @@ static void end_row_of_operator(struct replay *replay, uint32_t process, uint32_
 	}
 }
 
-static void put_op(struct replay *replay, const struct open_op *op, bool is_end)
+static void put_op(struct replay *replay, const struct replayed_op *op, bool is_end)
 {
 	static const char *const kinds[OP_KIND_COUNT][3] = {
 		[OP_ATEN] = { "ATEN_START", "ATEN_END", "OP_LAUNCH" },
@@ -378,12 +379,12 @@ static void put_op(struct replay *replay, const struct open_op *op, bool is_end)
 	end_row_of_operator(replay, op->process, op->tid, op->device);
 }
 
-static void begin_op(struct replay *replay, const struct open_op *op)
+static void begin_op(struct replay *replay, const struct replayed_op *op)
 {
 	put_op(replay, op, false);
 }
 
-static void end_op(struct replay *replay, const struct open_op *op)
+static void end_op(struct replay *replay, const struct replayed_op *op)
 {
 	put_op(replay, op, true);
 }
@@ -405,8 +406,8 @@ static void add_tensor(struct dump *dump, const char *tensor)
 static void put_access(struct replay *replay, const struct event *event)
 {
 	struct dump *dump = replay->context;
-	const struct open_op *op = replay_op(replay, event->process, event->tid);
-	const struct life *life =
+	const struct replayed_op *op = replay_op(replay, event->process, event->tid);
+	const struct replayed_life *life =
 		replay_places_find(&dump->places, replay, event->process, event->addr);
 	const char *type = event->flags & ACCESS_ESCAPE	 ? "UNKNOWN"
 			   : event->flags & ACCESS_WRITE ? "WRITE"

@@ -176,7 +176,7 @@ static void add_site(struct replay *replay, uint32_t stack)
 	perfetto_text(writer->wire, "site", buf_text(&writer->text));
 }
 
-static void begin_op(struct replay *replay, const struct open_op *op)
+static void begin_op(struct replay *replay, const struct replayed_op *op)
 {
 	uint64_t track = track_of(replay, op->process, TRACK_OPERATORS, op->tid);
 
@@ -185,12 +185,13 @@ static void begin_op(struct replay *replay, const struct open_op *op)
 		       op->name);
 }
 
-static uint64_t key_of(const struct open_op *op)
+static uint64_t key_of(const struct replayed_op *op)
 {
 	return (uint64_t)(op->depth + 1) << 32 | op->tid;
 }
 
-static void note_access(struct replay *replay, const struct open_op *op, const struct event *event)
+static void note_access(struct replay *replay, const struct replayed_op *op,
+			const struct event *event)
 {
 	struct op_deeds *deeds =
 		table_add(&tracks_of(replay, event->process)->deeds, key_of(op), NULL);
@@ -208,7 +209,7 @@ static void note_access(struct replay *replay, const struct open_op *op, const s
 	}
 }
 
-static void end_op(struct replay *replay, const struct open_op *op)
+static void end_op(struct replay *replay, const struct replayed_op *op)
 {
 	uint64_t track = track_of(replay, op->process, TRACK_OPERATORS, op->tid);
 	struct perfetto_wire *wire = ((struct trace_writer *)replay->context)->wire;
@@ -247,7 +248,7 @@ static void put_event(struct replay *replay, enum record_type type, const struct
 {
 	struct trace_writer *writer = replay->context;
 	const struct process *process = model_process(replay->model, event->process);
-	const struct open_op *op;
+	const struct replayed_op *op;
 
 	if (type < RECORD_OP_BEGIN || type > RECORD_WATCH)
 		perfetto_curves_follow(&writer->curves, replay, event);

@@ -23,7 +23,7 @@ void replay_put_phase_name(struct buf *out, const struct replay *replay, const s
 		buf_puts(out, model_string(replay->model, phase->name));
 }
 
-const struct open_op *replay_op(const struct replay *replay, uint32_t process, uint32_t tid)
+const struct replayed_op *replay_op(const struct replay *replay, uint32_t process, uint32_t tid)
 {
 	const struct replayed_process *own =
 		process < replay->processes.count ? &replay->processes.items[process] : NULL;
@@ -44,7 +44,7 @@ int64_t replay_free_at(const struct replay *replay, const struct incident *incid
 	return ledger.free;
 }
 
-static void end_op(struct replay *replay, const struct open_op *op)
+static void end_op(struct replay *replay, const struct replayed_op *op)
 {
 	struct replayed_process *own = replay_process(replay, op->process);
 
@@ -56,8 +56,8 @@ static void end_op(struct replay *replay, const struct open_op *op)
 static void begin_op(struct replay *replay, const struct event *event)
 {
 	struct replayed_process *own = replay_process(replay, event->process);
-	const struct open_op *outer;
-	struct open_op *op;
+	const struct replayed_op *outer;
+	struct replayed_op *op;
 	uint32_t depth;
 
 	if (own->ops.count >= MAX_OPEN_OPS)
@@ -65,12 +65,12 @@ static void begin_op(struct replay *replay, const struct event *event)
 	outer = replay_op(replay, event->process, event->tid);
 	depth = outer ? outer->depth + 1 : 0;
 	op = vec_add(&own->ops);
-	*op = (struct open_op){ xstrdup(model_string(replay->model, event->aux)),
-				event->process,
-				event->tid,
-				depth,
-				event->module < OP_KIND_COUNT ? event->module : OP_ATEN,
-				event->device };
+	*op = (struct replayed_op){ xstrdup(model_string(replay->model, event->aux)),
+				    event->process,
+				    event->tid,
+				    depth,
+				    event->module < OP_KIND_COUNT ? event->module : OP_ATEN,
+				    event->device };
 	TELL(replay, begin_op, op);
 }
 
@@ -145,7 +145,7 @@ static void suspend(struct replay *replay, enum departure why)
 static void tell_endings(struct replay *replay, enum record_type type, const struct event *event)
 {
 	const struct progress *progress = &model_process(replay->model, event->process)->progress;
-	const struct open_op *op;
+	const struct replayed_op *op;
 
 	if (type == RECORD_PROCESS_END)
 		close_process(replay, event->process, DEPARTURE_WITH_PROCESS);

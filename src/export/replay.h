@@ -10,7 +10,7 @@
 #include "export/replay_stacks.h"
 
 /* A block, from its arrival to its departure. */
-struct life {
+struct replayed_life {
 	uint64_t addr;
 	int64_t size;
 	uint64_t time_ns;
@@ -28,7 +28,7 @@ enum departure {
 	DEPARTURE_NONE,	  /* it is live at the last instant */
 };
 
-struct open_op {
+struct replayed_op {
 	char *name;
 	uint32_t process, tid;
 	uint32_t depth; /* how many of its thread's it lies in */
@@ -45,15 +45,15 @@ struct replay_listener {
 	void (*finish)(struct replay *replay); /* last of all. It must look at no id */
 	void (*end_process)(struct replay *replay, uint32_t process, enum departure why);
 
-	void (*arrive)(struct replay *replay, struct life *life);
-	void (*relabel)(struct replay *replay, struct life *life);
-	void (*depart)(struct replay *replay, struct life *life, enum departure why);
+	void (*arrive)(struct replay *replay, struct replayed_life *life);
+	void (*relabel)(struct replay *replay, struct replayed_life *life);
+	void (*depart)(struct replay *replay, struct replayed_life *life, enum departure why);
 
 	void (*mark)(struct replay *replay, uint32_t process, const struct mark *mark);
 	void (*begin_phase)(struct replay *replay, uint32_t process, const struct phase *phase);
 	void (*end_phase)(struct replay *replay, uint32_t process, const struct phase *phase);
-	void (*begin_op)(struct replay *replay, const struct open_op *op);
-	void (*end_op)(struct replay *replay, const struct open_op *op);
+	void (*begin_op)(struct replay *replay, const struct replayed_op *op);
+	void (*end_op)(struct replay *replay, const struct replayed_op *op);
 
 	/* whole has the final verdict. It is of the report's model, or NULL if no longer listed. */
 	void (*incident)(struct replay *replay, const struct incident *incident,
@@ -80,7 +80,7 @@ struct replay {
 
 struct replayed_process {
 	struct table lives[SOURCE_COUNT + 3]; /* by the tables of a process that hold blocks */
-	VEC(struct open_op) ops;	      /* of all its threads, oldest first */
+	VEC(struct replayed_op) ops;	      /* of all its threads, oldest first */
 };
 
 void replay_run(struct export_job *job, const struct export_machine *machine,
@@ -112,7 +112,7 @@ static inline uint32_t replay_freeing_stack(const struct replay *replay, enum de
 void replay_put_phase_name(struct buf *out, const struct replay *replay, const struct phase *phase);
 
 /* The thread's innermost, or NULL. */
-const struct open_op *replay_op(const struct replay *replay, uint32_t process, uint32_t tid);
+const struct replayed_op *replay_op(const struct replay *replay, uint32_t process, uint32_t tid);
 
 /* What the device had free at the incident, or UNKNOWN. */
 int64_t replay_free_at(const struct replay *replay, const struct incident *incident);

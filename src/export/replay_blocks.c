@@ -25,7 +25,7 @@ struct replayed_process *replay_process(struct replay *replay, uint32_t process)
 		struct replayed_process *added = vec_add(&replay->processes);
 
 		for (int table = 0; table < TABLE_COUNT; table++)
-			added->lives[table] = TABLE_OF(struct life);
+			added->lives[table] = TABLE_OF(struct replayed_life);
 	}
 	return &replay->processes.items[process];
 }
@@ -49,21 +49,21 @@ static struct table *lives_of(struct replay *replay, uint32_t process, int table
 static void arrive(struct replay *replay, const struct arrival *arrival)
 {
 	const struct block *block = &arrival->block;
-	struct life *life =
+	struct replayed_life *life =
 		table_add(lives_of(replay, arrival->process, arrival->table), block->addr, NULL);
 
-	*life = (struct life){ block->addr,
-			       block->size,
-			       block->time_ns,
-			       books_tally(replay->model, block->tally)->key,
-			       block->tid,
-			       .is_handle = arrival->table == TABLE_HANDLES,
-			       .is_restated = !replay->event };
+	*life = (struct replayed_life){ block->addr,
+					block->size,
+					block->time_ns,
+					books_tally(replay->model, block->tally)->key,
+					block->tid,
+					.is_handle = arrival->table == TABLE_HANDLES,
+					.is_restated = !replay->event };
 	if (export_wants_device(replay->job, life->key.device))
 		replay->listener->arrive(replay, life);
 }
 
-static void depart(struct replay *replay, struct life *life, enum departure why)
+static void depart(struct replay *replay, struct replayed_life *life, enum departure why)
 {
 	if (export_wants_device(replay->job, life->key.device))
 		replay->listener->depart(replay, life, why);
@@ -74,7 +74,7 @@ static void compare_at(struct replay *replay, uint32_t process, int table, uint6
 		       bool is_new)
 {
 	const struct block *block = table_find(blocks_of(replay, process, table), addr);
-	struct life *life = table_find(lives_of(replay, process, table), addr);
+	struct replayed_life *life = table_find(lives_of(replay, process, table), addr);
 	const struct tally_key *key = block ? &books_tally(replay->model, block->tally)->key : NULL;
 
 	if (life && key && !is_new && life->size == block->size &&
@@ -171,18 +171,18 @@ void replay_blocks_release(struct replay *replay, uint32_t process, enum departu
 	for (int table = 0; table < TABLE_COUNT; table++) {
 		struct table *lives = lives_of(replay, process, table);
 
-		for (struct life *life = NULL; (life = table_next(lives, life));)
+		for (struct replayed_life *life = NULL; (life = table_next(lives, life));)
 			depart(replay, life, why);
 		table_clear(lives);
 	}
 }
 
-void replay_each_life(const struct replay *replay, void (*visit)(const struct life *, void *),
-		      void *context)
+void replay_each_life(const struct replay *replay,
+		      void (*visit)(const struct replayed_life *, void *), void *context)
 {
 	vec_each(process, &replay->processes)
 		for (int table = 0; table < TABLE_COUNT; table++)
-			for (struct life *life = NULL;
+			for (struct replayed_life *life = NULL;
 			     (life = table_next(&process->lives[table], life));)
 				if (export_wants_device(replay->job, life->key.device))
 					visit(life, context);

@@ -16,7 +16,7 @@ void replay_blocks_release(struct replay *replay, uint32_t process, enum departu
 /* Call once the model has had replay->event. was_sharing: its process had shared handles before. */
 void replay_blocks_follow(struct replay *replay, enum record_type type, bool was_sharing);
 
-void replay_each_life(const struct replay *replay, void (*visit)(const struct life *, void *),
-		      void *context);
+void replay_each_life(const struct replay *replay,
+		      void (*visit)(const struct replayed_life *, void *), void *context);
 
 #endif

@@ -12,7 +12,7 @@ enum {
 	LAYER_COUNT
 };
 
-static int layer_of(const struct life *life)
+static int layer_of(const struct replayed_life *life)
 {
 	const struct source_info *source = source_info(life->key.source);
 
@@ -22,7 +22,7 @@ static int layer_of(const struct life *life)
 struct place {
 	uint32_t process;
 	int layer;
-	struct life life;
+	struct replayed_life life;
 };
 
 /* Blocks that overlap are equal. */
@@ -39,13 +39,13 @@ static int compare_places(const void *left, const void *right)
 }
 
 /* Tensors are what is accessed. A handle has no address. */
-static bool has_place(const struct replay_places *places, const struct life *life)
+static bool has_place(const struct replay_places *places, const struct replayed_life *life)
 {
 	return places->is_kept && life->size && !life->is_handle &&
 	       life->key.source != SOURCE_HEAP && life->key.source != SOURCE_MMAP;
 }
 
-void replay_places_add(struct replay_places *places, const struct life *life)
+void replay_places_add(struct replay_places *places, const struct replayed_life *life)
 {
 	struct place *place;
 
@@ -57,7 +57,7 @@ void replay_places_add(struct replay_places *places, const struct life *life)
 		free(place);
 }
 
-void replay_places_remove(struct replay_places *places, const struct life *life)
+void replay_places_remove(struct replay_places *places, const struct replayed_life *life)
 {
 	struct place wanted, **found, *place;
 
@@ -72,13 +72,13 @@ void replay_places_remove(struct replay_places *places, const struct life *life)
 	free(place);
 }
 
-static void add_visited(const struct life *life, void *places)
+static void add_visited(const struct replayed_life *life, void *places)
 {
 	replay_places_add(places, life);
 }
 
-const struct life *replay_places_find(struct replay_places *places, struct replay *replay,
-				      uint32_t process, uint64_t addr)
+const struct replayed_life *replay_places_find(struct replay_places *places, struct replay *replay,
+					       uint32_t process, uint64_t addr)
 {
 	struct place wanted = { process, .life = { addr, 1 } }, **found;
 

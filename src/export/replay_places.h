@@ -11,11 +11,11 @@ struct replay_places {
 };
 
 /* Call as a block arrives, and as it departs. */
-void replay_places_add(struct replay_places *places, const struct life *life);
-void replay_places_remove(struct replay_places *places, const struct life *life);
+void replay_places_add(struct replay_places *places, const struct replayed_life *life);
+void replay_places_remove(struct replay_places *places, const struct replayed_life *life);
 
 /* The innermost: a nested pool's, a pool's, else the driver's. NULL if there is none. */
-const struct life *replay_places_find(struct replay_places *places, struct replay *replay,
-				      uint32_t process, uint64_t addr);
+const struct replayed_life *replay_places_find(struct replay_places *places, struct replay *replay,
+					       uint32_t process, uint64_t addr);
 
 #endif

@@ -43,7 +43,7 @@ static struct slot *find_slot(const struct replay *replay, uint32_t process, uns
 	return NULL;
 }
 
-static struct slot *slot_of(const struct replay *replay, const struct life *life)
+static struct slot *slot_of(const struct replay *replay, const struct replayed_life *life)
 {
 	return life->size && is_shown(life->key.device, life->key.source)
 		       ? find_slot(replay, life->key.process, life->key.device)
@@ -149,7 +149,8 @@ static void add_range(struct replay *replay, struct slot *slot, const struct pro
 }
 
 /* False if the driver's ranges do not hold all of the block, as with tensors on the CPU. */
-static bool add_ranges_under(struct replay *replay, struct slot *slot, const struct life *life)
+static bool add_ranges_under(struct replay *replay, struct slot *slot,
+			     const struct replayed_life *life)
 {
 	const struct process *process = model_process(replay->model, life->key.process);
 	const struct range *range;
@@ -212,7 +213,7 @@ static void drop_leftovers(struct replay *replay, struct slot *slot)
 	sweep(replay, slot, NULL);
 }
 
-static const char *owner_of_life(struct replay *replay, const struct life *life)
+static const char *owner_of_life(struct replay *replay, const struct replayed_life *life)
 {
 	struct tally_key key = life->key;
 
@@ -220,7 +221,7 @@ static const char *owner_of_life(struct replay *replay, const struct life *life)
 	return owner_of(&replay->stacks.owners, replay->stacks.model, &key);
 }
 
-static void arrive(struct replay *replay, struct life *life)
+static void arrive(struct replay *replay, struct replayed_life *life)
 {
 	struct slot *slot = slot_of(replay, life);
 	struct torch_words *words;
@@ -244,7 +245,7 @@ static void arrive(struct replay *replay, struct life *life)
 	end_item(words);
 }
 
-static void relabel(struct replay *replay, struct life *life)
+static void relabel(struct replay *replay, struct replayed_life *life)
 {
 	struct slot *slot = slot_of(replay, life);
 	struct torch_words *words;
@@ -265,7 +266,7 @@ static bool stays(const struct replay *replay, enum departure why)
 	       (why == DEPARTURE_WITH_PROCESS && snapshot->keeps_leftovers);
 }
 
-static void depart(struct replay *replay, struct life *life, enum departure why)
+static void depart(struct replay *replay, struct replayed_life *life, enum departure why)
 {
 	struct torch_region block = { life->addr, life->size, life->kept[KEPT_FRAMES] }, *own;
 	struct slot *slot = slot_of(replay, life);

@@ -8,7 +8,7 @@ from harness import ROOT, SIM, MiB
 from readers import Dump, Snapshot, Trace, flame_graph
 
 sys.path.append(str(ROOT / "tests/gpu"))
-from simulated import torch_job  # noqa: E402
+from simulated import simulate, torch_job, write_job  # noqa: E402
 
 ON_A_GPU = """
     x, y, gone = empty(64 * MiB), empty(3 * MiB), empty(200 * MiB)
@@ -92,3 +92,35 @@ def test_kernels_are_where_they_ran(memtop):
     starts, ends = (dump.find("KERNEL_LAUNCH", f"KERNEL_EXECUTE_{end}") for end in ("START", "END"))
     assert [b["Timestamp(ns)"] - a["Timestamp(ns)"] for a, b in zip(starts, ends)] == [5e6, 3e3]
     assert {row["Device Id"] for row in dump.find("KERNEL_LAUNCH")} == {"1"}
+
+
+STREAM_ORDERED = """
+    import ctypes
+    cudart.cudaFree(None)
+
+    def take(size):
+        address = ctypes.c_uint64()
+        assert not simgpu.driver.cuMemAllocAsync(ctypes.byref(address), ctypes.c_size_t(size), None)
+        return address
+
+    kept, gone = take(3 * MiB), take(200 * MiB)
+    simgpu.driver.cuMemFreeAsync(gone, None)
+    simgpu.driver.cuCtxSynchronize()
+    take(40 * MiB)
+    pool, reserved = ctypes.c_void_p(), ctypes.c_uint64()
+    simgpu.driver.cuDeviceGetMemPool(ctypes.byref(pool), 0)
+    simgpu.driver.cuMemPoolGetAttribute(pool, 5, ctypes.byref(reserved))  # what it holds now
+    tell(reserved.value)
+    os._exit(0)
+"""
+
+
+def test_a_stream_ordered_pool_that_grows_and_shrinks_is_in_each_format(memtop):
+    simulate(memtop)
+    run = memtop.record([sys.executable, write_job(memtop, STREAM_ORDERED)])
+    (reserved,) = run.told
+    assert 43 * MiB <= reserved < 200 * MiB
+    at_exit = f"{run.path}@exit"
+    assert Snapshot(exported(memtop, "pickle", at_exit)).used() == 43 * MiB
+    dump = Dump(exported(memtop, "db", at_exit))
+    assert (dump.used["0", "ASYNC"], dump.used["0", "HAL"]) == (43 * MiB, reserved)
