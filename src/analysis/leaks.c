@@ -140,6 +140,19 @@ static bool may_be_loading(const struct search *search, const struct tally_key *
 				     text_starts_with(defs_string(defs, frame->function), "load"));
 }
 
+/* A large package fills the heap for seconds, module by module. */
+static bool is_an_import(const struct search *search, const struct tally_key *key)
+{
+	const struct defs *defs = &search->model->defs;
+	struct trace trace = defs_trace(defs, defs_stack(defs, key->stack).python);
+
+	for (size_t i = 0; source_is_heap(key->source) && i < trace.depth; i++)
+		if (text_starts_with(defs_string(defs, defs_frame(defs, trace.frames[i])->file),
+				     "<frozen importlib"))
+			return true;
+	return false;
+}
+
 static bool is_too_brief(struct search *search, const struct tally_key *key,
 			 const struct rise *rise)
 {
@@ -153,7 +166,7 @@ static bool is_too_brief(struct search *search, const struct tally_key *key,
 		return span_ns < ONE_REQUEST_NS;
 	if (rise->steps)
 		return false;
-	if (may_be_loading(search, key, rise))
+	if (may_be_loading(search, key, rise) || is_an_import(search, key))
 		return span_ns < ONE_LOAD_NS;
 	if (rise->is_regrown)
 		return span_ns < ONE_BUFFER_NS;

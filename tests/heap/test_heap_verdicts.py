@@ -110,3 +110,20 @@ def test_the_oom_killers_incident_blames_only_what_was_resident(memtop):
     said = " ".join(job.stderr.split())
     assert oom["cause"] == "limit" and "are estimates" in said
     assert "written, with 100 MiB." in said and "had been freed, and malloc had kept it" in said
+
+
+@pytest.mark.slow
+def test_a_slow_import_is_no_leak_though_the_same_work_in_a_call_is(memtop):
+    (memtop.directory / "large.py").write_text(
+        "import time\n"
+        "tables = []\n"
+        "def fill():\n"
+        "    for _ in range(200):\n"
+        "        tables.append(bytes(100_000))\n"
+        "        time.sleep(0.01)\n"
+        "if __name__ == 'large':\n"
+        "    fill()\n"
+    )
+    assert memtop.record("import large", "--heap").report()["leaks"] == []
+    called = memtop.record("import runpy; runpy.run_path('large.py')['fill']()", "--heap")
+    assert [leak["site"]["function"] for leak in called.report()["leaks"]] == ["fill"]
