@@ -6,7 +6,7 @@
 #define MAX_OPERATING_THREADS 4096 /* one that is cancelled inside an operator stays behind */
 #define MAX_OPERATOR_DEPTH 64
 
-static struct operating_thread *find(const struct operators *operators, uint32_t tid)
+static struct operating_thread *find(const struct operator_depths *operators, uint32_t tid)
 {
 	vec_each(thread, &operators->threads)
 		if (thread->tid == tid)
@@ -15,7 +15,7 @@ static struct operating_thread *find(const struct operators *operators, uint32_t
 }
 
 /* The hook says how deep the thread is, so that the stream stays balanced if an event is lost. */
-static void end_down_to(struct operators *operators, struct journal *journal,
+static void end_down_to(struct operator_depths *operators, struct journal *journal,
 			const struct event *event, uint64_t depth)
 {
 	struct operating_thread *thread = find(operators, event->tid);
@@ -29,7 +29,7 @@ static void end_down_to(struct operators *operators, struct journal *journal,
 		vec_remove(&operators->threads, thread - operators->threads.items);
 }
 
-static bool begin(struct operators *operators, struct journal *journal, struct event event,
+static bool begin(struct operator_depths *operators, struct journal *journal, struct event event,
 		  uint64_t depth)
 {
 	struct operating_thread *thread;
@@ -68,7 +68,7 @@ static void tell_run(struct journal *journal, struct event event, uint64_t strea
 bool operators_take(struct translator *translator, struct event event,
 		    const struct wire_event *wire)
 {
-	struct operators *operators = &translator->operators;
+	struct operator_depths *operators = &translator->operators;
 	struct journal *journal = translator->journal;
 	uint32_t text = journal_bytes(journal, translator->caption, translator->caption_len);
 

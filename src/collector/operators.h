@@ -11,7 +11,7 @@ struct operating_thread {
 };
 
 /* All zero is empty. */
-struct operators {
+struct operator_depths {
 	VEC(struct operating_thread) threads; /* only those that are inside one */
 };
 

@@ -43,7 +43,7 @@ struct translator {
 	struct slots native_traces, python_traces, origins;
 	struct last_stack last_native, last_python;
 	struct labels labels;
-	struct operators operators;
+	struct operator_depths operators;
 
 	char caption[WIRE_MAX_CAPTION_BYTES]; /* of the event that is next */
 	size_t caption_len;
