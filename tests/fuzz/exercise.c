@@ -3,6 +3,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "analysis/digest.h"
+#include "export/metrics.h"
 #include "export/report.h"
 #include "store/footprint.h"
 #include "store/keyframe.h"
@@ -75,6 +77,22 @@ static void report_at(struct report report, struct when when)
 	moment_free(&moment);
 }
 
+/* What a node or a collector tells others of the present. */
+static void tell_others(const struct model *model)
+{
+	static struct digest digest;
+	struct metrics metrics = { 0 };
+	struct buf out = { 0 };
+
+	metrics_put(&out, &metrics, model);
+	metrics_free(&metrics);
+	check_text(&out);
+	digest_take_now(&digest, model);
+	codec_digest(&(struct codec){ &out }, &digest);
+	digest_free(&digest);
+	buf_free(&out);
+}
+
 void exercise_reports(const struct model *model, const struct model *then)
 {
 	static const enum when_kind kinds[] = { WHEN_PEAK, WHEN_OOM, WHEN_EXIT, WHEN_STEP,
@@ -97,6 +115,7 @@ void exercise_reports(const struct model *model, const struct model *then)
 	report_at(report, when);
 	report_put_summary(&summary, model);
 	check_text(&summary);
+	tell_others(model);
 }
 
 void exercise_keyframe(struct model *model)

@@ -21,7 +21,8 @@ tests_fuzz_records_LDADD = $(FUZZ_LIBS)
 tests_fuzz_records_LDFLAGS = $(FUZZ_LINK_FLAGS)
 tests_fuzz_ring_LDADD = $(FUZZ_LIBS)
 tests_fuzz_ring_LDFLAGS = $(FUZZ_LINK_FLAGS)
-tests_fuzz_seeds_SOURCES = tests/fuzz/seeds.c tests/unit/job.c tests/unit/random_job.c
+tests_fuzz_seeds_SOURCES = tests/fuzz/seeds.c tests/unit/job.c tests/unit/random_job.c \
+	tests/unit/wild_job.c
 tests_fuzz_seeds_CFLAGS = $(AM_CFLAGS)
 tests_fuzz_seeds_LDADD = $(FUZZ_LIBS) $(CMOCKA_LIBS)
 

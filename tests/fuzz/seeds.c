@@ -1,18 +1,24 @@
-/* Writes each fuzzer's first inputs, from the random job of the unit tests, into ./TARGET/. */
+/* Writes each fuzzer's first inputs, from the random jobs of the unit tests, into ./TARGET/. */
 #include "../unit/random_job.h"
+#include "../unit/wild_job.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "ipc/wire.h"
+#include "ipc/heap.h"
 #include "script.h"
 #include "store/batch.h"
 #include "store/keyframe.h"
 
-#define SEEDS 12
+#define TAME_SEEDS 12
+#define SEEDS 18
 #define ROUNDS 4
+
+static_assert(SEEDS * ROUNDS >= RECORD_TYPE_LIMIT - RECORD_FIRST_EVENT &&
+		      SEEDS * ROUNDS > WIRE_NOTICE - WIRE_FIRST_EVENT,
+	      "between them, the seeds have every type");
 
 static struct batch batch, whole;
 static struct buf ring;
@@ -88,15 +94,55 @@ static void put_wire_event(unsigned type, const struct event *event)
 
 static void hear(const struct record *record, uint64_t before_ns)
 {
+	static const uint8_t wire_types[RECORD_TYPE_LIMIT] = {
+		[RECORD_BLOCK_ALLOC] = WIRE_BLOCK_ALLOC,
+		[RECORD_BLOCK_FREE] = WIRE_BLOCK_FREE,
+		[RECORD_RESERVED] = WIRE_RESERVED,
+		[RECORD_ARENA_BEGIN] = WIRE_ARENA_BEGIN,
+		[RECORD_ARENA_END] = WIRE_ARENA_END,
+		[RECORD_DRIVER_ALLOC] = WIRE_DRIVER_ALLOC,
+		[RECORD_DRIVER_FREE] = WIRE_DRIVER_FREE,
+		[RECORD_DRIVER_FAILURE] = WIRE_DRIVER_FAILURE,
+		[RECORD_HANDLE_RETAIN] = WIRE_HANDLE_RETAIN,
+		[RECORD_HANDLE_RELEASE] = WIRE_HANDLE_RELEASE,
+		[RECORD_MAP] = WIRE_MAP,
+		[RECORD_UNMAP] = WIRE_UNMAP,
+		[RECORD_DEVICE] = WIRE_DEVICE_SAMPLE,
+		[RECORD_HOST_REGISTER] = WIRE_HOST_REGISTER,
+		[RECORD_BACKING] = WIRE_BACKING,
+		[RECORD_OP_BEGIN] = WIRE_OP_BEGIN,
+		[RECORD_OP_END] = WIRE_OP_END,
+		[RECORD_ACCESS] = WIRE_ACCESS,
+		[RECORD_KERNEL_LAUNCH] = WIRE_KERNEL_LAUNCH,
+		[RECORD_WATCH] = WIRE_WATCH,
+	};
+
 	batch_add(&batch, record, before_ns);
 	batch_add(&whole, record, before_ns);
-	/* The two sets of numbers run side by side, but for the calls. */
-	if (record->type >= RECORD_BLOCK_ALLOC && record->type <= RECORD_ARENA_END)
-		put_wire_event(record->type - RECORD_BLOCK_ALLOC + WIRE_BLOCK_ALLOC,
-			       &record->event);
-	if (record->type >= RECORD_DRIVER_ALLOC && record->type <= RECORD_DEVICE)
-		put_wire_event(record->type - RECORD_DRIVER_ALLOC + WIRE_DRIVER_ALLOC,
-			       &record->event);
+	if (wire_types[record->type])
+		put_wire_event(wire_types[record->type], &record->event);
+}
+
+/* What the collector works out for itself, and no record stands for. */
+static void put_wire_calls(int number)
+{
+	struct event event = { .addr = 4 * MIB, .size = (1 + number % 3) * MIB };
+
+	event.module = number % (HEAP_UNDO + 1);
+	put_wire_event(WIRE_HEAP_CALL, &event);
+	put_wire_event(WIRE_FIRST_EVENT + number % (WIRE_NOTICE + 1 - WIRE_FIRST_EVENT), &event);
+}
+
+static void act(int seed)
+{
+	if (seed < TAME_SEEDS) {
+		for (int i = 0; i <= seed / 3; i++)
+			random_job_act();
+		return;
+	}
+	wild_job_operate();
+	for (int i = 0; i < 10; i++)
+		wild_job_act();
 }
 
 static void play_round(int seed, int round)
@@ -105,15 +151,13 @@ static void play_round(int seed, int round)
 
 	named.stack = job_string("phase");
 	job_event(RECORD_PHASE_BEGIN, named);
-	for (int i = 0; i <= seed / 3; i++)
-		random_job_act();
+	act(seed);
 	job_event(RECORD_MARK, named);
 	job_event(RECORD_PHASE_END, named);
-	/* Between them, the seeds have every type. */
 	job_event(RECORD_FIRST_EVENT +
 			  (seed * ROUNDS + round) % (RECORD_TYPE_LIMIT - RECORD_FIRST_EVENT),
 		  named);
-	put_wire_event(WIRE_FIRST_EVENT + (seed * ROUNDS + round) % 24, &(struct event){ 0 });
+	put_wire_calls(seed * ROUNDS + round);
 	script_add(&ring, 1 + (seed + round) % (RING_ORDERS - 1), "", 0);
 }
 
@@ -125,7 +169,7 @@ static void make_seeds(int seed)
 	job.listener = hear;
 	whole = (struct batch){ 0 };
 	put_wire_definitions();
-	random_job_start(seed + 1);
+	(seed < TAME_SEEDS ? random_job_start : wild_job_start)(seed + 1);
 	for (int round = 0; round < ROUNDS; round++) {
 		if (round == ROUNDS - 1)
 			keyframe_save(job.model, &keyframe);

@@ -37,7 +37,7 @@ check_LIBRARIES = tests/unit/libsupport.a
 tests_unit_libsupport_a_SOURCES = \
 	tests/unit/job.c tests/unit/job.h tests/unit/random_job.c tests/unit/random_job.h \
 	tests/unit/reports.c tests/unit/reports.h tests/unit/store_file.c tests/unit/store_file.h \
-	tests/unit/unit.h
+	tests/unit/unit.h tests/unit/wild_job.c tests/unit/wild_job.h
 UNIT_LIBS = tests/unit/libsupport.a $(MEMTOP_LIBS) $(CMOCKA_LIBS)
 
 # The hook's part is in no library. Flags of its own keep its object apart from the hook's.

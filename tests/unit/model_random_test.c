@@ -2,7 +2,6 @@
 #include "random_job.h"
 
 #include "reports.h"
-#include "store/keyframe.h"
 #include "store/record_codec.h"
 
 #define ACTIONS 600
@@ -161,23 +160,14 @@ static void tell_twin(const struct record *record, __attribute__((unused)) uint6
 	reader = codec_reader(bytes.data, bytes.len);
 	codec_record(&reader, &read, &copy);
 	model_apply(twin, &copy);
-	if (!random_below(&reload_seed, record->type == RECORD_DRIVER_FAILURE ? 3 : 100)) {
-		bytes.len = 0;
-		keyframe_save(twin, &bytes);
-		model_free(twin);
-		twin = keyframe_load(bytes.data, bytes.len);
-		assert_non_null(twin);
-	}
+	if (!random_below(&reload_seed, record->type == RECORD_DRIVER_FAILURE ? 3 : 100))
+		twin = reloaded(twin);
 	buf_free(&bytes);
 }
 
 static void check_twin(void)
 {
-	char *expected = reports_of(job.model), *got = reports_of(twin);
-
-	assert_string_equal(got, expected);
-	free(expected);
-	free(got);
+	check_same_reports(twin, job.model);
 	vec_each(device, &job.model->devices) {
 		const struct device *same = model_device(twin, device->usage.device);
 

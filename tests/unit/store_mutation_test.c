@@ -10,6 +10,7 @@
 #include "store/batch.h"
 #include "store/keyframe.h"
 #include "util/text.h"
+#include "wild_job.h"
 
 static struct batch batch;
 static struct buf keyframe;
@@ -28,13 +29,28 @@ static int rounds(int usual)
 	return usual * (factor ? (int)strtol(factor, NULL, 10) : 1);
 }
 
-/* A keyframe that is taken in the middle of an OOM in pieces, and the records that follow it. */
-static void make_material(uint64_t job_seed)
+static void act_wildly(void)
 {
-	job_restart();
-	keyframe.len = 0;
-	batch_advance(&batch);
-	random_job_start(seed = job_seed);
+	for (int i = 0; i < 5; i++) {
+		wild_job_operate();
+		for (int event = 0; event < 20; event++)
+			wild_job_act();
+	}
+}
+
+static void make_wild_material(void)
+{
+	wild_job_start(seed);
+	act_wildly();
+	keyframe_save(job.model, &keyframe);
+	job.listener = add_to_batch;
+	act_wildly();
+}
+
+/* The keyframe is taken in the middle of an OOM in pieces. */
+static void make_tame_material(void)
+{
+	random_job_start(seed);
 	for (int i = 0; i < 40; i++)
 		random_job_act();
 	job.device = NPU0;
@@ -46,6 +62,16 @@ static void make_material(uint64_t job_seed)
 	job_roll_back_pieces(100 * GIB, 2);
 	for (int i = 0; i < 60; i++)
 		random_job_act();
+}
+
+/* A keyframe, and the records that follow it. */
+static void make_material(uint64_t job_seed)
+{
+	job_restart();
+	keyframe.len = 0;
+	batch_advance(&batch);
+	seed = job_seed;
+	(job_seed % 3 == 2 ? make_wild_material : make_tame_material)();
 }
 
 static uint64_t awkward_number(void)
@@ -159,11 +185,13 @@ static void check_memory(void)
 
 TEST(a_keyframe_with_bytes_missing_or_added_is_refused)
 {
-	make_material(1);
-	for (size_t len = 0; len < keyframe.len; len++)
-		assert_null(keyframe_load(keyframe.data, len));
-	buf_add(&keyframe, "", 1);
-	assert_null(keyframe_load(keyframe.data, keyframe.len));
+	for (int job_seed = 1; job_seed <= 2; job_seed++) {
+		make_material(job_seed);
+		for (size_t len = 0; len < keyframe.len; len++)
+			assert_null(keyframe_load(keyframe.data, len));
+		buf_add(&keyframe, "", 1);
+		assert_null(keyframe_load(keyframe.data, keyframe.len));
+	}
 }
 
 TEST(a_mutated_keyframe_is_refused_or_makes_a_model_that_is_safe_to_use)
