@@ -34,7 +34,7 @@ static inline uint32_t site_operator(struct site site)
 }
 
 /* The file of a frame that runs a module's body, which is all that tells those apart; or 0. */
-uint32_t site_module_file(const struct defs *defs, uint32_t frame);
+uint32_t site_module_file(const struct defs *defs, uint32_t id);
 
 /* "infer.py:88 grow_cache" */
 void site_put_line(struct buf *out, const struct defs *defs, struct site site);
