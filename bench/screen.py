@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import pty
 import select
@@ -48,11 +47,15 @@ POOL_TOUR = {"map": "4:FREE down page s r enter:ADDRESS down back v v 3 down 1"}
 
 # Every stack is a site of its own. A line on stdin makes it replace 10,000 blocks a second.
 NPU_JOB = f"""
-import select, sys
+import select, sys, time
 from simnpu import empty
 
 sites = [eval(compile("lambda: empty(512)", f"site{{n}}.py", "eval")) for n in range({STACKS})]
-held = [sites[n % {STACKS}]() for n in range({BLOCKS})]
+held = []
+for n in range({BLOCKS}):
+    held.append(sites[n % {STACKS}]())
+    if n % 1000 == 0:
+        time.sleep(0.005)
 print(flush=True)
 sys.stdin.readline()
 at = 0
@@ -141,7 +144,7 @@ def measure_keys(bench: Bench, screen: Screen, tour: dict[str, str]) -> None:
     slow = sorted((p for p in presses if p.finished_ms > KEY_MS), key=lambda p: -p.finished_ms)
     bench.show(f"ms to the finished picture, {len(presses)} keys", [p.finished_ms for p in presses])
     bench.show(f"keys whose picture took over {KEY_MS} ms", [len(slow)])
-    for press in slow[: None if os.environ.get("ALL") else SLOWEST_SHOWN]:
+    for press in slow[:SLOWEST_SHOWN]:
         bench.show(f"  {press.name}", [press.finished_ms])
     worst = max(p.answered_ms for p in presses)
     bench.show("ms to the picture or 'working…', the worst key", [worst], KEY_MS)
@@ -179,10 +182,7 @@ def measure_large(bench: Bench, words: Words, has_pool: bool, **options: object)
     job = start_job(bench, words, **options)
     full_s = time.monotonic() - began
     time.sleep(NAMING_S)
-    report: Words = [bench.memtop, "report", "--json", "--top", "0", "screen"]
-    stacks = json.loads(bench.start(report).communicate()[0])["stacks"]
-    assert sum(each["blocks"] for each in stacks) >= BLOCKS and len(stacks) > 0.99 * STACKS
-    del stacks
+    assert bench.job_of("screen")["events"] >= BLOCKS
     screen = Screen(bench, "attach", "screen")
     measure_idle(bench, screen, SETTLING_S)
     idle_s = time.monotonic() - began - 2

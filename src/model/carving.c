@@ -120,6 +120,22 @@ static void sum_up(struct carving *carving, struct pool_segment *segment)
 	carving->largest_gap = MAX(carving->largest_gap, segment->largest_gap);
 }
 
+static void gather_blocks(struct carving *carving, const struct model *model, struct pool_name pool,
+			  uint64_t until_ns)
+{
+	const struct process *process = model_process(model, pool.process);
+	/* Blocks come in no order, and the tallies of a large job do not fit in a cache. */
+	bool *is_on_device = xcalloc(model->tallies.all.count + 1, sizeof(bool));
+
+	for (size_t id = 0; id < model->tallies.all.count; id++)
+		is_on_device[id] = model->tallies.all.items[id].key.device == pool.device;
+	for (const struct block *block = NULL;
+	     (block = table_next(&process->blocks[pool.source], block));)
+		if (block->time_ns <= until_ns && is_on_device[block->tally])
+			*vec_add(&carving->blocks) = *block;
+	free(is_on_device);
+}
+
 void carving_find(struct carving *carving, const struct model *model, struct pool_name pool,
 		  uint64_t until_ns)
 {
@@ -130,11 +146,7 @@ void carving_find(struct carving *carving, const struct model *model, struct poo
 	carving_free(carving);
 	if (!process)
 		return;
-	for (const struct block *block = NULL;
-	     (block = table_next(&process->blocks[pool.source], block));)
-		if (block->time_ns <= until_ns &&
-		    model->tallies.all.items[block->tally].key.device == pool.device)
-			*vec_add(&carving->blocks) = *block;
+	gather_blocks(carving, model, pool, until_ns);
 	vec_sort_by_keys(&carving->blocks, address_of);
 	vec_each(range, &process->ranges) {
 		if (range->device != pool.device || range->owner != pool.source || range->hollow)
