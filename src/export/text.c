@@ -110,6 +110,9 @@ static void put_device_peaks(struct writer *writer, const struct device *device)
 		if (info->caches)
 			buf_printf(&writer->line, " used, %s reserved",
 				   format_bytes(sources[source].peak_reserved).text);
+		/* The pool's own figure, as its framework has it, may be more than the card. */
+		if (source_is_pool(source) && sources[source].peak_used > device->peak)
+			buf_puts(&writer->line, " (some of it asleep)");
 	}
 	if (is_host && rss)
 		buf_printf(&writer->line, "  RSS %s", format_bytes(rss).text);

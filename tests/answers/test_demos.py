@@ -106,3 +106,11 @@ def test_a_healthy_job_raises_no_alarm(memtop, name, seconds):
     result, report = demo(memtop, name, seconds)
     assert (result.returncode, report["ooms"], report["leaks"]) == (0, [], [])
     assert "OUT OF MEMORY" not in result.stderr
+
+
+def test_a_pools_peak_says_when_it_has_sleeping_tensors_in_it(memtop):
+    asleep, awake = (
+        memtop.run("demo", name, "--seconds", 0).stderr for name in ("sleep-wake", "big-batch")
+    )
+    assert "reserved (some of it asleep)" in asleep
+    assert "reserved" in awake and "asleep" not in awake
