@@ -52,7 +52,7 @@ static void find_levels(const struct model *model, uint32_t process, int64_t lev
 {
 	const struct usage *host = model_usage(model, process, DEVICE_HOST);
 
-	memcpy(level, model_process(model, process)->progress.level, SIDE_COUNT * sizeof(*level));
+	memcpy(level, model->processes.items[process].progress.level, SIDE_COUNT * sizeof(*level));
 	if (host)
 		level[SIDE_HOST] -=
 			host->sources[SOURCE_HEAP].used + host->sources[SOURCE_MMAP].used;
