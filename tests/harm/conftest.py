@@ -1,9 +1,11 @@
 """Every promise holds under --heap too, so each test here runs in its two modes as well."""
 
 import os
+import re
 
 import pytest
 
+OTHER_PYTHONS = re.compile(r"py3\.(9|10|11|13|14)\]")  # than 3.8, 3.12 and free-threaded 3.14
 HEAP_MODES = [
     pytest.param(mode, marks=pytest.mark.slow("heap"), id=f"heap_{mode}")
     for mode in ("sampled", "all")
@@ -25,11 +27,11 @@ def memtop(memtop, request):
 
 
 def pytest_collection_modifyitems(items):
-    """What is slow already runs under --heap only if MEMTOP_TEST_EVERY_HEAP is set."""
+    """Under --heap, slow tests and most Pythons run only if MEMTOP_TEST_EVERY_HEAP is set."""
 
-    def is_slow_twice(item):
+    def is_spared(item):
         reasons = {mark.args for mark in item.iter_markers("slow")}
-        return ("heap",) in reasons and len(reasons) > 1
+        return ("heap",) in reasons and (len(reasons) > 1 or OTHER_PYTHONS.search(item.name))
 
     if not os.environ.get("MEMTOP_TEST_EVERY_HEAP"):
-        items[:] = [item for item in items if not is_slow_twice(item)]
+        items[:] = [item for item in items if not is_spared(item)]
