@@ -163,7 +163,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--python", type=Path, required=True, help="one that has PyTorch")
     parser.add_argument("--memray", type=Path, required=True, help="the folder that holds it")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("build", type=Path)
     parser.add_argument("measures", nargs="*", help=f"some of {', '.join(MEASURES)}")
     arguments = parser.parse_intermixed_args()
