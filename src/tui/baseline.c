@@ -30,7 +30,7 @@ const struct moment *baseline_in(struct baseline *baseline, const struct model *
 
 	if (!baseline->model)
 		return NULL;
-	if (baseline->tally_count &&
+	if (baseline->shown_in == prints &&
 	    (baseline->is_whole || baseline->tally_count == model->tallies.all.count))
 		return &baseline->shown;
 	vec_each(holding, &baseline->moment.holdings) {
@@ -51,6 +51,7 @@ const struct moment *baseline_in(struct baseline *baseline, const struct model *
 		*vec_add(&baseline->shown.holdings) = (struct holding){ id, sum->value };
 		table_remove(&values, sum);
 	}
+	baseline->shown_in = prints;
 	baseline->tally_count = model->tallies.all.count;
 	baseline->is_whole = !values.count;
 	table_clear(&values);

@@ -11,9 +11,11 @@ struct baseline {
 	struct moment moment; /* by that model's ids */
 	uint32_t step;	      /* whose end it is, or 0 */
 	struct prints prints;
-	struct moment shown; /* by the ids of the model that is shown... */
-	size_t tally_count;  /* ...when it had this many tallies; 0 if it is another by now */
-	bool is_whole;	     /* that model had all the baseline's tallies */
+
+	struct moment shown;	       /* by the ids of the model... */
+	const struct prints *shown_in; /* ...that has these prints; NULL if it is another by now */
+	size_t tally_count;	       /* that it had then */
+	bool is_whole;		       /* it had all the baseline's tallies */
 };
 
 void baseline_set(struct baseline *baseline, const struct model *model,

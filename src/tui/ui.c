@@ -53,7 +53,7 @@ void ui_forget_ids(struct ui *ui, struct prints *prints)
 	call_tree_free(&ui->tree);
 	call_tree_free(&ui->other_tree);
 	filter_forget(&ui->filter);
-	ui->baseline.tally_count = 0;
+	ui->baseline.shown_in = NULL;
 	forget_figures(ui);
 }
 
