@@ -8,6 +8,11 @@
 
 void tree_sum(struct ui *ui, struct page *page, bool from_innermost)
 {
+	if (ui->trees_prints != ui->prints) {
+		call_tree_free(&ui->tree);
+		call_tree_free(&ui->other_tree);
+		ui->trees_prints = ui->prints;
+	}
 	if (ui->tree.from_innermost != from_innermost) {
 		struct call_tree other = ui->tree;
 
