@@ -182,8 +182,10 @@ static uint32_t neighbour(const struct ui *ui, uint32_t node, int step)
 		after = node_at(ui, after)->next_sibling;
 	if (step < 0 ? before : after)
 		return step < 0 ? before : after;
+	/* A keyframe or a fold may have made the tree smaller since the bars were drawn. */
 	for (size_t i = 1; i < ui->bars.count; i++)
 		if (ui->bars.items[i].node == node && i + step < ui->bars.count &&
+		    ui->bars.items[i + step].node < ui->tree.nodes.count &&
 		    node_at(ui, ui->bars.items[i + step].node)->depth == from->depth)
 			return ui->bars.items[i + step].node;
 	return node;
