@@ -163,15 +163,15 @@ static void rest(struct cluster *cluster)
 	}
 }
 
-bool cluster_step(struct cluster *cluster, uint64_t now_ns)
+void cluster_step(struct cluster *cluster, uint64_t now_ns)
 {
-	bool has_news = false, has_newcomer = false;
+	bool has_newcomer = false;
 
 	cluster->clock = (struct job_clock){ 0 };
 	vec_each(node, &cluster->nodes) {
 		uint64_t before_unix_ns = node->digest.started_unix_ns;
 
-		has_news |= node_step(node, now_ns);
+		node_step(node, now_ns);
 		has_newcomer |= !node->name || node->digest.started_unix_ns != before_unix_ns;
 		watch(cluster, node->link);
 		watch(cluster, node->spare);
@@ -187,5 +187,4 @@ bool cluster_step(struct cluster *cluster, uint64_t now_ns)
 	rest(cluster);
 	if (cluster->is_gathering && !cluster_is_busy(cluster))
 		gather(cluster);
-	return has_news;
 }

@@ -19,8 +19,8 @@ struct cluster {
 void cluster_init(struct cluster *cluster, size_t count);
 void cluster_free(struct cluster *cluster);
 
-/* Steps every node. Returns whether anything has changed. */
-bool cluster_step(struct cluster *cluster, uint64_t now_ns);
+/* Steps every node. */
+void cluster_step(struct cluster *cluster, uint64_t now_ns);
 
 /* With the meaning that subjects_look_at() gives it. NULL is the present. */
 void cluster_look(struct cluster *cluster, const struct when *when);

@@ -291,7 +291,7 @@ static void promote_spare(struct node *node)
 		ask_to_look(node);
 }
 
-static bool step_spare(struct node *node, uint64_t now_ns)
+static void step_spare(struct node *node, uint64_t now_ns)
 {
 	struct link *spare = node->spare;
 	struct parcel parcel;
@@ -300,34 +300,29 @@ static bool step_spare(struct node *node, uint64_t now_ns)
 	if (link_take(spare, &parcel)) {
 		promote_spare(node);
 		take(node, &parcel);
-		return true;
+		return;
 	}
 	/* A large recording takes its time to open. */
 	if (!spare->why && now_ns > spare->started_ns + LINK_PATIENCE_NS &&
 	    (!spare->is_greeted || node->errand != ERRAND_REPLAY))
 		link_give_up(spare, xstrdup("it does not answer."));
 	if (!spare->why)
-		return false;
+		return;
 	note_failure(node, spare, now_ns);
 	node_adopt(node, NULL);
-	return true;
 }
 
-static bool step_link(struct node *node, uint64_t now_ns)
+static void step_link(struct node *node, uint64_t now_ns)
 {
-	bool has_news = false;
 	struct parcel parcel;
 
 	link_read(node->link);
-	while (link_take(node->link, &parcel)) {
+	while (link_take(node->link, &parcel))
 		take(node, &parcel);
-		has_news |= parcel.kind != PARCEL_PULSE;
-	}
 	if (!node->link->why)
-		return has_news;
+		return;
 	note_failure(node, node->link, now_ns);
 	drop_link(node);
-	return true;
 }
 
 static bool is_silent(const struct node *node, uint64_t now_ns, uint64_t for_ns)
@@ -335,15 +330,15 @@ static bool is_silent(const struct node *node, uint64_t now_ns, uint64_t for_ns)
 	return now_ns > node->link->heard_ns + for_ns;
 }
 
-bool node_step(struct node *node, uint64_t now_ns)
+void node_step(struct node *node, uint64_t now_ns)
 {
-	bool has_news = node->spare && step_spare(node, now_ns);
-
-	has_news |= node->link && step_link(node, now_ns);
+	if (node->spare)
+		step_spare(node, now_ns);
+	if (node->link)
+		step_link(node, now_ns);
 	if (!node->spare && !node->awaits_user && now_ns >= node->retry_ns &&
 	    (!node->link || (*node->address.host && is_silent(node, now_ns, REDIAL_NS))))
 		node_retry(node);
-	return has_news;
 }
 
 void node_retry(struct node *node)

@@ -66,8 +66,8 @@ struct opening *node_opening(const struct node *node);
 /* Takes over a link, which may have ended or not have greeted yet. */
 void node_adopt(struct node *node, struct link *link);
 
-/* Reads what has come, and dials again when that is due. Returns whether anything has changed. */
-bool node_step(struct node *node, uint64_t now_ns);
+/* Reads what has come, and dials again when that is due. */
+void node_step(struct node *node, uint64_t now_ns);
 void node_retry(struct node *node);
 
 enum node_state node_state(const struct node *node, uint64_t now_ns);

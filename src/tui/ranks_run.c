@@ -69,12 +69,8 @@ static void keep_screen(struct run *run)
 	struct ranks *ranks = &run->ranks;
 	struct node *node = ranks->open;
 
-	if (ranks->screen && node->stream->model->job.started_unix_ns != ranks->started_unix_ns) {
-		ranks_close(ranks);
-		ranks->entry.when = (struct when){ WHEN_NOW };
-		ranks->entry.pid = 0;
+	if (ranks->screen && node->stream->model->job.started_unix_ns != ranks->started_unix_ns)
 		ranks_open(ranks, &(struct ranks_row){ node });
-	}
 	if (node && node->stream && !ranks->screen) {
 		make_screen(ranks);
 		run->has_news = true;
