@@ -72,7 +72,7 @@ void node_retry(struct node *node);
 
 enum node_state node_state(const struct node *node, uint64_t now_ns);
 
-/* "running", "exited with 1", "stalled 12 s", "lost 3 min ago" */
+/* "running", "exited with 1", "stalled 12 s", "lost 12 s", "not reached" */
 struct figure node_state_words(const struct node *node, uint64_t now_ns);
 
 /* A sentence on what is wrong with it, or NULL. */

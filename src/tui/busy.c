@@ -13,9 +13,8 @@
 
 #define PATIENCE_NS (30 * MILLISECOND)
 #define LOOK_GAP_NS (8 * MILLISECOND)
-#define BREATH_NS                                                                      \
-	(2 * MILLISECOND) /* work with less between is one stretch to a key that waits \
-			   */
+/* Work with less between is one stretch to a key that waits. */
+#define BREATH_NS (2 * MILLISECOND)
 
 struct busy {
 	pthread_t thread;
