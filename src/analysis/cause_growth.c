@@ -77,13 +77,14 @@ void growth_find(struct growth *growth, struct site_cache *sites, const struct m
 		const char *owner = owner_of(&owners, model, &rise->holder.key);
 		enum rise_kind kind = kind_of(model, incident, rise, owner ? owner : "",
 					      leaks_at_site(&leaks, rise->holder.identity));
-		size_t at = kind == RISE_SURE ? sure_count++ : growth->sites.all.count;
+		size_t at = kind == RISE_SURE ? sure_count : growth->sites.all.count;
 
 		growth->pass_bytes += kind == RISE_PASS ? rise->gained : 0;
 		if (kind == RISE_PASS || kind == RISE_LOAD ||
 		    ledger_shows_untouched(ledger, rise->holder.key.source, rise->gained))
 			continue;
 		*vec_insert(&growth->sites.all, at) = *rise;
+		sure_count += kind == RISE_SURE;
 		growth->bytes += rise->gained;
 		growth->sure_bytes += kind == RISE_SURE ? rise->gained : 0;
 		if (!at)
