@@ -142,16 +142,23 @@ static void list_incident(struct writer *writer, const struct incident *incident
 	writer_end_line(writer);
 }
 
+/* A step has a number too. */
+static const struct incident *incident_asked_for(const struct report *report)
+{
+	return report->when.kind == WHEN_OOM ? model_incident(report->model, report->when.number)
+					     : NULL;
+}
+
 const struct incident *text_incident_in_full(const struct report *report)
 {
-	return report->pid ? NULL : model_incident(report->model, report->when.number);
+	return report->pid ? NULL : incident_asked_for(report);
 }
 
 /* The one that the report is about comes in full, or else the last that failed. */
 void text_incidents(struct writer *writer, const struct report *report)
 {
 	const struct model *model = writer->model;
-	const struct incident *chosen = model_incident(model, report->when.number);
+	const struct incident *chosen = incident_asked_for(report);
 	size_t first = model->incidents.count - MIN(model->incidents.count, INCIDENTS_LISTED);
 
 	if (!chosen)
