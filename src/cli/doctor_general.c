@@ -8,6 +8,7 @@
 #include "cli/places.h"
 #include "collector/neighbours.h"
 #include "export/json_value.h"
+#include "ipc/heap.h"
 #include "ipc/wire.h"
 #include "util/format.h"
 
@@ -69,6 +70,22 @@ static void explain_missing_hook(pid_t pid, const char *command, struct finding 
 	free(preload);
 }
 
+/* In any of its builds. */
+static bool has_hook(pid_t pid)
+{
+	static const char *const files[] = { HOOK_FILE, HEAP_HOOK_FILE, "ops-" HOOK_FILE,
+					     "ops-" HEAP_HOOK_FILE };
+	bool has = false;
+
+	for (size_t i = 0; i < ARRAY_LEN(files) && !has; i++) {
+		char *path = mapped_library(pid, files[i]);
+
+		has = path;
+		free(path);
+	}
+	return has;
+}
+
 static void examine_hook(const struct patient *patient, struct finding *finding)
 {
 	size_t hooked = 0, unhooked = 0;
@@ -79,16 +96,16 @@ static void examine_hook(const struct patient *patient, struct finding *finding)
 	}
 	vec_each(process, &patient->job->processes) {
 		pid_t pid = (pid_t)process->info.pid;
-		char *hook = pid && !process->ended ? mapped_library(pid, HOOK_FILE) : NULL;
+		bool is_hooked = pid && !process->ended && has_hook(pid);
 		/* One that has no file at all has just ended, or is not ours to look at. */
-		char *anything = pid && !process->ended && !hook ? mapped_library(pid, "") : NULL;
+		char *anything =
+			pid && !process->ended && !is_hooked ? mapped_library(pid, "") : NULL;
 
-		hooked += hook != NULL;
+		hooked += is_hooked;
 		if (anything && !unhooked++)
 			explain_missing_hook(pid, model_string(patient->job, process->info.command),
 					     finding);
 		free(anything);
-		free(hook);
 	}
 	if (unhooked > 1)
 		finding_say(finding, HEALTH_GAP, " %zu more lack it too.", unhooked - 1);
