@@ -30,7 +30,7 @@ static void put_summary(struct page *page, const struct ledger *ledger)
 	} else {
 		put_share(page, "used", used, whole);
 		put_share(page, "reserved", reserved - used, whole);
-		put_share(page, "driver", driver - reserved, whole);
+		put_share(page, "driver", driver - reserved + MAX(ledger->contexts, 0), whole);
 		put_share(page, "rest", ledger->rest_of_job + MAX(ledger->others, 0), whole);
 		put_share(page, "unexplained", ledger->unexplained, whole);
 		buf_puts(page->out, "</span><span class=figures>");
