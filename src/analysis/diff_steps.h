@@ -81,7 +81,7 @@ static inline size_t step_diff_paired(const struct step_diff *diff)
  */
 size_t *step_diff_largest(const struct step_diff *diff, size_t top, size_t *count);
 
-/* "step 3 of rank 1", "outside steps" */
+/* "step 3 of rank 1", "the run" */
 void sequence_put_name(struct buf *out, const struct sequence *sequence);
 
 /* What a comparison of it must be read with, or NULL. */

@@ -34,7 +34,7 @@ void league_order(struct league *league);
 /* Whether it has had an OOM, leaks, or holds much more than the others. */
 bool placing_stands_out(const struct placing *placing);
 
-/* "OOM at 41.2 s", "LEAK? +28.0 MiB/step", "+31% over the median", "ended"; or nothing. */
+/* "OOM at 41.2 s", "LEAK? +28.0 MiB/step", "31% over median", "ended"; or nothing. */
 void placing_put_note(struct buf *out, const struct placing *placing);
 
 #endif

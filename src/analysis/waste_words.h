@@ -37,7 +37,7 @@ void waste_put_advice(struct wording wording, const struct waste *waste);
 /* "peak", or "watched peak" if the run's own came at another time. Accepts NULL. */
 const char *device_waste_peak_name(const struct device_waste *device);
 
-/* "npu:0 peaks at 41.2 GiB. Mending all of it..." */
+/* "npu:0 peaks at 41.2 GiB. Mending every site saves..." */
 void device_waste_put(struct buf *out, const struct device_waste *device);
 
 /* "reads", "writes", "updates", "views", "hands out" */
