@@ -2,11 +2,9 @@
 
 #include <dlfcn.h>
 #include <stdbool.h>
-#include <string.h>
 
+#include "ipc/uuid.h"
 #include "ipc/vocabulary.h"
-
-#define UUID_TEXT_BYTES 41
 
 struct nvml {
 	int (*init)(void);
@@ -35,15 +33,9 @@ static bool load(struct nvml *nvml)
 static bool find(const struct nvml *nvml, const char *prefix, const struct cuda_uuid *uuid,
 		 void **device)
 {
-	char text[UUID_TEXT_BYTES], *at = stpcpy(text, prefix);
+	char text[UUID_TEXT_BYTES];
 
-	for (size_t i = 0; i < sizeof(uuid->bytes); i++) {
-		if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10)
-			*at++ = '-';
-		*at++ = "0123456789abcdef"[uuid->bytes[i] >> 4];
-		*at++ = "0123456789abcdef"[uuid->bytes[i] & 0xf];
-	}
-	*at = '\0';
+	uuid_format(text, prefix, uuid->bytes);
 	return nvml->find(text, device) == 0;
 }
 
@@ -52,7 +44,7 @@ static void number(const struct nvml *nvml, const struct cuda_uuid *uuid, unsign
 	unsigned own, card;
 	void *device, *parent;
 
-	if ((!find(nvml, "GPU", uuid, &device) && !find(nvml, "MIG", uuid, &device)) ||
+	if ((!find(nvml, "GPU-", uuid, &device) && !find(nvml, "MIG-", uuid, &device)) ||
 	    nvml->get_index(device, &own) != 0)
 		return;
 	if (!nvml->get_parent || nvml->get_parent(device, &parent) != 0) {
