@@ -37,7 +37,7 @@ enum record_type {
 	RECORD_UNMAP = 47,	    /* addr */
 	RECORD_DEVICE = 48, /* size is the capacity; aux is free, or UNKNOWN; or SAMPLE_MISSING */
 	RECORD_RSS = 49,    /* size; aux is the part that no file backs */
-	RECORD_MAPPED_FILE = 50, /* stack is the path, or 0 for all code; size; aux is resident */
+	RECORD_MAPPED_FILE = 50, /* stack is the path; size; aux is resident */
 	RECORD_OTHERS = 51, /* size is held by aux processes outside the job; or SAMPLE_MISSING */
 	RECORD_STRANGER =
 		52,	  /* one of them: addr is its pid, stack its command; size, 0 when gone */

@@ -20,7 +20,7 @@ enum tally_kind {
 	TALLY_UNEXPLAINED, /* all that is neither the job's nor free, other processes included */
 	TALLY_AVAILABLE,   /* the host's free memory */
 	TALLY_RSS,	   /* part: what no file backs */
-	TALLY_MAPPED_FILE, /* stack: the path, or 0 for all code; part: resident, or UNKNOWN */
+	TALLY_MAPPED_FILE, /* stack: the path; part: resident, or UNKNOWN */
 	TALLY_OTHERS,	   /* part: how many processes */
 	TALLY_STRANGER,	   /* one of those. stack: its pid; part: its command, a string */
 	TALLY_RESIDENT,	   /* a part of the RSS. module: an enum resident_part */
