@@ -68,7 +68,7 @@ static void free_block(struct journal *journal, struct event event)
 	journal_event(journal, RECORD_BLOCK_FREE, event);
 }
 
-/* A pool's block comes before the driver's, which may start at the same address. */
+/* A pool's block comes before the heap's and the driver's, which may start at the same address. */
 static void label_block(struct journal *journal, struct event event, uint32_t name)
 {
 	const struct process *process = model_process(journal->model, event.process);
@@ -77,10 +77,12 @@ static void label_block(struct journal *journal, struct event event, uint32_t na
 	struct stack stack;
 
 	for (int source = 0; source < SOURCE_COUNT && !block; source++)
-		if (source_is_pool(source))
+		if (source_is_pool(source) && !source_is_heap(source))
 			block = table_find(&process->blocks[source], event.addr);
 	if (!block)
 		block = table_find(&process->blocks[SOURCE_CUSTOM_NESTED], event.addr);
+	for (int source = SOURCE_HEAP; source <= SOURCE_MMAP && !block; source++)
+		block = table_find(&process->blocks[source], event.addr);
 	if (!block && !(block = table_find(&process->segments, event.addr)))
 		return;
 	key = journal->model->tallies.all.items[block->tally].key;

@@ -272,3 +272,10 @@ def test_bad_arguments_are_refused(
     result = memtop.run("doctor", *args)
     assert (result.returncode, result.stdout) == (status, "")
     assert words in result.stderr
+
+
+@pytest.mark.parametrize("options", [["--heap"], ["--ops"], ["--heap", "--ops"]], ids=" ".join)
+def test_each_build_of_the_hook_is_known_for_one(memtop: Memtop, options: list[str]) -> None:
+    memtop.start(TENSOR_JOB, "--name", "job", *options).hear()
+    checks = doctor(memtop, "job")
+    assert "hook" in checks and "hook" not in gaps(checks)

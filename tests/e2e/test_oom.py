@@ -214,3 +214,19 @@ def test_the_demo_runs_out_of_memory_because_of_its_cache(memtop):
     line = line_of(ROOT / "examples/llm_server.py", "cache.append(")
     assert report["ooms"][1]["holders"][0]["where"] == f"llm_server.py:{line} grow_cache"
     assert device(report)["unexplained"] == GiB
+
+
+def test_a_step_is_not_taken_for_the_oom_of_its_number(memtop):
+    script = """
+        import memtop
+        memtop.step()
+        held = empty(GiB)
+        memtop.step()
+        try:
+            empty(99 * GiB)
+        except OutOfMemoryError:
+            pass
+    """
+    job = memtop.record(script, env=CARD)
+    _, _, at_the_step = job.text("--at", "step:1").partition("Memory at")
+    assert "npu:0" in at_the_step and "held = empty(GiB)" in at_the_step

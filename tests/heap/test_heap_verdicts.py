@@ -127,3 +127,23 @@ def test_a_slow_import_is_no_leak_though_the_same_work_in_a_call_is(memtop):
     assert memtop.record("import large", "--heap").report()["leaks"] == []
     called = memtop.record("import runpy; runpy.run_path('large.py')['fill']()", "--heap")
     assert [leak["site"]["function"] for leak in called.report()["leaks"]] == ["fill"]
+
+
+def test_growth_that_was_never_touched_does_not_displace_growth_that_was(memtop):
+    source = """
+    import memtop
+    kept = []
+    for _ in range(30):
+        kept.append(mmap.mmap(-1, 256 * MiB, mmap.MAP_PRIVATE | 0x4000))  # MAP_NORESERVE
+        kept.append(written(4 * MiB))
+        memtop.step()
+    pause()
+    die()
+    """
+    mock(memtop, LIMITED["v2"])
+    job = memtop.start(PRELUDE + LIBC + source, "--heap", "-o", "job.memtop")
+    job.hear()
+    surveyed(memtop, lambda parts: parts["heap"] > 100 * MiB)
+    assert job.finish() == KILLED
+    (oom,) = memtop.report("job.memtop")["ooms"]
+    assert oom["cause"] == "limit" and "written" in json.dumps(oom)
