@@ -98,15 +98,7 @@ static int parse(struct request_for_export *wanted, int argc, char **argv)
 				"the format %s shows one instant, so it takes --at and "
 				"no --from.",
 				wanted->format->name);
-	for (int i = optind; i < argc; i++) {
-		struct when own;
-
-		if (source_take_when(argv[i], &own) && !wanted->has_at) {
-			wanted->at = own;
-			wanted->has_at = true;
-		}
-	}
-	return GO_ON;
+	return sources_take_when(argv + optind, &wanted->at, &wanted->has_at);
 }
 
 static bool check_filters(struct request_for_export *wanted, const struct subjects *subjects)

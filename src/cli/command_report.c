@@ -46,27 +46,6 @@ static int take_option(struct request_for_report *wanted, int id, char **argv)
 	}
 }
 
-/* SOURCE@WHEN, as diff takes it. */
-static int take_whens(struct request_for_report *wanted, char **sources)
-{
-	bool has_option = wanted->has_when;
-	const char *text, *known = "";
-	struct when when;
-
-	for (; *sources && !has_option; sources++) {
-		if (!source_take_when(*sources, &when))
-			continue;
-		text = *sources + strlen(*sources) + 1;
-		if (wanted->has_when && strcmp(text, known) != 0)
-			return complain(EXIT_USAGE, "the nodes of a report are at one WHEN. To "
-						    "compare two instants, use 'memtop diff'.");
-		known = text;
-		wanted->report.when = when;
-		wanted->has_when = true;
-	}
-	return GO_ON;
-}
-
 static int parse(struct request_for_report *wanted, int argc, char **argv)
 {
 	static const struct option options[] = {
@@ -87,7 +66,7 @@ static int parse(struct request_for_report *wanted, int argc, char **argv)
 	if (optind == argc)
 		return complain(EXIT_USAGE, "report takes one recording or running job, or one for "
 					    "each node. 'memtop ls' lists them.");
-	return take_whens(wanted, argv + optind);
+	return sources_take_when(argv + optind, &wanted->report.when, &wanted->has_when);
 }
 
 /* Those with a rank come first: a small number is likely to have been meant as one. */

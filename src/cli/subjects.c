@@ -20,6 +20,26 @@ bool source_take_when(char *word, struct when *when)
 	return false;
 }
 
+int sources_take_when(char **sources, struct when *when, bool *has_when)
+{
+	bool has_option = *has_when;
+	const char *text, *known = "";
+	struct when own;
+
+	for (; *sources && !has_option; sources++) {
+		if (!source_take_when(*sources, &own))
+			continue;
+		text = *sources + strlen(*sources) + 1;
+		if (*has_when && strcmp(text, known) != 0)
+			return complain(EXIT_USAGE, "the nodes of a report are at one WHEN. To "
+						    "compare two instants, use 'memtop diff'.");
+		known = text;
+		*when = own;
+		*has_when = true;
+	}
+	return GO_ON;
+}
+
 static const char *recorded_machine(const struct subject *subject)
 {
 	return model_string(subject->model, subject->model->job.node);

@@ -207,3 +207,12 @@ def test_memory_does_not_follow_the_length_of_the_run(memtop):
             peak_rss(memtop, "export", "-f", name, "-o-", f"{each}@exit") for each in (short, long)
         )
         assert after[0] - before[0] > 24 * MiB and after[1] - before[1] < 8 * MiB
+
+
+def test_each_source_may_name_the_instant_if_all_name_the_same(memtop):
+    first, second = (memtop.record(f"held = empty({size} * GiB)").path for size in (1, 2))
+    folded = memtop.output("export", "-qf", "folded", "-o", "-", f"{first}@peak", f"{second}@peak")
+    assert folded == memtop.output("export", "-qf", "folded", "-o", "-", "--at=peak", first, second)
+    assert len(folded.splitlines()) >= 2
+    mixed = memtop.run("export", "-f", "folded", "-o", "-", f"{first}@peak", f"{second}@exit")
+    assert mixed.returncode == 2 and "one WHEN" in mixed.stderr
