@@ -157,8 +157,12 @@ static int demo(int argc, char **argv, const struct words *words)
 int command_demo(int argc, char **argv)
 {
 	struct words words = { 0 };
-	int status = demo(take_script_options(&words, argc, argv), argv, &words);
+	char **rest = xcalloc(argc + 1, sizeof(*rest)); /* argv keeps every word, as their owner */
+	int status;
 
+	memcpy(rest, argv, argc * sizeof(*rest));
+	status = demo(take_script_options(&words, argc, rest), rest, &words);
 	vec_free(&words.all);
+	free(rest);
 	return status;
 }
