@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/export
+EXTRA_DIST += $(patsubst $(top_srcdir)/%,%,$(wildcard $(addprefix $(top_srcdir)/tests/export/,*.py *.sh)))
 
 check_PROGRAMS += tests/export/no_tmpfile.so
 tests_export_no_tmpfile_so_SOURCES = tests/export/no_tmpfile.c
