@@ -194,7 +194,7 @@ static void take_in_handler(int number)
 static void stack_through_a_signal_or_libunwind_is_walked_every_time(void **state)
 {
 	(void)state;
-	signal(SIGUSR1, take_in_handler);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = take_in_handler }, NULL);
 	for (volatile unsigned round = 0; round < 4; round++) {
 		raise(SIGUSR1);
 		assert_true(sample_agrees(&sample));

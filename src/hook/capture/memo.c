@@ -20,7 +20,7 @@
 
 static inline uint32_t first_edge(uint32_t from, uint64_t word)
 {
-	return (word ^ (uint64_t)from << 44) * HASH_ODD >> (64 - MEMO_EDGE_BITS);
+	return (word ^ from * (UINT64_C(1) << 44)) * HASH_ODD >> (64 - MEMO_EDGE_BITS);
 }
 
 /* The cell that takes the place of `from` when the word is that one, or ROOT for none. */
