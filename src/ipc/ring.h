@@ -114,7 +114,7 @@ static inline void ring_commit(const struct ring *ring, uint64_t start, size_t b
 static inline void ring_fetch_to_write(const void *line)
 {
 #if defined(__x86_64__)
-	__asm__("prefetchw %a0" : : "p"(line));
+	__asm__("prefetchw (%0)" : : "r"(line));
 #else
 	__builtin_prefetch(line, 1);
 #endif
