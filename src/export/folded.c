@@ -32,10 +32,11 @@ static void end_name(struct folding *folding, bool is_last)
 	}
 	folding->name.len = 0;
 	/* Two numbers at the end of a line are taken for a comparison. */
-	for (digits = out->len;
-	     isdigit((unsigned char)out->data[digits - 1]) || out->data[digits - 1] == '.';)
+	digits = out->len;
+	while (digits &&
+	       (isdigit((unsigned char)out->data[digits - 1]) || out->data[digits - 1] == '.'))
 		digits--;
-	if (is_last && out->data[digits - 1] == ' ')
+	if (is_last && digits && out->data[digits - 1] == ' ')
 		out->data[digits - 1] = '_';
 	buf_puts(out, is_last ? " " : ";");
 }
