@@ -7,7 +7,7 @@
 #include "cli/jobs.h"
 #include "cli/remote.h"
 
-bool source_take_when(char *word, struct when *when)
+static bool source_take_when(char *word, struct when *when)
 {
 	if (!strchr(word, '@') || access(word, F_OK) == 0 || jobs_include(word))
 		return false;

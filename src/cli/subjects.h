@@ -28,10 +28,7 @@ void subjects_close(struct subjects *subjects); /* also after a failure */
  */
 bool subjects_look_at(struct subjects *subjects, const struct when *when);
 
-/* Cuts the @WHEN off SOURCE@WHEN, and returns whether there was one. */
-bool source_take_when(char *word, struct when *when);
-
-/* The same for all of a job's nodes, unless *has_when. They must agree. GO_ON or the status. */
+/* Cuts the @WHEN off each SOURCE@WHEN, unless *has_when. They must agree. GO_ON or the status. */
 int sources_take_when(char **sources, struct when *when, bool *has_when);
 
 #endif

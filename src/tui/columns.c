@@ -102,7 +102,7 @@ static int64_t blocks_value(const struct cell_of *of)
 	return of->row->holder.amount.blocks;
 }
 
-static void put_count(struct pen *pen, int64_t count)
+void put_number(struct pen *pen, int64_t count)
 {
 	if (!pen_put_right(pen, INK_DIM, format_count(count).text))
 		pen_put_right(pen, INK_DIM, format_count_short(count).text);
@@ -110,7 +110,7 @@ static void put_count(struct pen *pen, int64_t count)
 
 static void draw_blocks(const struct cell_of *of, struct pen *pen)
 {
-	put_count(pen, blocks_value(of));
+	put_number(pen, blocks_value(of));
 }
 
 const struct column blocks_column = { "BLOCKS", 7, 76, false, draw_blocks, blocks_value };
@@ -122,7 +122,7 @@ static int64_t allocs_value(const struct cell_of *of)
 
 static void draw_allocs(const struct cell_of *of, struct pen *pen)
 {
-	put_count(pen, allocs_value(of));
+	put_number(pen, allocs_value(of));
 }
 
 const struct column allocs_column = { "ALLOCATIONS",	   12, 0, false, draw_allocs, allocs_value,

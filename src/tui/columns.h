@@ -47,4 +47,7 @@ void draw_table(struct ui *ui, struct page *page, struct canvas *canvas, struct 
 /* The trail, and then the table or why there is none. */
 void draw_table_page(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect);
 
+/* Dim and at the right: "3,344", or "3k" if that does not fit. */
+void put_number(struct pen *pen, int64_t count);
+
 #endif

@@ -29,6 +29,5 @@ void put_site_of_operator(struct ui *ui, struct pen *pen, struct site site, uint
 void put_operator_at(struct ui *ui, struct pen *pen, const char *name, uint32_t stack);
 
 /* Right-aligned, and shortened if need be. */
-void put_number(struct pen *pen, int64_t count);
 
 #endif

@@ -38,9 +38,3 @@ void put_operator_at(struct ui *ui, struct pen *pen, const char *name, uint32_t 
 	if (stack && pen_room(pen) > 10)
 		put_call_site(ui, pen, stack, 0);
 }
-
-void put_number(struct pen *pen, int64_t count)
-{
-	if (!pen_put_right(pen, INK_DIM, format_count(count).text))
-		pen_put_right(pen, INK_DIM, format_count_short(count).text);
-}
