@@ -28,6 +28,4 @@ void put_site_of_operator(struct ui *ui, struct pen *pen, struct site site, uint
 /* An operator, and in a column beside it where it was called. */
 void put_operator_at(struct ui *ui, struct pen *pen, const char *name, uint32_t stack);
 
-/* Right-aligned, and shortened if need be. */
-
 #endif
