@@ -18,6 +18,8 @@
 #include "collector/surveyor.h"
 
 #define BUSY_GAP_NS (2 * MILLISECOND)
+#define STEADY_GAP_NS (16 * MILLISECOND) /* each waking may cost the job its CPU's caches */
+#define FLOOD_EVENTS_A_MS 1024
 #define IDLE_GAP_NS (50 * MILLISECOND)
 #define TICK_GAP_NS (100 * MILLISECOND)
 #define RECORDING_GAP_NS SECOND
@@ -189,10 +191,11 @@ static void step(struct collector *collector, uint64_t now_ns)
 
 	if (!drained.is_caught_up)
 		collector->gap_ns = 0;
-	else if (drained.events || is_awaited)
+	else if (is_awaited || drained.events * MILLISECOND > FLOOD_EVENTS_A_MS * collector->gap_ns)
 		collector->gap_ns = BUSY_GAP_NS;
 	else
-		collector->gap_ns = CLAMP(collector->gap_ns * 2, BUSY_GAP_NS, IDLE_GAP_NS);
+		collector->gap_ns = CLAMP(collector->gap_ns * 2, BUSY_GAP_NS,
+					  drained.events ? STEADY_GAP_NS : IDLE_GAP_NS);
 }
 
 static void linger(struct collector *collector, uint64_t now_ns, bool launchers_have_gone)

@@ -27,46 +27,35 @@
 #define MANY_STACKS 16384
 #define STACKS_A_LOOK 32
 
-enum state {
-	UNOPENED,
-	OPENING,
-	OPEN,
-	NO_COLLECTOR
-};
-
 /* All that a forked child must find zeroed. */
 struct process_page {
 	struct channel channel;
 	struct hello hello; /* too large for a tiny thread stack */
 };
 
-static _Atomic(struct process_page *) process_page;
+struct channel *_Atomic channel_of_process;
 
 /* For a kernel or emulator that ignores MADV_WIPEONFORK. */
 static void wipe_in_child(void)
 {
-	memset(atomic_load_explicit(&process_page, memory_order_relaxed), 0,
+	memset(atomic_load_explicit(&channel_of_process, memory_order_relaxed), 0,
 	       sizeof(struct process_page));
 }
 
 static struct process_page *get_page(void)
 {
 	/* Acquire, with the exchange below. */
-	struct process_page *page = atomic_load_explicit(&process_page, memory_order_acquire);
-	struct process_page *made;
+	struct channel *known = atomic_load_explicit(&channel_of_process, memory_order_acquire);
+	struct process_page *made = known ? NULL : scratch_map(sizeof(*made));
 
-	if (page)
-		return page;
-	made = scratch_map(sizeof(*made));
 	if (!made)
-		return NULL;
+		return (struct process_page *)known;
 	madvise(made, sizeof(*made), MADV_WIPEONFORK);
-	if (!atomic_compare_exchange_strong_explicit(&process_page, &page, made,
-						     memory_order_acq_rel, memory_order_acquire)) {
-		scratch_unmap(made, sizeof(*made));
-		return page;
-	}
-	return made;
+	if (atomic_compare_exchange_strong_explicit(&channel_of_process, &known, &made->channel,
+						    memory_order_acq_rel, memory_order_acquire))
+		return made;
+	scratch_unmap(made, sizeof(*made));
+	return (struct process_page *)known;
 }
 
 /* Here, since registering on the event path would wait for a fork that waits for the job's locks.
@@ -143,7 +132,8 @@ static bool may_pass(int err)
 	       err == -ENOMEM || err == -ENOBUFS || err == -ETOOMANYREFS;
 }
 
-static enum state connect_channel(struct process_page *page, capture_send_fn *send_definition)
+static enum channel_state connect_channel(struct process_page *page,
+					  capture_send_fn *send_definition)
 {
 	const struct settings *settings = settings_get();
 	struct channel *channel = &page->channel;
@@ -152,13 +142,13 @@ static enum state connect_channel(struct process_page *page, capture_send_fn *se
 	if (err) {
 		atomic_store_explicit(&channel->retry_at_ns, clock_now_ns() + RETRY_NS,
 				      memory_order_relaxed);
-		return may_pass(err) ? UNOPENED : NO_COLLECTOR;
+		return may_pass(err) ? CHANNEL_UNOPENED : CHANNEL_NO_COLLECTOR;
 	}
 	channel->pid = getpid();
 	channel->starts_paused = job_is_paused();
 	channel->capture =
 		capture_new(send_definition, settings->depth, channel->pid != settings->loaded_pid);
-	return OPEN;
+	return CHANNEL_OPEN;
 }
 
 /*
@@ -167,7 +157,7 @@ static enum state connect_channel(struct process_page *page, capture_send_fn *se
  */
 static void pass_on_early_losses(struct channel *channel)
 {
-	if (atomic_load(&channel->state) == OPEN)
+	if (atomic_load(&channel->state) == CHANNEL_OPEN)
 		atomic_fetch_add_explicit(&channel->ring.shared->dropped,
 					  atomic_exchange(&channel->lost_unopened, 0),
 					  memory_order_relaxed);
@@ -177,32 +167,23 @@ static struct channel *open_slowly(struct process_page *page, capture_send_fn *s
 {
 	struct channel *channel = &page->channel;
 	uint64_t start_ns = clock_now_ns();
-	int state = UNOPENED;
+	int state = CHANNEL_UNOPENED;
 
 	if (start_ns >= atomic_load_explicit(&channel->retry_at_ns, memory_order_relaxed) &&
-	    atomic_compare_exchange_strong_explicit(&channel->state, &state, OPENING,
+	    atomic_compare_exchange_strong_explicit(&channel->state, &state, CHANNEL_OPENING,
 						    memory_order_acquire, memory_order_acquire)) {
 		state = connect_channel(page, send_definition);
 		/* Pairs with every acquire of state: the ring and the capture are ready. */
 		atomic_store(&channel->state, state);
 	}
-	while (state == OPENING && clock_now_ns() - start_ns < OPENING_PATIENCE_NS) {
+	while (state == CHANNEL_OPENING && clock_now_ns() - start_ns < OPENING_PATIENCE_NS) {
 		clock_sleep_ns(WAIT_STEP_NS);
 		state = atomic_load_explicit(&channel->state, memory_order_acquire);
 	}
-	if (state != OPEN)
+	if (state != CHANNEL_OPEN)
 		atomic_fetch_add(&channel->lost_unopened, 1);
 	pass_on_early_losses(channel);
-	return state == OPEN ? channel : NULL;
-}
-
-struct channel *channel_if_open(void)
-{
-	struct process_page *page = atomic_load_explicit(&process_page, memory_order_acquire);
-
-	if (page && atomic_load_explicit(&page->channel.state, memory_order_acquire) == OPEN)
-		return &page->channel;
-	return NULL;
+	return state == CHANNEL_OPEN ? channel : NULL;
 }
 
 struct channel *channel_open(capture_send_fn *send_definition)
@@ -214,8 +195,8 @@ struct channel *channel_open(capture_send_fn *send_definition)
 	if (channel || !*settings_get()->socket_path)
 		return channel;
 	page = get_page();
-	if (!page ||
-	    atomic_load_explicit(&page->channel.state, memory_order_relaxed) == NO_COLLECTOR)
+	if (!page || atomic_load_explicit(&page->channel.state, memory_order_relaxed) ==
+			     CHANNEL_NO_COLLECTOR)
 		return NULL;
 	/* The call that we stand in for is no cancellation point. */
 	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

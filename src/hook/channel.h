@@ -7,6 +7,13 @@
 #include "hook/capture/capture.h"
 #include "ipc/ring.h"
 
+enum channel_state {
+	CHANNEL_UNOPENED,
+	CHANNEL_OPENING,
+	CHANNEL_OPEN,
+	CHANNEL_NO_COLLECTOR
+};
+
 struct channel {
 	_Atomic int state;
 	pid_t pid;
@@ -19,8 +26,20 @@ struct channel {
 	_Atomic uint64_t waited_ns, waited_until_ns;
 };
 
+/* At the start of a page that a forked child finds zeroed. */
+extern struct channel *_Atomic channel_of_process __attribute__((visibility("hidden")));
+
 /* NULL unless it is open. */
-struct channel *channel_if_open(void);
+static inline struct channel *channel_if_open(void)
+{
+	/* Acquires pair with get_page() and open_slowly(). */
+	struct channel *channel = atomic_load_explicit(&channel_of_process, memory_order_acquire);
+
+	return channel && atomic_load_explicit(&channel->state, memory_order_acquire) ==
+				       CHANNEL_OPEN
+		       ? channel
+		       : NULL;
+}
 
 /* Connects if need be. NULL if there is no collector, or none just now: that counts as a loss. */
 struct channel *channel_open(capture_send_fn *send_definition);

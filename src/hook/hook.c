@@ -138,14 +138,6 @@ static void report(struct wire_event *event, size_t bytes, unsigned options)
 	errno = saved_errno;
 }
 
-bool hook_watches(unsigned device)
-{
-	const struct settings *settings = settings_get();
-
-	return !settings->chooses_devices || device >= DEVICE_ID_LIMIT ||
-	       (settings->devices[device / 8] & 1u << device % 8);
-}
-
 /* A free names no device, and the collector ignores one for a block that it never saw. */
 static bool names_device(enum wire_type type)
 {
@@ -192,11 +184,6 @@ void hook_report_text(struct wire_event *event, const char *text, unsigned optio
 bool hook_has_job(void)
 {
 	return *settings_get()->socket_path;
-}
-
-bool hook_wants(enum feature feature)
-{
-	return settings_get()->features & feature;
 }
 
 bool hook_is_connected(void)

@@ -7,6 +7,7 @@
 
 #include <stdbool.h>
 
+#include "hook/settings.h"
 #include "ipc/socket.h"
 #include "ipc/wire.h"
 
@@ -37,10 +38,19 @@ bool hook_wants_detail(void);
 bool hook_has_job(void);
 
 /* Whether --devices includes it. hook_report() leaves out what is allocated on any other. */
-bool hook_watches(unsigned device);
+static inline bool hook_watches(unsigned device)
+{
+	const struct settings *settings = settings_get();
+
+	return !settings->chooses_devices || device >= DEVICE_ID_LIMIT ||
+	       (settings->devices[device / 8] & 1u << device % 8);
+}
 
 /* Whether memtop started this process with that feature. The answer never changes. */
-bool hook_wants(enum feature feature);
+static inline bool hook_wants(enum feature feature)
+{
+	return settings_get()->features & feature;
+}
 
 /* Whether reports are going anywhere, for work that is done only to report it. */
 bool hook_is_connected(void);

@@ -18,6 +18,9 @@
 #define RING_MAX_SLOTS 262144 /* 16 MiB */
 #define RING_SLOTS_AHEAD 8    /* are fetched early, since the other side has had them last */
 
+#define RING_SLOTS_A_FAULT \
+	1024 /* the kernel maps so many at once for a read, and not for a write */
+
 /* A sequence word is (position + 1) << 16, with the record's length and this mark below. */
 #define RING_SEQUENCE_SHIFT 16
 #define RING_TAKEN 0x8000u /* the reader took it while an earlier slot was unfinished */
@@ -120,6 +123,12 @@ static inline void ring_fetch_to_write(const void *line)
 #endif
 }
 
+/* Has the slot's page mapped, and if need be made. */
+static inline void ring_touch(const struct ring *ring, uint64_t position)
+{
+	(void)*(const volatile _Atomic uint64_t *)&ring_slot_at(ring, position)->sequence;
+}
+
 /* ring_put() for a record that just fills a slot. */
 static inline bool ring_put_slot(const struct ring *ring, const void *record, bool urgent)
 {
@@ -130,6 +139,8 @@ static inline bool ring_put_slot(const struct ring *ring, const void *record, bo
 	memcpy(ring_slot_at(ring, start)->payload, record, RING_PAYLOAD_BYTES);
 	ring_commit(ring, start, RING_PAYLOAD_BYTES);
 	ring_fetch_to_write(ring_slot_at(ring, start + RING_SLOTS_AHEAD));
+	if (__builtin_expect(start % RING_SLOTS_A_FAULT == RING_SLOTS_A_FAULT - 1, 0))
+		ring_touch(ring, start + RING_SLOTS_A_FAULT);
 	return true;
 }
 

@@ -6,6 +6,9 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#define SLOTS_A_PAGE (4096 / sizeof(struct ring_slot))
+#define MOST_SLOTS_PREPARED 32768
+
 int ring_reader_open(struct ring_reader *reader, int fd)
 {
 	int seals = fcntl(fd, F_GET_SEALS);
@@ -144,6 +147,20 @@ size_t ring_reader_next(struct ring_reader *reader, void *record, uint64_t now_n
 	return bytes;
 }
 
+/* A new page costs as much as hundreds of events, so a busy writer is spared making them. */
+static void prepare_pages(struct ring_reader *reader)
+{
+	uint64_t ahead =
+		reader->cursor < MOST_SLOTS_PREPARED ? reader->cursor : MOST_SLOTS_PREPARED;
+
+	if (reader->cursor < RING_SLOTS_A_FAULT || reader->writer_gone)
+		return;
+	for (; reader->prepared < reader->cursor + ahead &&
+	       reader->prepared < reader->ring.slot_count;
+	     reader->prepared += SLOTS_A_PAGE)
+		ring_touch(&reader->ring, reader->prepared);
+}
+
 void ring_reader_release(struct ring_reader *reader, uint64_t now_ns)
 {
 	struct ring_shared *shared = reader->ring.shared;
@@ -157,6 +174,7 @@ void ring_reader_release(struct ring_reader *reader, uint64_t now_ns)
 			      reader->hole_count ? reader->holes[0].start : reader->cursor,
 			      memory_order_release);
 	atomic_store_explicit(&shared->heartbeat_ns, now_ns, memory_order_relaxed);
+	prepare_pages(reader);
 }
 
 uint64_t ring_reader_lost(const struct ring_reader *reader)

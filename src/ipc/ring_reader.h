@@ -17,6 +17,7 @@ struct ring_hole {
 struct ring_reader {
 	struct ring ring;
 	uint64_t cursor;	   /* all before it has been read, or lies in a hole */
+	uint64_t prepared;	   /* the pages of all slots before it exist */
 	uint64_t stalled_since_ns; /* at the cursor, or 0 */
 	/* Slots that were passed while unfinished, oldest first. They may yet be finished. */
 	struct ring_hole holes[RING_MAX_HOLES];

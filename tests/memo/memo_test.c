@@ -51,6 +51,38 @@ static void stacks_that_share_their_inner_frames_are_all_recognised(void **state
 	}
 }
 
+static void go_down(unsigned path, unsigned bits);
+
+/* Its room keeps the return addresses of earlier stacks. */
+__attribute__((noinline)) static void go_down_widely(unsigned path, unsigned bits)
+{
+	char room[200];
+
+	KEEP(&room);
+	go_down(path, bits);
+	KEEP(&room);
+}
+
+__attribute__((noinline)) static void go_down(unsigned path, unsigned bits)
+{
+	if (!bits)
+		sample_take(&sample);
+	else
+		(path & 1 ? go_down_widely : go_down)(path >> 1, bits - 1);
+	KEEP(path);
+}
+
+static void stacks_of_one_depth_with_frames_in_another_order_are_told_apart(void **state)
+{
+	(void)state;
+	for (volatile unsigned round = 0; round < 4; round++) {
+		for (unsigned path = 0; path < 1024; path++) {
+			go_down(path, 10);
+			assert_way_of_round(round);
+		}
+	}
+}
+
 static size_t inner_bytes;
 
 static void take_below_alloca(void *arg)
@@ -128,11 +160,12 @@ struct racer {
 static void *race(void *arg)
 {
 	struct racer *racer = arg;
+	unsigned rare = 0;
 
-	for (unsigned i = 0; i < 40000; i++) {
-		unsigned path = i % 2 ? (unsigned)rand_r(&racer->seed) % 30000 : i % 64;
-
-		frames_branch(&racer->sample, sample_take, path, 15);
+	/* Each rare one comes twice, so that it is learnt. */
+	for (unsigned i = 0; i < 45000; i++) {
+		rare = i % 3 ? rare : (unsigned)rand_r(&racer->seed) % 60000;
+		frames_branch(&racer->sample, sample_take, i % 3 < 2 ? rare : i % 64, 16);
 		racer->wrong += !sample_agrees(&racer->sample);
 		racer->recognised += racer->sample.way == WAY_MEMO;
 	}
@@ -221,6 +254,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		TEST(stacks_that_share_their_inner_frames_are_all_recognised),
+		TEST(stacks_of_one_depth_with_frames_in_another_order_are_told_apart),
 		TEST(what_alloca_leaves_in_its_gaps_misleads_nothing),
 		TEST(thread_profits_from_what_others_have_learnt),
 		TEST(lookups_stay_right_while_a_full_memo_is_emptied),

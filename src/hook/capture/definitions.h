@@ -16,6 +16,7 @@
 #define CODE_BITS 13
 #define MODULE_BITS 10
 #define LINE_BITS 9
+#define RECENT_BITS 8
 
 /*
  * The ids of one kind. Tables hold serial numbers, which never wrap; an id is the low half of one.
@@ -39,6 +40,7 @@ struct capture {
 	atomic_bool python_status_sent;
 
 	struct definitions native_stacks, python_stacks, python_codes;
+	struct table_set recent_python_stacks[1 << RECENT_BITS]; /* by a hash that is quicker */
 	_Atomic uint32_t origin_holders[WIRE_ORIGIN_SLOTS];
 
 	struct table_set modules[1 << MODULE_BITS];

@@ -15,6 +15,14 @@ static inline uint64_t hash_word(uint64_t hash, uint64_t word)
 	return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
+/* Two for the price of one. `address` must be unable to equal HASH_ODD, as a user's address is. */
+static inline uint64_t hash_two(uint64_t hash, uint64_t word, uint64_t address)
+{
+	unsigned __int128 product = (unsigned __int128)(hash ^ word) * (address ^ HASH_ODD);
+
+	return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t bytes)
 {
 	const unsigned char *at = data;

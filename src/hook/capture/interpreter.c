@@ -5,31 +5,13 @@
 #include "hook/capture/modules.h"
 #include "hook/capture/scratch.h"
 
-#define FOR_GOOD UINT64_MAX
 #define VERSION_TRIES 100
 
 /* Bound when the hook is loaded, if the program has them by then. The type may be a copy. */
 extern const char *Py_GetVersion(void) __attribute__((weak, visibility("default")));
 extern char PyCode_Type[] __attribute__((weak, visibility("default")));
 
-static struct interpreter *_Atomic found;
-
-const struct interpreter *interpreter_get(void)
-{
-	/* Acquire pairs with the exchange in interpreter_notice(). */
-	return atomic_load_explicit(&found, memory_order_acquire);
-}
-
-/* seen is relaxed throughout: it publishes nothing, and an old value only costs a look. */
-bool interpreter_is_loaded(const struct interpreter *interpreter, uint64_t generation)
-{
-	return atomic_load_explicit(&interpreter->seen, memory_order_relaxed) >= generation;
-}
-
-bool interpreter_is_permanent(const struct interpreter *interpreter)
-{
-	return interpreter_is_loaded(interpreter, FOR_GOOD);
-}
+struct interpreter *_Atomic interpreter_found;
 
 static uint8_t take_number(const char **text)
 {
@@ -138,7 +120,7 @@ static void confirm(struct interpreter *python, const struct image *image, uint6
 void interpreter_notice(const struct image *image, uint64_t generation)
 {
 	/* Acquire pairs with the exchange below. */
-	struct interpreter *python = atomic_load_explicit(&found, memory_order_acquire);
+	struct interpreter *python = atomic_load_explicit(&interpreter_found, memory_order_acquire);
 	struct interpreter *none = NULL;
 
 	if (python) {
@@ -153,10 +135,11 @@ void interpreter_notice(const struct image *image, uint64_t generation)
 		return;
 	examine(image, python);
 	/* Nothing of an unsupported one is ever called, so its unloading does not matter. */
-	atomic_init(&python->seen, PyCode_Type || !python->layout ? FOR_GOOD : generation);
-	/* Release pairs with the loads of found. */
-	if (!atomic_compare_exchange_strong_explicit(&found, &none, python, memory_order_release,
-						     memory_order_relaxed))
+	atomic_init(&python->seen,
+		    PyCode_Type || !python->layout ? INTERPRETER_FOR_GOOD : generation);
+	/* Release pairs with the loads of it. */
+	if (!atomic_compare_exchange_strong_explicit(&interpreter_found, &none, python,
+						     memory_order_release, memory_order_relaxed))
 		scratch_unmap(python, sizeof(*python));
 }
 

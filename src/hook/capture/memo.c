@@ -3,82 +3,113 @@
 #include "hook/capture/hash.h"
 #include "hook/capture/machine.h"
 
-#define EDGE_MASK ((1u << MEMO_EDGE_BITS) - 1)
-#define MAX_EDGES (EDGE_MASK / 2)
-#define ROOT 0u
+#define LINK_MASK ((1u << MEMO_LINK_BITS) - 1)
+#define MAX_LINKS (LINK_MASK / 2)
+#define ROOT 0u /* the cell before every first run */
 
-/* A place is the distance from sp to the end of the word, with this bit for a pointer. */
-#define PLACE_IS_POINTER 1u
-#define PLACE_END 0u
+/* A place is a word's distance from sp. These lie beyond any window, so one test finds them all. */
+#define PLACE_END (1u << 29)
+#define PLACE_IS_POINTER (1u << 30)
+#define PLACE_IS_FORK (1u << 31)
 
 /*
- * Cells are relaxed. An edge publishes those behind it, and a lookup that met cells of a later
+ * Cells are relaxed. A link publishes those behind it, and a lookup that met cells of a later
  * filling finds out from `clearings`. Until then it may read anything, so it checks each place.
  */
 #define LOAD(cell) atomic_load_explicit(&(cell), memory_order_relaxed)
 #define STORE(cell, value) atomic_store_explicit(&(cell), value, memory_order_relaxed)
 
-static inline uint32_t first_edge(uint32_t from, uint64_t word)
+/* The words so far as a polynomial, in which no word waits for the one before. */
+struct digest {
+	uint64_t sum, power;
+};
+
+static inline struct digest digest_add(struct digest digest, uint64_t word)
 {
-	return (word ^ from * (UINT64_C(1) << 44)) * HASH_ODD >> (64 - MEMO_EDGE_BITS);
+	return (struct digest){ digest.sum + word * digest.power, digest.power * HASH_ODD };
 }
 
-/* The cell that takes the place of `from` when the word is that one, or ROOT for none. */
-static inline uint32_t follow_edge(struct memo *memo, uint32_t from, uint64_t word)
+/* A cell has one way to it, and so stands for all the places before it. Never 0. */
+static inline uint64_t link_key(struct digest digest, size_t cell)
 {
-	for (uint32_t at = first_edge(from, word);; at = (at + 1) & EDGE_MASK) {
-		/* Acquire pairs with add_edge(). */
-		uint64_t edge = atomic_load_explicit(&memo->edges[at], memory_order_acquire);
-		uint32_t to = (uint32_t)edge;
+	return hash_word(digest.sum, cell * HASH_SEED) | 1;
+}
 
-		if (!edge || (edge >> 32 == from && LOAD(memo->words[to]) == word))
-			return to;
+/* The link with that key, or the empty one where it belongs. */
+static inline struct memo_link *link_at(struct memo *memo, uint64_t key, bool *is_found)
+{
+	for (uint32_t at = key >> (64 - MEMO_LINK_BITS);; at = (at + 1) & LINK_MASK) {
+		/* Acquire pairs with set_link(). */
+		uint64_t seen = atomic_load_explicit(&memo->links[at].key, memory_order_acquire);
+
+		*is_found = seen == key;
+		if (__builtin_expect(*is_found, 1) || !seen)
+			return &memo->links[at];
 	}
 }
 
-__attribute__((no_sanitize_address)) uint64_t memo_find(struct memo *memo, uint64_t key,
-							struct window stack)
+static inline uint64_t follow_link(struct memo *memo, uint64_t key)
 {
-	/* Acquire pairs with clear(): no edge of an earlier filling is seen. */
+	bool is_found;
+	struct memo_link *link = link_at(memo, key, &is_found);
+
+	return is_found ? LOAD(link->value) : 0;
+}
+
+/* The first cell of the run that these words take at a fork, or ROOT if they go straight on. */
+static inline size_t turn_at(struct memo *memo, struct digest digest, size_t fork)
+{
+	return follow_link(memo, link_key(digest, fork)) % MEMO_CELLS;
+}
+
+/* At the places of another stack lie red zones, and variables that other threads write. */
+__attribute__((no_sanitize_address, no_sanitize_thread)) static inline uint64_t
+word_at(struct window stack, uintptr_t offset)
+{
+	return machine_strip(*(const uintptr_t *)(stack.start + offset));
+}
+
+uint64_t memo_find(struct memo *memo, uint64_t key, struct window stack)
+{
+	/* Acquire pairs with clear(): no link of an earlier filling is seen. */
 	uint64_t clearings = atomic_load_explicit(&memo->clearings, memory_order_acquire), answer;
-	size_t at = follow_edge(memo, ROOT, key);
-	uintptr_t place;
+	struct digest digest = { key, HASH_ODD };
+	size_t at = turn_at(memo, digest, ROOT);
 
 	if (at == ROOT)
 		return 0;
-	for (at++;; at++) {
-		uintptr_t offset, word;
+	for (;;) {
+		_Atomic uint32_t *cell = &memo->cells[at];
+		uintptr_t place, offset;
+		size_t turn;
 
-		place = LOAD(memo->places[at]);
-		offset = (place & ~(uintptr_t)PLACE_IS_POINTER) - sizeof(word);
-		if (__builtin_expect(offset >= stack.bytes, 0))
+		for (; __builtin_expect((place = LOAD(*cell)) < stack.bytes, 1); cell++)
+			digest = digest_add(digest, word_at(stack, place));
+		at = cell - memo->cells;
+		offset = place & ~(PLACE_IS_POINTER | PLACE_IS_FORK);
+		if (place == PLACE_END)
 			break;
-		word = machine_strip(*(const uintptr_t *)(stack.start + offset)) -
-		       (place & PLACE_IS_POINTER ? stack.start : 0);
-		if (__builtin_expect(word != LOAD(memo->words[at]), 0) &&
-		    (at = follow_edge(memo, at, word)) == ROOT)
+		if (offset >= stack.bytes)
 			return 0;
+		digest = digest_add(digest, word_at(stack, offset) -
+						    (place & PLACE_IS_POINTER ? stack.start : 0));
+		turn = place & PLACE_IS_FORK ? turn_at(memo, digest, at) : ROOT;
+		at = turn == ROOT ? at + 1 : turn;
 	}
-	answer = LOAD(memo->words[at]);
-	/* Pairs with the fence in clear(), and with graft(). */
+	answer = follow_link(memo, link_key(digest, at));
+	/* Pairs with the fence in clear(), and with set_link(). */
 	atomic_thread_fence(memory_order_acquire);
-	return place == PLACE_END && LOAD(memo->clearings) == clearings ? answer : 0;
+	return LOAD(memo->clearings) == clearings ? answer : 0;
 }
 
 static void clear(struct memo *memo)
 {
-	for (uint32_t at = 0; at <= EDGE_MASK; at++)
-		STORE(memo->edges[at], 0);
-	memo->used_cells = memo->used_edges = 0;
+	for (uint32_t at = 0; at <= LINK_MASK; at++)
+		STORE(memo->links[at].key, 0);
+	memo->used_cells = memo->used_links = 0;
 	atomic_fetch_add_explicit(&memo->clearings, 1, memory_order_release);
-	/* Whoever sees a cell that is written from here on also sees the new count. */
+	/* Whoever sees what is written from here on also sees the new count. */
 	atomic_thread_fence(memory_order_release);
-}
-
-static void put_cell(struct memo *memo, uint32_t at, uint32_t place, uint64_t word)
-{
-	STORE(memo->places[at], place);
-	STORE(memo->words[at], word);
 }
 
 bool memo_begin(struct memo *memo, struct trail *trail, uint64_t key, struct window stack)
@@ -87,12 +118,7 @@ bool memo_begin(struct memo *memo, struct trail *trail, uint64_t key, struct win
 	if (LOAD(memo->is_learning) ||
 	    atomic_exchange_explicit(&memo->is_learning, true, memory_order_acquire))
 		return false;
-	/* The last cell is never written, and so ends any run. */
-	if (memo->used_cells + MEMO_MAX_TRAIL_CELLS + 2 >= MEMO_CELLS ||
-	    memo->used_edges >= MAX_EDGES)
-		clear(memo);
-	*trail = (struct trail){ memo, stack, memo->used_cells + 1, memo->used_cells + 2 };
-	put_cell(memo, trail->first, PLACE_END, key);
+	*trail = (struct trail){ memo, key, stack };
 	return true;
 }
 
@@ -100,10 +126,12 @@ static void trail_add(struct trail *trail, uintptr_t addr, uint32_t kind, uint64
 {
 	uintptr_t offset = addr - trail->stack.start;
 
-	trail->is_spoilt |= offset >= trail->stack.bytes ||
-			    trail->next - trail->first == MEMO_MAX_TRAIL_CELLS - 1;
-	if (!trail->is_spoilt)
-		put_cell(trail->memo, trail->next++, (offset + sizeof(word)) | kind, word);
+	trail->is_spoilt |=
+		offset >= trail->stack.bytes || trail->count == MEMO_MAX_TRAIL_CELLS - 1;
+	if (trail->is_spoilt)
+		return;
+	trail->memo->trail_places[trail->count] = offset | kind;
+	trail->memo->trail_words[trail->count++] = word;
 }
 
 void trail_add_code(struct trail *trail, uintptr_t addr, uintptr_t word)
@@ -116,60 +144,65 @@ void trail_add_pointer(struct trail *trail, uintptr_t addr, uintptr_t word)
 	trail_add(trail, addr, PLACE_IS_POINTER, machine_strip(word) - trail->stack.start);
 }
 
-static void add_edge(struct memo *memo, uint32_t from, uint32_t to)
+/* Release, also for a new value alone: its cells are written, or its definition has been sent. */
+static void set_link(struct memo *memo, uint64_t key, uint64_t value)
 {
-	uint32_t at = first_edge(from, LOAD(memo->words[to]));
+	bool is_found;
+	struct memo_link *link = link_at(memo, key, &is_found);
 
-	while (LOAD(memo->edges[at]))
-		at = (at + 1) & EDGE_MASK;
-	atomic_store_explicit(&memo->edges[at], (uint64_t)from << 32 | to, memory_order_release);
-	memo->used_edges++;
+	atomic_store_explicit(&link->value, value, memory_order_release);
+	atomic_store_explicit(&link->key, key, memory_order_release);
+	memo->used_links += !is_found;
 }
 
-/* Keeps the trail from its cell `own` on, as another way out of the cell `from`. */
-static void branch(const struct trail *trail, uint32_t from, uint32_t own)
+/* Makes a run of the trail's places from `own` on, for the words that have led to `fork`. */
+static size_t branch(const struct trail *trail, uint32_t own, struct digest digest, size_t fork)
 {
 	struct memo *memo = trail->memo;
+	size_t first = memo->used_cells + 1;
 
-	for (; own < trail->next; own++)
-		put_cell(memo, ++memo->used_cells, LOAD(memo->places[own]), LOAD(memo->words[own]));
-	add_edge(memo, from, trail->first);
+	for (; own <= trail->count; own++)
+		STORE(memo->cells[++memo->used_cells], memo->trail_places[own]);
+	set_link(memo, link_key(digest, fork), first);
+	STORE(memo->cells[fork], LOAD(memo->cells[fork]) | PLACE_IS_FORK);
+	return first;
 }
 
-static void graft(const struct trail *trail)
+static void graft(const struct trail *trail, uint64_t answer)
 {
 	struct memo *memo = trail->memo;
-	uint32_t from = ROOT;
+	struct digest digest = { trail->key, HASH_ODD };
+	size_t at = ROOT;
 
-	for (uint32_t own = trail->first; own < trail->next; own++) {
-		uint64_t word = LOAD(memo->words[own]);
-		uint32_t at = from;
+	memo->trail_places[trail->count] = PLACE_END;
+	for (uint32_t own = 0;; digest = digest_add(digest, memo->trail_words[own++])) {
+		bool is_fork = at == ROOT || LOAD(memo->cells[at]) & PLACE_IS_FORK;
+		size_t next = is_fork ? turn_at(memo, digest, at) : ROOT;
 
-		/* The same words lead to the same place, unless a library went unnoticed. */
-		if (from != ROOT && LOAD(memo->places[from]) != LOAD(memo->places[own])) {
-			clear(memo);
-			return;
-		}
-		if (own == trail->next - 1) {
-			/* The answer was out of date. Release: its definition has been sent. */
-			atomic_store_explicit(&memo->words[from], word, memory_order_release);
-			return;
-		}
-		if (from == ROOT || LOAD(memo->words[from]) != word)
-			at = follow_edge(memo, from, word);
-		if (at == ROOT) {
-			branch(trail, from, own);
-			return;
-		}
-		from = at + 1;
+		if (next == ROOT && at != ROOT)
+			next = at + 1;
+		if (next == ROOT ||
+		    (LOAD(memo->cells[next]) & ~PLACE_IS_FORK) != memo->trail_places[own])
+			next = branch(trail, own, digest, at);
+		at = next;
+		if (own == trail->count)
+			break;
 	}
+	set_link(memo, link_key(digest, at), answer);
 }
 
 void memo_finish(struct trail *trail, uint64_t answer)
 {
+	struct memo *memo = trail->memo;
+
 	if (answer && !trail->is_spoilt) {
-		put_cell(trail->memo, trail->next++, PLACE_END, answer);
-		graft(trail);
+		/* For a lookup that has strayed into a later filling. */
+		if (!memo->used_cells)
+			STORE(memo->cells[MEMO_CELLS - 1], PLACE_END);
+		if (memo->used_cells + trail->count + 2 >= MEMO_CELLS ||
+		    memo->used_links >= MAX_LINKS)
+			clear(memo);
+		graft(trail, answer);
 	}
-	atomic_store_explicit(&trail->memo->is_learning, false, memory_order_release);
+	atomic_store_explicit(&memo->is_learning, false, memory_order_release);
 }

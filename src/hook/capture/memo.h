@@ -1,8 +1,9 @@
 /*
  * Recognises a native stack without walking it. A walk depends only on where it starts and on some
- * words of the stack, and each word decides where the next lies. The memo keeps those words as a
- * trie, innermost first, so a lookup reads what the walk would, in loads that do not wait for each
- * other, and takes as long for one of a thousand similar stacks as for one of two.
+ * words of the stack. The memo keeps the places of those words, which stacks whose frames have the
+ * same sizes share. A lookup hashes what lies there, in loads that do not wait for each other and
+ * with no branch on what it finds, and the hash leads to the answer. Only where two stacks of one
+ * depth differ in their places is there a fork.
  *
  * Places and frame pointers count from sp, so all threads share one memo of a fixed size. Lookups
  * write nothing. One thread at a time learns, and the others do not wait for it.
@@ -16,28 +17,34 @@
 
 #include "hook/capture/memory.h"
 
-#define MEMO_CELLS (1u << 18)	   /* 3 MiB */
-#define MEMO_EDGE_BITS 15	   /* 256 KiB */
+#define MEMO_CELLS (1u << 18)	   /* 1 MiB */
+#define MEMO_LINK_BITS 16	   /* 1 MiB */
 #define MEMO_MAX_TRAIL_CELLS 4096u /* of one stack */
+
+/* From a cell and the words up to it: to the cells that follow, or from the last to the answer. */
+struct memo_link {
+	_Atomic uint64_t key, value;
+};
 
 /* Zeroed, it is empty. When it is full it is emptied. */
 struct memo {
 	_Atomic uint64_t clearings;
 	_Alignas(64) atomic_bool is_learning;
-	uint32_t used_cells, used_edges;
+	uint32_t used_cells, used_links;
 
-	/* From a cell whose word was another, to the run of cells that starts with that word. */
-	_Alignas(64) _Atomic uint64_t edges[1 << MEMO_EDGE_BITS];
-	/* A cell is a word and its place. A run ends at the place 0, whose word is the answer. */
-	_Atomic uint64_t words[MEMO_CELLS];
-	_Atomic uint32_t places[MEMO_CELLS];
+	_Alignas(64) _Atomic uint32_t cells[MEMO_CELLS]; /* runs of places */
+	struct memo_link links[1 << MEMO_LINK_BITS];
+	/* The learner's. */
+	uint32_t trail_places[MEMO_MAX_TRAIL_CELLS];
+	uint64_t trail_words[MEMO_MAX_TRAIL_CELLS];
 };
 
-/* The words that one walk depends on, gathered in the memo's free cells. */
+/* The words that one walk depends on. */
 struct trail {
 	struct memo *memo;
+	uint64_t key;
 	struct window stack;
-	uint32_t first, next;
+	uint32_t count;
 	bool is_spoilt; /* the walk depended on something else too */
 };
 

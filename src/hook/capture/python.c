@@ -97,6 +97,28 @@ static uint64_t hash_frames(const struct python_layout *layout, uintptr_t frame)
 	return hash;
 }
 
+/*
+ * Of the frames' words as they lie, so it holds only until any code object dies. Unlike the other,
+ * it reads nothing but the frames. Not for a free-threaded build, whose bytecode can move.
+ */
+static uint64_t hash_raw_frames(const struct python_layout *layout, uintptr_t frame)
+{
+	uint64_t hash = hash_word(HASH_SEED, python_deaths_in_all());
+	uint64_t position_mask = layout->minor < 11 ? UINT32_MAX : UINT64_MAX;
+	uint64_t kind_mask = layout->minor < 11 ? 0 : UINT8_MAX;
+	unsigned kind_at = layout->minor == 11 ? layout->frame_is_entry : layout->frame_owner;
+
+	for (unsigned i = 0; frame && i < MAX_FRAMES; i++) {
+		uint64_t position = python_word(frame, layout->frame_position) & position_mask;
+		uint64_t kind = python_byte(frame, kind_at) & kind_mask;
+
+		hash = hash_two(hash, position ^ kind << 56,
+				python_word(frame, layout->frame_code));
+		frame = python_word(frame, layout->frame_previous);
+	}
+	return hash;
+}
+
 /* A frame that is being taken down can outlast its code object, whose count is then 0. */
 static bool has_live_code(const struct interpreter *python, uintptr_t frame)
 {
@@ -230,9 +252,20 @@ static void send_status(struct capture *capture, const struct interpreter *pytho
 		atomic_store_explicit(sent, false, memory_order_relaxed);
 }
 
-uint32_t capture_python(struct capture *capture)
+__attribute__((noinline)) static uint32_t
+find_stack(struct capture *capture, const struct interpreter *python, uintptr_t frame)
+{
+	uint64_t key = hash_frames(python->layout, frame);
+	uint32_t id = definitions_find(&capture->python_stacks, key);
+
+	return id ? id : define_stack(capture, python, frame, key);
+}
+
+__attribute__((flatten)) uint32_t capture_python(struct capture *capture)
 {
 	const struct interpreter *python = find_interpreter(false);
+	struct table_set *recent = capture->recent_python_stacks;
+	struct definitions *known = &capture->python_stacks;
 	uintptr_t frame;
 	uint64_t key;
 	uint32_t id;
@@ -244,9 +277,13 @@ uint32_t capture_python(struct capture *capture)
 	if (!frame)
 		return 0;
 	python_deaths_watch(python);
-	key = hash_frames(python->layout, frame);
-	id = definitions_find(&capture->python_stacks, key);
-	return id ? id : define_stack(capture, python, frame, key);
+	if (python->layout->free_threaded)
+		return find_stack(capture, python, frame);
+	key = hash_raw_frames(python->layout, frame);
+	id = definitions_id(known, table_get(recent, RECENT_BITS, key));
+	if (!id && (id = find_stack(capture, python, frame)))
+		table_put(recent, RECENT_BITS, key, definitions_serial(known, id));
+	return id;
 }
 
 bool capture_thread_runs_python(void)

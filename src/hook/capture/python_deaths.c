@@ -5,6 +5,7 @@
 typedef void dealloc_fn(void *object);
 
 _Atomic uint32_t python_deaths[1 << PYTHON_DEATHS_BITS];
+_Atomic uint64_t python_deaths_total;
 
 static dealloc_fn *_Atomic real_dealloc;
 
@@ -17,6 +18,7 @@ static void count_and_dealloc(void *code)
 	atomic_thread_fence(memory_order_acquire);
 	/* Relaxed: see python_deaths_at(). */
 	atomic_fetch_add_explicit(python_deaths_counter((uintptr_t)code), 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&python_deaths_total, 1, memory_order_relaxed);
 	atomic_load_explicit(&real_dealloc, memory_order_relaxed)(code);
 }
 
@@ -26,6 +28,7 @@ static void count_all_as_dead(void)
 	/* Relaxed: published by the exchange that installs the wrapper. */
 	for (size_t i = 0; i < 1 << PYTHON_DEATHS_BITS; i++)
 		atomic_fetch_add_explicit(&python_deaths[i], 1, memory_order_relaxed);
+	atomic_fetch_add_explicit(&python_deaths_total, 1, memory_order_relaxed);
 }
 
 void python_deaths_watch(const struct interpreter *python)

@@ -26,6 +26,14 @@ static inline uint32_t python_deaths_at(uintptr_t code)
 	return atomic_load_explicit(python_deaths_counter(code), memory_order_relaxed);
 }
 
+/* While this stays the same, an address alone names a code object. Relaxed, as above. */
+static inline uint64_t python_deaths_in_all(void)
+{
+	extern _Atomic uint64_t python_deaths_total __attribute__((visibility("hidden")));
+
+	return atomic_load_explicit(&python_deaths_total, memory_order_relaxed);
+}
+
 /* Makes sure that deaths are being counted. Cheap once they are, in a forked child too. */
 void python_deaths_watch(const struct interpreter *python);
 
