@@ -8,7 +8,6 @@
 #include "cli/places.h"
 #include "collector/neighbours.h"
 #include "export/json_value.h"
-#include "ipc/heap.h"
 #include "ipc/wire.h"
 #include "util/format.h"
 
@@ -73,12 +72,10 @@ static void explain_missing_hook(pid_t pid, const char *command, struct finding 
 /* In any of its builds. */
 static bool has_hook(pid_t pid)
 {
-	static const char *const files[] = { HOOK_FILE, HEAP_HOOK_FILE, "ops-" HOOK_FILE,
-					     "ops-" HEAP_HOOK_FILE };
 	bool has = false;
 
-	for (size_t i = 0; i < ARRAY_LEN(files) && !has; i++) {
-		char *path = mapped_library(pid, files[i]);
+	for (size_t i = 0; i < HOOK_BUILDS && !has; i++) {
+		char *path = mapped_library(pid, hook_builds[i]);
 
 		has = path;
 		free(path);

@@ -6,7 +6,6 @@
 
 #include "cli/cli.h"
 #include "cli/places.h"
-#include "ipc/heap.h"
 #include "ipc/nvtx.h"
 #include "util/table.h"
 #include "util/vec.h"
@@ -72,12 +71,9 @@ static char *python_path(const char *directory, const char *hook)
 	return variable;
 }
 
-/* Each build exports only the stand-ins that its options need. */
 static const char *hook_file(unsigned features)
 {
-	if (features & FEATURE_OPS)
-		return features & FEATURE_HEAP ? "ops-" HEAP_HOOK_FILE : "ops-" HOOK_FILE;
-	return features & FEATURE_HEAP ? HEAP_HOOK_FILE : HOOK_FILE;
+	return hook_builds[2 * !!(features & FEATURE_OPS) + !!(features & FEATURE_HEAP)];
 }
 
 char **environment_new(const struct claim *claim, const char *directory, bool has_screen)

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "ipc/wire.h"
 #include "util/number.h"
 #include "util/text.h"
 #include "util/vec.h"
@@ -20,6 +21,9 @@
 #define MAX_KEPT_BYTES GIB
 #define MAX_STEM_NAME_BYTES 40
 #define KEPT_RECORDING_ENDING "-????????[-]??????[-]*.kept.memtop"
+
+const char *const hook_builds[HOOK_BUILDS] = { HOOK_FILE, "heap-" HOOK_FILE, "ops-" HOOK_FILE,
+					       "ops-heap-" HOOK_FILE };
 
 char *absolute_path(const char *path)
 {

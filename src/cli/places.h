@@ -8,6 +8,13 @@
 #define ENV_SOCKET_ROOT "MEMTOP_TMPDIR"
 #define ENV_DIRECTORY "MEMTOP_DIR"
 
+/*
+ * The hook's builds, each with only the stand-ins that its options need: by --ops, then by --heap.
+ * All end as HOOK_FILE does, so whatever knows that name knows them.
+ */
+#define HOOK_BUILDS 4
+extern const char *const hook_builds[HOOK_BUILDS];
+
 /* This user's own directories, made if need be. chosen is --dir, or NULL. */
 char *socket_directory(void);
 char *data_directory(const char *chosen);

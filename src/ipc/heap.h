@@ -4,9 +4,6 @@
 
 #include "ipc/wire.h"
 
-/* It ends as HOOK_FILE does, so whatever knows that name knows this one. */
-#define HEAP_HOOK_FILE "heap-" HOOK_FILE
-
 /*
  * In a sample, a block of HEAP_LARGE_BYTES or more is always kept. A smaller one is kept with a
  * chance of its size, rounded up to a power of two, in HEAP_SAMPLE_BYTES. At odds of one in 2^n it
