@@ -29,6 +29,10 @@ KiB, MiB, GiB = 1 << 10, 1 << 20, 1 << 30
 EXPANDABLE = {"PYTORCH_NPU_ALLOC_CONF": "expandable_segments:True"}
 PATIENCE = 60.0  # seconds: only a hang takes that long, however busy the machine
 
+ON_HOST = os.stat("/proc/self/ns/pid").st_ino == 0xEFFFFFFC
+NOBODY = 0 if ON_HOST else None  # a container cannot see who is outside it
+NO_PID = 1 << 23  # above any pid_max
+
 # What would change how memtop, the simulator or Python behaves.
 FOREIGN = ("MEMTOP_", "SIMNPU_", "ASCEND_", "MSTX_", "PYTORCH_", "HCCL_", "PYTHON", "LD_PRELOAD")
 RANKS = ("RANK", "RANK_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID")

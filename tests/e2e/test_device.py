@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 import sys
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
 import pytest
-from harness import GiB, Job, KiB, Memtop, MiB, device, is_running, wait_for
+from harness import (
+    NO_PID,
+    NOBODY,
+    GiB,
+    Job,
+    KiB,
+    Memtop,
+    MiB,
+    device,
+    is_running,
+    wait_for,
+)
 
 CAPACITY = 16 * GiB
 HIDDEN = 100 * MiB + 4 * KiB  # what opening a device costs each process
 FOREIGN = 3 * GiB + 12 * KiB  # no whole number of MiB
 IDLE_JOB = "kept = hal.alloc(GiB, 3); pause(os.getpid())"
-ON_HOST = os.stat("/proc/self/ns/pid").st_ino == 0xEFFFFFFC
-NOBODY = 0 if ON_HOST else None  # a container cannot see who is outside it
-NO_PID = 1 << 23  # above any pid_max
 
 
 class Card:

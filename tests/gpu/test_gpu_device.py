@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import subprocess
 import sys
@@ -11,15 +10,12 @@ from typing import Any, Callable, Iterator
 
 import pytest
 from books import check_ledger
-from harness import GiB, Job, KiB, Memtop, MiB, device, wait_for
+from harness import NO_PID, NOBODY, GiB, Job, KiB, Memtop, MiB, device, wait_for
 from simulated import LIBRARIES, simulate, write_job
 
 CAPACITY = 16 * GiB
 CONTEXT = 300 * MiB + 64 * KiB
 IDLE_JOB = "malloc(GiB); pause(os.getpid())"
-ON_HOST = os.stat("/proc/self/ns/pid").st_ino == 0xEFFFFFFC
-NOBODY = 0 if ON_HOST else None  # a container cannot see who is outside it
-NO_PID = 1 << 23  # above any pid_max
 
 
 class Cards:
