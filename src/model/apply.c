@@ -12,6 +12,8 @@
 #include "model/sample.h"
 #include "model/segment.h"
 #include "model/share.h"
+#include "model/streak.h"
+#include "util/table_inline.h"
 
 #define MAX_LISTED_STRINGS 4096
 
@@ -303,5 +305,27 @@ void model_apply(struct model *model, const struct record *record)
 	default:
 		if (record->type >= RECORD_FIRST_EVENT && record->type < RECORD_TYPE_LIMIT)
 			apply_event(model, record->type, &record->event);
+	}
+}
+
+static void prefetch_block(const struct model *model, const struct record *record)
+{
+	const struct process *process;
+
+	if ((record->type == RECORD_BLOCK_ALLOC || record->type == RECORD_BLOCK_FREE) &&
+	    record->event.source < SOURCE_COUNT &&
+	    (process = model_process(model, record->event.process)))
+		table_prefetch(&process->blocks[record->event.source], record->event.addr);
+}
+
+void model_apply_all(struct model *model, const struct record *records, size_t count)
+{
+	for (size_t i = 0; i < count;) {
+		if (i + RECORDS_AHEAD < count)
+			prefetch_block(model, &records[i + RECORDS_AHEAD]);
+		if (streak_may_have(&records[i]))
+			i += streak_apply(model, &records[i], count - i);
+		else
+			model_apply(model, &records[i++]);
 	}
 }

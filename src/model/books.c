@@ -16,17 +16,7 @@ static struct usage *usage_of(const struct model *model, const struct tally *tal
 
 struct tally *books_block_tally(struct model *model, const struct event *event, unsigned parent)
 {
-	struct tally_key key = {
-		.process = event->process,
-		.stack = event->stack,
-		.device = event->device,
-		.kind = TALLY_BLOCKS,
-		.source = event->source,
-		.module = event->module,
-		.space = event->space,
-		.pages = event->pages,
-		.parent = parent,
-	};
+	struct tally_key key = books_block_key(event, parent);
 
 	return model_add_tally(model, &key);
 }
@@ -69,20 +59,9 @@ void books_add(struct model *model, struct tally *tally, struct tally_value chan
 {
 	const struct tally_key *key = &tally->key;
 	struct device *device = device_of(model, tally);
-	struct progress *progress = &model->processes.items[key->process].progress;
-	struct tally_value value = {
-		.bytes = tally->value.bytes + change.bytes,
-		.blocks = tally->value.blocks + change.blocks,
-		.part = tally->value.part + change.part,
-	};
 
-	if (source_is_heap(key->source))
-		heap_follow(&tally->climb, &progress->heap_pace, tally_level(tally->value),
-			    tally_level(value), model->time_ns);
-	else
-		climb_follow(&tally->climb, &progress->pace, tally_level(tally->value),
-			     tally_level(value), model->time_ns);
-	tallies_set(&model->tallies, books_tally_id(model, tally), value, model->time_ns);
+	books_add_to_tally(model, tally, &model->processes.items[key->process].progress,
+			   change.bytes, change.blocks, change.part);
 	if (change.bytes)
 		device->moved_ns = model->time_ns;
 	if (key->source != SOURCE_DRIVER)
@@ -137,7 +116,7 @@ void books_set_gauge(struct model *model, struct tally *tally, struct tally_valu
 {
 	int64_t change = value.bytes - tally->value.bytes;
 
-	tallies_set(&model->tallies, books_tally_id(model, tally), value, model->time_ns);
+	tallies_set_gauge(&model->tallies, tally, value);
 	if (tally->key.kind == TALLY_RSS)
 		device_of(model, tally)->rss += change;
 	if (tally->key.kind != TALLY_RESERVED)
@@ -261,6 +240,14 @@ void books_follow_heir(struct model *model, const struct tally *changed)
 	follow_process(model, changed, true);
 }
 
+void books_take_peak(struct model *model, struct device *device, int64_t demand)
+{
+	device->peak_ns = demand > device->peak ? device->moved_ns : model->time_ns;
+	device->peak = demand;
+	device->peak_rss = device->rss;
+	tallies_copy(&model->tallies, &device->at_peak);
+}
+
 __attribute__((flatten)) void books_close(struct model *model, const struct tally *changed)
 {
 	struct device *device = device_of(model, changed);
@@ -274,12 +261,8 @@ __attribute__((flatten)) void books_close(struct model *model, const struct tall
 	if (changed->key.process)
 		follow_process(model, changed, true);
 	draw_curves(device, model->time_ns);
-	if (demand > device->peak || completes_peak) {
-		device->peak_ns = demand > device->peak ? device->moved_ns : model->time_ns;
-		device->peak = demand;
-		device->peak_rss = device->rss;
-		tallies_copy(&model->tallies, &device->at_peak);
-	}
+	if (demand > device->peak || completes_peak)
+		books_take_peak(model, device, demand);
 }
 
 void books_close_below_peak(struct model *model, const struct tally *changed)

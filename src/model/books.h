@@ -2,6 +2,7 @@
 #ifndef MEMTOP_MODEL_BOOKS_H
 #define MEMTOP_MODEL_BOOKS_H
 
+#include "model/heap.h"
 #include "model/model.h"
 
 static inline struct tally *books_tally(const struct model *model, uint32_t id)
@@ -12,6 +13,38 @@ static inline struct tally *books_tally(const struct model *model, uint32_t id)
 static inline uint32_t books_tally_id(const struct model *model, const struct tally *tally)
 {
 	return tally - model->tallies.all.items;
+}
+
+static inline struct tally_key books_block_key(const struct event *event, unsigned parent)
+{
+	return (struct tally_key){
+		.process = event->process,
+		.stack = event->stack,
+		.device = event->device,
+		.kind = TALLY_BLOCKS,
+		.source = event->source,
+		.module = event->module,
+		.space = event->space,
+		.pages = event->pages,
+		.parent = parent,
+	};
+}
+
+/* The part of books_add() that concerns the tally itself. */
+static inline void books_add_to_tally(struct model *model, struct tally *tally,
+				      struct progress *progress, int64_t bytes, int64_t blocks,
+				      int64_t part)
+{
+	struct tally_value value = { tally->value.bytes + bytes, tally->value.blocks + blocks,
+				     tally->value.part + part };
+
+	if (source_is_heap(tally->key.source))
+		heap_follow(&tally->climb, &progress->heap_pace, tally_level(tally->value),
+			    tally_level(value), model->time_ns);
+	else
+		climb_follow(&tally->climb, &progress->pace, tally_level(tally->value),
+			     tally_level(value), model->time_ns);
+	tallies_set_blocks(&model->tallies, tally, value, model->time_ns);
 }
 
 /* The tally of the blocks that are like the event's. NULL past a limit. */
@@ -38,6 +71,9 @@ void books_add_reserved(struct model *model, struct tally *tally, int64_t bytes)
 
 /* The figure whose maximum is the peak: pools' used bytes, and driver bytes outside pools. */
 int64_t books_demand(const struct usage *usage);
+
+/* Keeps the job as it is now, with a demand of at least the peak so far. */
+void books_take_peak(struct model *model, struct device *device, int64_t demand);
 
 /* Ends a change: peaks and curves see only states that the job was really in. */
 void books_close(struct model *model, const struct tally *changed);

@@ -93,7 +93,6 @@ static void visit_references(struct folding *folding, void (*visit)(struct foldi
 static void hold(struct folding *folding, uint32_t *id)
 {
 	folding->fates[*id] = FATE_HELD;
-	folding->process_fates[folding->model->tallies.all.items[*id].key.process] = FATE_HELD;
 }
 
 static void renumber(struct folding *folding, uint32_t *id)
@@ -106,14 +105,17 @@ static void find_held(struct folding *folding)
 	const struct model *model = folding->model;
 
 	visit_references(folding, hold);
-	for (uint32_t id = 0; id < model->tallies.all.count; id++)
-		if (model->tallies.all.items[id].value.blocks)
-			hold(folding, &id);
 	vec_each(device, &model->devices)
 		for (uint32_t id = 0;
 		     id < MIN(device->at_peak.values.count, model->tallies.all.count); id++)
 			if (device->at_peak.values.items[id].blocks)
 				hold(folding, &id);
+	for (uint32_t id = 0; id < model->tallies.all.count; id++) {
+		const struct tally *tally = &model->tallies.all.items[id];
+
+		if (tally->value.blocks || folding->fates[id] == FATE_HELD)
+			folding->fates[id] = folding->process_fates[tally->key.process] = FATE_HELD;
+	}
 	vec_each(incident, &model->incidents)
 		folding->process_fates[incident->first.process] = FATE_HELD;
 }
@@ -241,53 +243,70 @@ static bool keeps_key(const struct folding *folding, const struct tally *tally, 
 	       new_process(folding, tally->key.process) == tally->key.process;
 }
 
-static void merge_tally(struct folding *folding, const struct tally *from, enum fate fate)
-{
-	struct tally_key key = from->key;
-	struct tally *to;
+/* What is left of a tally that joins another. */
+struct remains {
+	struct tally_key key;
+	struct tally_value left;
+	int64_t allocs, frees;
+	uint64_t step;
+};
 
-	if (fate == FATE_FOLDED && key.kind != TALLY_BLOCKS)
-		return;
-	key.process = new_process(folding, key.process);
+static struct remains remains_of(const struct folding *folding, const struct tally *tally,
+				 enum fate fate)
+{
+	struct remains remains = { tally->key, tally->left, tally->allocs, tally->frees,
+				   tally->trend.step };
+
+	remains.key.process = new_process(folding, tally->key.process);
 	if (fate == FATE_FOLDED)
-		key.stack = STACK_OTHER;
-	to = model_add_tally(folding->model, &key);
+		remains.key.stack = STACK_OTHER;
+	return remains;
+}
+
+static void merge_remains(struct model *model, const struct remains *from)
+{
+	struct tally *to = model_add_tally(model, &from->key);
+
 	to->left.bytes += from->left.bytes;
 	to->left.blocks += from->left.blocks;
 	to->left.part += from->left.part;
 	to->allocs += from->allocs;
 	to->frees += from->frees;
-	to->trend.step = MAX(to->trend.step, from->trend.step);
+	to->trend.step = MAX(to->trend.step, from->step);
 }
 
-/* Those that stay keep their order, as moments need. */
+/* In place, as they are most of the model. Those that stay keep their order, as moments need. */
 static void rebuild_tallies(struct folding *folding)
 {
 	struct model *model = folding->model;
-	struct tallies old = model->tallies;
+	size_t old_count = model->tallies.all.count;
+	VEC(struct remains) merged = { 0 };
 
-	model->tallies = (struct tallies){ 0 };
-	for (uint32_t id = 0; id < old.all.count; id++) {
-		struct tally *from = &old.all.items[id], *to;
+	tallies_begin_again(&model->tallies);
+	for (uint32_t id = 0; id < old_count; id++) {
+		struct tally from = model->tallies.all.items[id], *to;
 
-		if (!keeps_key(folding, from, id))
+		if (!keeps_key(folding, &from, id)) {
+			if (folding->fates[id] != FATE_FOLDED || from.key.kind == TALLY_BLOCKS)
+				*vec_add(&merged) = remains_of(folding, &from, folding->fates[id]);
+			vec_free(&from.climb.stairs);
 			continue;
+		}
 		folding->new_ids[id] = model->tallies.all.count;
-		to = model_add_tally(model, &from->key);
-		to->value = from->value;
-		to->left = from->left;
-		to->allocs = from->allocs;
-		to->frees = from->frees;
-		to->trend = from->trend;
-		to->climb = from->climb;
-		from->climb = (struct climb){ 0 };
+		to = model_add_tally(model, &from.key);
+		to->value = from.value;
+		to->left = from.left;
+		to->allocs = from.allocs;
+		to->frees = from.frees;
+		to->trend = from.trend;
+		to->climb = from.climb;
 	}
-	for (uint32_t id = 0; id < old.all.count; id++)
-		if (!keeps_key(folding, &old.all.items[id], id))
-			merge_tally(folding, &old.all.items[id], folding->fates[id]);
+	vec_each(remains, &merged)
+		merge_remains(model, remains);
 	for (uint32_t id = 0; id < model->tallies.all.count; id++)
 		tallies_touch(&model->tallies, id);
-	tallies_free(&old);
+	vec_free(&merged);
+	tallies_shrink(&model->tallies);
 }
 
 static void renumber_peak(const struct folding *folding, struct tally_copy *peak, size_t old_count)

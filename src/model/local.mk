@@ -59,6 +59,8 @@ MODEL_FILES = \
 	src/model/segment.h \
 	src/model/share.c \
 	src/model/share.h \
+	src/model/streak.c \
+	src/model/streak.h \
 	src/model/tally.c \
 	src/model/tally.h \
 	src/model/timeline.c \

@@ -143,6 +143,9 @@ void model_free(struct model *model); /* accepts NULL */
 /* Accepts anything: a record that makes no sense changes nothing. */
 void model_apply(struct model *model, const struct record *record);
 
+/* The same for each in turn, but faster. */
+void model_apply_all(struct model *model, const struct record *records, size_t count);
+
 /* Each gives NULL for what does not exist. */
 static inline struct process *model_process(const struct model *model, uint32_t id)
 {

@@ -5,36 +5,12 @@
 #define GROWTH_STEPS 3
 #define MIN_INDEX_SLOTS 64
 
-/* The slot that has the key's tally, or the empty one where it belongs. */
-static uint32_t *index_slot(const struct tallies *tallies, const struct tally_key *key)
+static void make_index(struct tallies *tallies, size_t slot_count)
 {
-	size_t mask = tallies->index.count - 1;
-	uint64_t words[2];
-
-	memcpy(words, key, sizeof(words));
-	for (size_t at = hash_pair(words[0], words[1]);; at++) {
-		uint32_t *slot = &tallies->index.items[at & mask];
-
-		if (!*slot || !memcmp(&tallies->all.items[*slot - 1].key, key, sizeof(*key)))
-			return slot;
-	}
-}
-
-struct tally *tallies_find(const struct tallies *tallies, const struct tally_key *key)
-{
-	uint32_t found = tallies->index.count ? *index_slot(tallies, key) : 0;
-
-	return found ? &tallies->all.items[found - 1] : NULL;
-}
-
-static void grow_index(struct tallies *tallies)
-{
-	size_t slot_count = MAX(tallies->index.count * 2, MIN_INDEX_SLOTS);
-
 	tallies->index.count = 0;
 	vec_resize(&tallies->index, slot_count);
 	for (uint32_t id = 0; id < tallies->all.count; id++)
-		*index_slot(tallies, &tallies->all.items[id].key) = id + 1;
+		*tallies_slot(tallies, &tallies->all.items[id].key) = id + 1;
 }
 
 struct tally *tallies_add(struct tallies *tallies, const struct tally_key *key)
@@ -42,11 +18,32 @@ struct tally *tallies_add(struct tallies *tallies, const struct tally_key *key)
 	struct tally *tally;
 
 	if (tallies->all.count >= tallies->index.count / 4)
-		grow_index(tallies);
+		make_index(tallies, MAX(tallies->index.count * 2, MIN_INDEX_SLOTS));
 	tally = vec_add(&tallies->all);
 	tally->key = *key;
-	*index_slot(tallies, key) = tallies->all.count;
+	*tallies_slot(tallies, key) = tallies->all.count;
 	return tally;
+}
+
+void tallies_begin_again(struct tallies *tallies)
+{
+	*tallies = (struct tallies){ .all = tallies->all, .index = tallies->index };
+	tallies->all.count = 0;
+	make_index(tallies, tallies->index.count);
+}
+
+void tallies_shrink(struct tallies *tallies)
+{
+	size_t slot_count = MIN_INDEX_SLOTS;
+
+	if (tallies->all.count >= tallies->all.room / 4)
+		return;
+	tallies->all.room = tallies->all.count;
+	tallies->all.items = xrealloc(tallies->all.items, tallies->all.room, sizeof(struct tally));
+	while (slot_count / 4 <= tallies->all.count)
+		slot_count *= 2;
+	vec_free(&tallies->index);
+	make_index(tallies, slot_count);
 }
 
 void tallies_touch(struct tallies *tallies, uint32_t id)
@@ -67,7 +64,7 @@ void tallies_touch(struct tallies *tallies, uint32_t id)
 	tallies->newest = id + 1;
 }
 
-static void trend_advance(struct trend *trend, uint64_t step, int64_t bytes)
+void trend_advance(struct trend *trend, uint64_t step, int64_t bytes)
 {
 	for (uint64_t i = 0; step > trend->step && i < MIN(step - trend->step, TREND_STEPS); i++)
 		trend->low[(step - i) % TREND_STEPS] = trend->high[(step - i) % TREND_STEPS] =
@@ -80,27 +77,11 @@ static int64_t trend_bytes(const struct tally *tally)
 	return tally->value.bytes - tally->value.part;
 }
 
-void tallies_set(struct tallies *tallies, uint32_t id, struct tally_value value, uint64_t time_ns)
+void tallies_set_gauge(struct tallies *tallies, struct tally *tally, struct tally_value value)
 {
-	struct tally *tally = &tallies->all.items[id];
-	uint64_t step = time_ns / TREND_STEP_NS;
-	int64_t *low = &tally->trend.low[step % TREND_STEPS];
-	int64_t *high = &tally->trend.high[step % TREND_STEPS];
-
-	if (tally->changed_epoch != tallies->epoch || !tallies->epoch)
-		tallies_touch(tallies, id);
-	if (tally->key.kind != TALLY_BLOCKS) {
-		tallies->changes +=
-			!tally_is_polled(&tally->key) || value.blocks != tally->value.blocks;
-		tally->value = value;
-		return;
-	}
-	tallies->changes++;
-	if (step > tally->trend.step)
-		trend_advance(&tally->trend, step, trend_bytes(tally));
+	tallies_note_change(tallies, tally);
+	tallies->changes += !tally_is_polled(&tally->key) || value.blocks != tally->value.blocks;
 	tally->value = value;
-	*low = MIN(*low, trend_bytes(tally));
-	*high = MAX(*high, trend_bytes(tally));
 }
 
 void tallies_copy(struct tallies *tallies, struct tally_copy *copy)

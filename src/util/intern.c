@@ -62,6 +62,12 @@ uint32_t intern_add(struct intern *intern, const void *key, size_t len, bool *ad
 	return entry->id;
 }
 
+void intern_reserve(struct intern *intern, size_t count)
+{
+	intern->by_hash.item_bytes = sizeof(struct entry);
+	table_reserve(&intern->by_hash, count);
+}
+
 void intern_free(struct intern *intern)
 {
 	table_clear(&intern->by_hash);

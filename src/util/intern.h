@@ -20,6 +20,8 @@ struct intern {
 uint32_t intern_add(struct intern *intern, const void *key, size_t len, bool *added);
 bool intern_find(const struct intern *intern, const void *key, size_t len, uint32_t *id);
 const void *intern_key(const struct intern *intern, uint32_t id, size_t *len);
+/* Makes room for so many keys in all. */
+void intern_reserve(struct intern *intern, size_t count);
 void intern_free(struct intern *intern);
 
 #endif

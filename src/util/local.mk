@@ -15,6 +15,7 @@ UTIL_FILES = \
 	src/util/sort.h \
 	src/util/table.c \
 	src/util/table.h \
+	src/util/table_inline.h \
 	src/util/text.c \
 	src/util/text.h \
 	src/util/vec.h \

@@ -13,6 +13,7 @@ UNIT_TESTS = \
 	tests/unit/model_request_test \
 	tests/unit/model_segment_test \
 	tests/unit/model_share_test \
+	tests/unit/model_streak_test \
 	tests/unit/model_timeline_test \
 	tests/unit/store_chunk_test \
 	tests/unit/store_codec_test \
@@ -57,6 +58,7 @@ tests_unit_model_random_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_request_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_segment_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_share_test_LDADD = $(UNIT_LIBS)
+tests_unit_model_streak_test_LDADD = $(UNIT_LIBS)
 tests_unit_model_timeline_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_chunk_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_codec_test_LDADD = $(UNIT_LIBS)
