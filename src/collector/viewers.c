@@ -99,7 +99,7 @@ void viewers_free(struct viewers *viewers)
 		free(*viewer);
 	}
 	vec_free(&viewers->all);
-	buf_free(&viewers->batch.raw);
+	batch_free(&viewers->batch);
 	compressor_free(&viewers->compressor);
 	free(viewers);
 }
@@ -158,8 +158,7 @@ static void send_events(struct viewers *viewers)
 	struct buf chunk = { 0 };
 	struct evbuffer *shared;
 
-	chunk_put(&viewers->compressor, &chunk, batch_chunk(&viewers->batch), &viewers->batch.raw);
-	batch_advance(&viewers->batch);
+	batch_put(&viewers->batch, &viewers->compressor, &chunk);
 	shared = share(&chunk);
 	vec_each(viewer, &viewers->all) {
 		if ((*viewer)->state != VIEWER_FOLLOWING)
@@ -245,7 +244,7 @@ void viewers_flush(struct viewers *viewers)
 	bool is_keyframe_due = clock_now_ns() >= viewers->keyframe_due_ns;
 	struct evbuffer *keyframe = NULL;
 
-	if (viewers->batch.raw.len)
+	if (viewers->batch.count)
 		send_events(viewers);
 	send_digests(viewers);
 	viewers->following = 0;
@@ -266,10 +265,16 @@ void viewers_flush(struct viewers *viewers)
 		evbuffer_free(keyframe);
 }
 
+void viewers_record_events(struct viewers *viewers, const struct record *records, size_t count,
+			   uint64_t before_ns)
+{
+	if (viewers->following && batch_add_all(&viewers->batch, records, count, before_ns))
+		viewers_flush(viewers);
+}
+
 void viewers_record(struct viewers *viewers, const struct record *record, uint64_t before_ns)
 {
-	if (viewers->following && batch_add(&viewers->batch, record, before_ns))
-		viewers_flush(viewers);
+	viewers_record_events(viewers, record, 1, before_ns);
 }
 
 int viewers_take_signal(struct viewers *viewers)

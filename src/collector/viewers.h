@@ -19,6 +19,8 @@ void viewers_answer(struct viewers *viewers, int fd, const struct buf *answer);
 
 /* Call once the model has applied the record. before_ns was the model's time until then. */
 void viewers_record(struct viewers *viewers, const struct record *record, uint64_t before_ns);
+void viewers_record_events(struct viewers *viewers, const struct record *records, size_t count,
+			   uint64_t before_ns);
 void viewers_flush(struct viewers *viewers);
 
 /* The signal that a viewer has asked to have sent to the job since the last call, or 0. */

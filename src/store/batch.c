@@ -1,28 +1,33 @@
 #include "store/batch.h"
 
-/* Leaves room in a chunk for the largest record that can follow. */
-#define FULL_BYTES (CHUNK_MAX_RAW_BYTES / 4)
+/* Leaves room in a chunk for the largest record that can follow, or for 2,048 events. */
+#define FULL_BYTES (CHUNK_MAX_RAW_BYTES / 2)
 
-static void add_definition(struct batch *batch, struct record record)
+bool batch_add_all(struct batch *batch, const struct record *records, size_t count,
+		   uint64_t model_ns)
 {
-	codec_record(&(struct codec){ .out = &batch->raw }, &batch->context, &record);
-}
-
-bool batch_add(struct batch *batch, const struct record *record, uint64_t model_ns)
-{
-	if (!batch->raw.len)
+	if (!batch->count)
 		batch->start_ns = model_ns;
-	if (record->type >= RECORD_FIRST_EVENT && record->type < RECORD_TYPE_LIMIT)
-		record_put_event(&batch->raw, &batch->context.last, record);
-	else
-		add_definition(batch, *record);
-	return batch->raw.len >= FULL_BYTES;
+	batch->count += count;
+	records_put(&batch->writer, records, count);
+	return batch->writer.bytes >= FULL_BYTES;
 }
 
-struct chunk batch_chunk(const struct batch *batch)
+struct chunk batch_close(struct batch *batch, struct buf *raw)
 {
-	return (struct chunk){ CHUNK_EVENTS, .sequence = batch->sequence,
+	records_finish(&batch->writer, raw);
+	batch->count = 0;
+	return (struct chunk){ CHUNK_EVENTS, .sequence = batch->sequence++,
 			       .time_ns = batch->start_ns };
+}
+
+void batch_put(struct batch *batch, struct compressor *compressor, struct buf *out)
+{
+	struct buf raw = { 0 };
+	struct chunk chunk = batch_close(batch, &raw);
+
+	chunk_put(compressor, out, chunk, &raw);
+	buf_free(&raw);
 }
 
 struct chunk batch_keyframe_chunk(const struct batch *batch, uint64_t model_ns)
@@ -30,9 +35,8 @@ struct chunk batch_keyframe_chunk(const struct batch *batch, uint64_t model_ns)
 	return (struct chunk){ CHUNK_KEYFRAME, .sequence = batch->sequence, .time_ns = model_ns };
 }
 
-void batch_advance(struct batch *batch)
+void batch_free(struct batch *batch)
 {
-	batch->raw.len = 0;
-	record_context_reset(&batch->context);
-	batch->sequence++;
+	record_writer_free(&batch->writer);
+	memset(batch, 0, sizeof(*batch));
 }

@@ -4,10 +4,13 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "store/column_names.h"
+#include "store/columns.h"
 #include "util/number.h"
 
 #define PREAMBLE_MAGIC "\x89memtop\n"
 #define CHUNK_MAGIC "\x89MTC"
+#define LONG_COLUMN_BYTES 512
 #define CHECKED_BYTES (CHUNK_HEADER_BYTES - 4)
 
 static void put_little(char *to, uint64_t value, int bytes)
@@ -61,21 +64,56 @@ uint32_t preamble_version(const char *bytes)
 	return memcmp(bytes, PREAMBLE_MAGIC, 8) == 0 ? preamble_number(bytes) : 0;
 }
 
-static void put_one(struct compressor *compressor, struct buf *out, const struct chunk *chunk,
-		    const char *raw)
+static void put_frame(struct compressor *compressor, struct buf *out, const char *raw, size_t len)
 {
-	size_t room = ZSTD_compressBound(chunk->raw_bytes), stored;
-	char *header = buf_reserve(out, CHUNK_HEADER_BYTES + room);
+	size_t room = ZSTD_compressBound(len), stored;
 
 	if (!compressor->packer) {
 		compressor->packer = xcheck(ZSTD_createCCtx());
 		ZSTD_CCtx_setParameter(compressor->packer, ZSTD_c_compressionLevel, 1);
 		ZSTD_CCtx_setParameter(compressor->packer, ZSTD_c_checksumFlag, 1);
 	}
-	stored = ZSTD_compress2(compressor->packer, header + CHUNK_HEADER_BYTES, room, raw,
-				chunk->raw_bytes);
+	stored = ZSTD_compress2(compressor->packer, buf_reserve(out, room), room, raw, len);
 	/* With that much room, only memory can fail. */
-	xcheck(ZSTD_isError(stored) ? NULL : header);
+	xcheck(ZSTD_isError(stored) ? NULL : out);
+	out->len += stored;
+}
+
+/* A long column has a frame to itself, and so a code that suits it. */
+static void put_content(struct compressor *compressor, struct buf *out, const struct chunk *chunk,
+			const char *raw)
+{
+	const char *end = raw + chunk->raw_bytes;
+	struct codec columns[COLUMN_COUNT];
+	bool has_columns = chunk->kind == CHUNK_EVENTS &&
+			   columns_split(columns, COLUMN_COUNT, raw, chunk->raw_bytes);
+
+	for (int i = 0; has_columns && i < COLUMN_COUNT; i++) {
+		const char *start = (const char *)columns[i].at;
+		size_t len = columns[i].end - columns[i].at;
+
+		if (len < LONG_COLUMN_BYTES)
+			continue;
+		if (raw < start)
+			put_frame(compressor, out, raw, start - raw);
+		put_frame(compressor, out, start, len);
+		raw = start + len;
+	}
+	if (raw < end)
+		put_frame(compressor, out, raw, end - raw);
+}
+
+static void put_one(struct compressor *compressor, struct buf *out, const struct chunk *chunk,
+		    const char *raw)
+{
+	size_t start = out->len, stored;
+	char *header;
+
+	buf_reserve(out, CHUNK_HEADER_BYTES);
+	out->len += CHUNK_HEADER_BYTES;
+	put_content(compressor, out, chunk, raw);
+	header = out->data + start;
+	stored = out->len - start - CHUNK_HEADER_BYTES;
 	put_little(header, get_little(CHUNK_MAGIC, 4), 4);
 	put_little(header + 4, chunk->kind, 2);
 	put_little(header + 6, chunk->flags, 2);
@@ -84,7 +122,6 @@ static void put_one(struct compressor *compressor, struct buf *out, const struct
 	put_little(header + 16, chunk->sequence, 8);
 	put_little(header + 24, chunk->time_ns, 8);
 	put_little(header + CHECKED_BYTES, header_checksum(header), 4);
-	out->len += CHUNK_HEADER_BYTES + stored;
 }
 
 void chunk_put(struct compressor *compressor, struct buf *out, struct chunk chunk,

@@ -10,7 +10,7 @@
 
 #include "util/buf.h"
 
-#define STREAM_VERSION 3
+#define STREAM_VERSION 4
 #define PREAMBLE_BYTES 12
 #define CHUNK_HEADER_BYTES 36
 #define CHUNK_MAX_RAW_BYTES (1u << 20)

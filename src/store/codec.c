@@ -2,19 +2,14 @@
 
 #include <string.h>
 
-#include "store/varint.h"
-
 #define CHECKS_BETWEEN_WEIGHINGS 2048
 
-uint64_t codec_unsigned(struct codec *codec, uint64_t value)
+uint64_t codec_read_slowly(struct codec *codec)
 {
-	if (codec->out) {
-		codec->out->len += varint_put(buf_reserve(codec->out, MAX_VARINT_BYTES), value);
-		return value;
-	}
+	uint64_t value = 0;
+
 	if (codec->at == codec->end || codec->failed)
 		return 0;
-	value = 0;
 	for (unsigned shift = 0; shift < 64 && codec->at < codec->end; shift += 7) {
 		value |= (uint64_t)(*codec->at & 0x7f) << shift;
 		if (*codec->at++ < 0x80)
@@ -22,13 +17,6 @@ uint64_t codec_unsigned(struct codec *codec, uint64_t value)
 	}
 	codec->failed = true;
 	return 0;
-}
-
-int64_t codec_signed(struct codec *codec, int64_t value)
-{
-	uint64_t folded = codec_unsigned(codec, varint_fold(value));
-
-	return (int64_t)(folded >> 1 ^ -(folded & 1));
 }
 
 bool codec_require(struct codec *codec, bool condition)

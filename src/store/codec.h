@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "store/varint.h"
 #include "util/buf.h"
 
 struct codec {
@@ -38,9 +39,28 @@ static inline bool codec_is_reading(const struct codec *codec)
 	return !codec->out;
 }
 
+uint64_t codec_read_slowly(struct codec *codec);
+
 /* Each writes value and returns it, or ignores it and returns what it reads. */
-uint64_t codec_unsigned(struct codec *codec, uint64_t value);
-int64_t codec_signed(struct codec *codec, int64_t value);
+static inline uint64_t codec_unsigned(struct codec *codec, uint64_t value)
+{
+	size_t len;
+
+	if (codec->out) {
+		codec->out->len += varint_put(buf_reserve(codec->out, MAX_VARINT_BYTES), value);
+		return value;
+	}
+	if (codec->end - codec->at < VARINT_WORD_BYTES || codec->failed ||
+	    !(len = varint_get_short(codec->at, &value)))
+		return codec_read_slowly(codec);
+	codec->at += len;
+	return value;
+}
+
+static inline int64_t codec_signed(struct codec *codec, int64_t value)
+{
+	return varint_unfold(codec_unsigned(codec, varint_fold(value)));
+}
 
 /* A count of items that each take at least a byte. Reading fails if they cannot all be there. */
 size_t codec_count(struct codec *codec, size_t count);

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "ipc/clock.h"
-#include "store/record_codec.h"
+#include "store/records.h"
 #include "util/format.h"
 #include "util/number.h"
 
@@ -12,27 +12,31 @@
 #define FLUSH_PATIENCE_NS (5 * SECOND)
 #define FLUSH_POLL_NS (50 * MILLISECOND)
 
+static uint64_t latest_ns(const struct buf *raw, uint64_t time_ns)
+{
+	struct record_reader *reader = xcalloc(1, sizeof(*reader));
+	struct record record;
+
+	records_open(reader, raw->data, raw->len);
+	while (records_remain(reader) && records_get(reader, &record))
+		if (record.type >= RECORD_FIRST_EVENT)
+			time_ns = MAX(time_ns, record.event.time_ns);
+	free(reader);
+	return time_ns;
+}
+
 /* False if the run's last chunk is damaged, and the runs have moved. */
 static bool find_end(struct catalog *catalog, struct run *run)
 {
 	struct bookmark mark = { run->last_start, CHUNK_EVENTS, run->last.sequence };
-	struct record_context context = { 0 };
 	struct buf raw = { 0 };
-	struct record record;
 	bool is_read;
 
 	if (run->end_ns)
 		return true;
 	is_read = catalog_read(catalog, &mark, &raw);
-	if (is_read) {
-		run->end_ns = run->last.time_ns;
-		for (struct codec codec = codec_reader(raw.data, raw.len);
-		     codec.at < codec.end && !codec.failed;) {
-			codec_record(&codec, &context, &record);
-			if (!codec.failed && record.type >= RECORD_FIRST_EVENT)
-				run->end_ns = MAX(run->end_ns, record.event.time_ns);
-		}
-	}
+	if (is_read)
+		run->end_ns = latest_ns(&raw, run->last.time_ns);
 	buf_free(&raw);
 	return is_read;
 }

@@ -3,7 +3,7 @@
 #include "model/operators.h"
 
 #define BASE_LIMIT_BYTES (256 * MIB) /* the curves of a hundred devices */
-#define LIMIT_RATIO 256
+#define LIMIT_RATIO 512
 #define TALLY_INDEX_BYTES 40 /* its place in the index and in its process's list */
 
 #define vec_bytes(vec) ((vec)->count * vec_item_size(vec))

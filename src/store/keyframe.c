@@ -8,6 +8,7 @@
 #include "store/keyframe_incident.h"
 #include "store/keyframe_moment.h"
 #include "store/keyframe_operators.h"
+#include "store/keyframe_tallies.h"
 #include "store/keyframe_timeline.h"
 #include "store/record_codec.h"
 
@@ -106,43 +107,6 @@ static void codec_usages(struct codec *codec, struct model *model)
 		usage = model_add_usage(model, name.process, name.device);
 		if (codec_require(codec, usage))
 			codec_usage(codec, usage);
-	}
-}
-
-static void codec_tally_key(struct codec *codec, struct tally_key *key)
-{
-	struct codec_group group = codec_begin(codec);
-
-	CODEC_UNSIGNED(codec, key->process);
-	CODEC_UNSIGNED(codec, key->stack);
-	CODEC_UNSIGNED(codec, key->device);
-	CODEC_UNSIGNED(codec, key->kind);
-	CODEC_UNSIGNED(codec, key->source);
-	CODEC_UNSIGNED(codec, key->module);
-	CODEC_UNSIGNED(codec, key->space);
-	CODEC_UNSIGNED(codec, key->pages);
-	CODEC_UNSIGNED(codec, key->parent);
-	codec_end(codec, group);
-}
-
-static void codec_tallies(struct codec *codec, struct model *model)
-{
-	size_t count = codec_count(codec, model->tallies.all.count);
-
-	for (size_t id = 0; id < count && !codec->failed; id++) {
-		struct codec_group group = codec_begin(codec);
-		struct tally_key key =
-			codec->out ? model->tallies.all.items[id].key : (struct tally_key){ 0 };
-
-		codec_tally_key(codec, &key);
-		if (codec_is_reading(codec)) {
-			if (!codec_require(codec, model_add_tally(model, &key) &&
-							  model->tallies.all.count == id + 1))
-				return;
-			tallies_touch(&model->tallies, id);
-		}
-		codec_tally(codec, &model->tallies.all.items[id]);
-		codec_end(codec, group);
 	}
 }
 
@@ -301,11 +265,12 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 static void codec_model(struct codec *codec, struct model *model, bool with_tallies)
 {
 	struct codec_group whole = codec_begin(codec), group;
+	bool has_columns;
 
 	/* Missing fields read as zero, so only its length can show that a keyframe is all there. */
 	codec_require(codec,
 		      codec->out || (codec->at < codec->end && codec->end == whole.outer_end));
-	codec_definitions(codec, model);
+	has_columns = codec_definitions(codec, model);
 	group = codec_begin(codec);
 	CODEC_UNSIGNED(codec, model->ended);
 	CODEC_UNSIGNED(codec, model->time_ns);
@@ -320,7 +285,9 @@ static void codec_model(struct codec *codec, struct model *model, bool with_tall
 
 	codec_devices(codec, model);
 	codec_usages(codec, model);
-	if (with_tallies)
+	if (!has_columns)
+		load_old_tallies(codec, model);
+	else if (with_tallies)
 		codec_tallies(codec, model);
 	/* The definitions name every process, so both sides know how many there are. */
 	for (uint32_t id = 1; id < model->processes.count && !codec->failed; id++)

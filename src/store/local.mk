@@ -7,6 +7,13 @@ STORE_FILES = \
 	src/store/chunk.h \
 	src/store/codec.c \
 	src/store/codec.h \
+	src/store/column_blocks.c \
+	src/store/column_blocks.h \
+	src/store/column_defs.c \
+	src/store/column_defs.h \
+	src/store/column_names.h \
+	src/store/columns.c \
+	src/store/columns.h \
 	src/store/draft.c \
 	src/store/draft.h \
 	src/store/extent.c \
@@ -25,6 +32,8 @@ STORE_FILES = \
 	src/store/keyframe_moment.h \
 	src/store/keyframe_operators.c \
 	src/store/keyframe_operators.h \
+	src/store/keyframe_tallies.c \
+	src/store/keyframe_tallies.h \
 	src/store/keyframe_timeline.c \
 	src/store/keyframe_timeline.h \
 	src/store/parcel.c \
@@ -33,6 +42,8 @@ STORE_FILES = \
 	src/store/record_codec.h \
 	src/store/recorder.c \
 	src/store/recorder.h \
+	src/store/records.c \
+	src/store/records.h \
 	src/store/model_copy.c \
 	src/store/model_copy.h \
 	src/store/reel.c \

@@ -75,8 +75,7 @@ static uint32_t *recent_end(struct record_context *context, size_t row)
 	return context->frames[row] + MAX_TRACE_FRAMES;
 }
 
-/* The recent trace that has the most outer frames in common with this one. */
-static size_t find_kin(struct record_context *context, struct trace trace, size_t *most)
+size_t record_find_kin(struct record_context *context, struct trace trace, size_t *most)
 {
 	size_t kin = 0;
 
@@ -102,7 +101,7 @@ static void codec_trace(struct codec *codec, struct record_context *context, str
 	uint32_t *frames;
 
 	if (has_kin && codec->out)
-		kin = find_kin(context, *trace, &shared);
+		kin = record_find_kin(context, *trace, &shared);
 	if (has_kin) {
 		CODEC_UNSIGNED(codec, kin);
 		CODEC_UNSIGNED(codec, shared);

@@ -31,6 +31,9 @@ static inline void record_context_reset(struct record_context *context)
  */
 void codec_record(struct codec *codec, struct record_context *context, struct record *record);
 
+/* The row of the recent trace with the most outer frames in common, or else one to give up. */
+size_t record_find_kin(struct record_context *context, struct trace trace, size_t *most);
+
 void record_put_event(struct buf *out, struct event *last, const struct record *record);
 
 void codec_event(struct codec *codec, struct event *last, struct event *event);

@@ -9,9 +9,16 @@
 #include "store/reel.h"
 #include "util/worker.h"
 
-#define KEYFRAME_RATIO 4 /* events between keyframes, in keyframe sizes */
-#define MIN_KEYFRAME_GAP_BYTES (4 * MIB)
-#define KEYFRAMES_PER_LAP 8 /* what comes before the oldest keyframe is of no use */
+/*
+ * The records between keyframes can be replayed in about half a second. A state that takes longer
+ * than that to load has no quick jumps anyway, and then keyframes would be most of the file.
+ */
+#define MIN_KEYFRAME_GAP 500000
+#define BLOCKS_PER_GAP 2
+#define QUICK_STACKS 100000
+#define GAP_PER_FURTHER_STACK 16
+#define KEYFRAME_BYTES_PER_GAP 64 /* for all else, by the last one's size */
+#define KEYFRAMES_PER_LAP 8	  /* what comes before the oldest keyframe is of no use */
 #define CHUNKS_PER_LAP 16
 #define MAX_BACKLOG_CHUNKS 256 /* a disk that is this far behind misses events */
 #define RETRY_GAP_NS (SECOND / 2)
@@ -21,7 +28,7 @@ struct recorder {
 	struct model *model;
 	struct batch batch;
 	size_t keep_bytes; /* or 0 */
-	size_t keyframe_bytes, bytes_since_keyframe;
+	size_t keyframe_bytes, bytes_since_keyframe, records_since_keyframe;
 	uint64_t retry_ns;
 	bool is_behind, has_ended;
 	struct worker *worker;
@@ -124,21 +131,37 @@ static void submit_keyframe(struct recorder *recorder)
 	buf_reserve(&raw, recorder->keyframe_bytes + recorder->keyframe_bytes / 4);
 	keyframe_save(recorder->model, &raw);
 	recorder->keyframe_bytes = raw.len;
-	recorder->bytes_since_keyframe = 0;
+	recorder->bytes_since_keyframe = recorder->records_since_keyframe = 0;
 	recorder->is_behind = false;
 	recorder->retry_ns =
 		start_ns + MAX((clock_now_ns() - start_ns) * RETRY_RATIO, RETRY_GAP_NS);
 	submit(recorder, batch_keyframe_chunk(&recorder->batch, recorder->model->time_ns), &raw);
 }
 
-/* A flight recorder needs them more often, but not at any price in the drain's time. */
-static size_t keyframe_gap_bytes(const struct recorder *recorder)
+/* Short enough to replay in a moment, but worth the time and the room that a keyframe takes. */
+static size_t keyframe_gap(const struct recorder *recorder)
 {
-	size_t gap = MAX(recorder->keyframe_bytes * KEYFRAME_RATIO, (size_t)MIN_KEYFRAME_GAP_BYTES);
+	const struct model *model = recorder->model;
+	size_t gap = MAX(MIN_KEYFRAME_GAP, recorder->keyframe_bytes / KEYFRAME_BYTES_PER_GAP);
+	size_t blocks = 0;
 
-	return recorder->keep_bytes ? CLAMP(recorder->keep_bytes / KEYFRAMES_PER_LAP,
-					    recorder->keyframe_bytes / 2, gap)
-				    : gap;
+	vec_each(process, &model->processes)
+		for (int source = 0; source < SOURCE_COUNT; source++)
+			blocks += process->blocks[source].count;
+	gap = MAX(gap, blocks / BLOCKS_PER_GAP);
+	return MAX(gap, (MAX(model->defs.stacks.count, QUICK_STACKS) - QUICK_STACKS) *
+				GAP_PER_FURTHER_STACK);
+}
+
+/* A flight recorder needs them more often, but not at any price in the drain's time. */
+static bool is_keyframe_due(const struct recorder *recorder)
+{
+	if (recorder->keep_bytes &&
+	    recorder->bytes_since_keyframe >=
+		    MAX(recorder->keep_bytes / KEYFRAMES_PER_LAP, recorder->keyframe_bytes / 2))
+		return true;
+	return recorder->records_since_keyframe >= MIN_KEYFRAME_GAP &&
+	       recorder->records_since_keyframe >= keyframe_gap(recorder);
 }
 
 struct recorder *recorder_new(int fd, struct model *model, int64_t keep_bytes)
@@ -155,23 +178,27 @@ struct recorder *recorder_new(int fd, struct model *model, int64_t keep_bytes)
 static void close_batch(struct recorder *recorder)
 {
 	struct batch *batch = &recorder->batch;
+	struct buf raw = { 0 };
+	struct chunk chunk;
 
-	if (!batch->raw.len)
+	if (!batch->count)
 		return;
 	if (worker_backlog(recorder->worker) >= MAX_BACKLOG_CHUNKS) {
 		recorder->is_behind = true;
 		note_loss(recorder, ETIMEDOUT);
 	}
-	recorder->bytes_since_keyframe += batch->raw.len;
+	recorder->records_since_keyframe += batch->count;
+	chunk = batch_close(batch, &raw);
+	recorder->bytes_since_keyframe += raw.len;
 	if (!recorder->is_behind)
-		submit(recorder, batch_chunk(batch), &batch->raw);
-	batch_advance(batch);
+		submit(recorder, chunk, &raw);
+	buf_free(&raw);
 }
 
 static bool wants_keyframe(struct recorder *recorder, bool was_idle)
 {
 	if (!recorder->is_behind && !recorder_error(recorder))
-		return recorder->bytes_since_keyframe >= keyframe_gap_bytes(recorder);
+		return is_keyframe_due(recorder);
 	/* No two keyframes have one number, or their chunks could not be told apart. */
 	return recorder->bytes_since_keyframe && clock_now_ns() >= recorder->retry_ns && was_idle;
 }
@@ -186,14 +213,21 @@ void recorder_flush(struct recorder *recorder)
 		submit_keyframe(recorder);
 }
 
-void recorder_add(struct recorder *recorder, const struct record *record, uint64_t before_ns)
+void recorder_add_events(struct recorder *recorder, const struct record *records, size_t count,
+			 uint64_t before_ns)
 {
 	struct batch *batch = &recorder->batch;
 
 	if (!recorder->has_ended &&
-	    (batch_add(batch, record, before_ns) ||
-	     (recorder->keep_bytes && batch->raw.len >= recorder->keep_bytes / CHUNKS_PER_LAP)))
+	    (batch_add_all(batch, records, count, before_ns) ||
+	     (recorder->keep_bytes &&
+	      batch->writer.bytes >= recorder->keep_bytes / CHUNKS_PER_LAP)))
 		recorder_flush(recorder);
+}
+
+void recorder_add(struct recorder *recorder, const struct record *record, uint64_t before_ns)
+{
+	recorder_add_events(recorder, record, 1, before_ns);
 }
 
 bool recorder_sync(struct recorder *recorder, uint64_t patience_ns)
@@ -238,6 +272,6 @@ void recorder_close(struct recorder *recorder)
 	close(recorder->reel.fd);
 	compressor_free(&recorder->compressor);
 	buf_free(&recorder->packed);
-	buf_free(&recorder->batch.raw);
+	batch_free(&recorder->batch);
 	free(recorder);
 }

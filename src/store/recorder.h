@@ -17,6 +17,10 @@ struct recorder *recorder_new(int fd, struct model *model, int64_t keep_bytes);
 /* Call once the model has applied the record. before_ns was the model's time until then. */
 void recorder_add(struct recorder *recorder, const struct record *record, uint64_t before_ns);
 
+/* The same for up to 2,048 events, once the model has applied them all. */
+void recorder_add_events(struct recorder *recorder, const struct record *records, size_t count,
+			 uint64_t before_ns);
+
 /* Sends what has been added on its way to the file. After a failure, it tries again at times. */
 void recorder_flush(struct recorder *recorder);
 

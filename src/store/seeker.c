@@ -6,6 +6,7 @@
 #include "store/footprint.h"
 #include "store/keyframe.h"
 #include "store/model_copy.h"
+#include "store/records.h"
 #include "util/format.h"
 
 #define RECORDS_PER_STEP 1024
@@ -31,8 +32,7 @@ struct seeker {
 	struct bookmark next;  /* of the chunk after the one in raw */
 	size_t unpacked_bytes; /* on the way to this aim */
 	struct buf raw;
-	struct codec codec;
-	struct record_context context;
+	struct record_reader reader;
 	struct record record;
 	bool holds_record; /* one that was read, and came too late */
 };
@@ -126,7 +126,7 @@ static void start_from(struct seeker *seeker, struct model *model, uint64_t sequ
 	seeker->applied_ns = model ? model->time_ns : 0;
 	seeker->next = (struct bookmark){ .sequence = sequence };
 	seeker->exact_until = sequence;
-	seeker->codec = (struct codec){ 0 };
+	records_open(&seeker->reader, NULL, 0);
 	seeker->is_approximate = seeker->holds_record = seeker->is_planned = false;
 }
 
@@ -232,16 +232,14 @@ static bool read_chunk(struct seeker *seeker)
 	else
 		operators_note_gap(seeker->model->operators);
 	seeker->next = mark;
-	seeker->codec = codec_reader(seeker->raw.data, seeker->raw.len);
-	record_context_reset(&seeker->context);
+	records_open(&seeker->reader, seeker->raw.data, seeker->raw.len);
 	return true;
 }
 
 /* False if the rest of the chunk makes no sense. */
 static bool read_record(struct seeker *seeker)
 {
-	codec_record(&seeker->codec, &seeker->context, &seeker->record);
-	if (!seeker->codec.failed)
+	if (records_get(&seeker->reader, &seeker->record))
 		return true;
 	seeker->exact_until -= !seeker->is_approximate;
 	seeker->is_approximate = true;
@@ -253,11 +251,11 @@ static bool read_record(struct seeker *seeker)
 static bool advance(struct seeker *seeker)
 {
 	struct record *record = &seeker->record;
-	struct codec *codec = &seeker->codec;
+	const struct record_reader *reader = &seeker->reader;
 
-	if (!seeker->holds_record && (codec->at == codec->end || codec->failed))
+	if (!seeker->holds_record && !records_remain(reader))
 		return read_chunk(seeker);
-	for (int i = 0; i < RECORDS_PER_STEP && (seeker->holds_record || codec->at < codec->end);
+	for (int i = 0; i < RECORDS_PER_STEP && (seeker->holds_record || records_remain(reader));
 	     i++) {
 		if (seeker->is_there && seeker->applied_ns == seeker->aim_ns &&
 		    seeker->is_there(seeker->model, seeker->context_of_aim))
@@ -322,9 +320,9 @@ const struct record *seeker_peek(struct seeker *seeker)
 	while (!seeker->holds_record) {
 		const struct run *run;
 
-		if (seeker->codec.failed)
+		if (seeker->reader.failed)
 			return NULL;
-		if (seeker->codec.at < seeker->codec.end) {
+		if (records_remain(&seeker->reader)) {
 			seeker->holds_record = read_record(seeker);
 			continue;
 		}
@@ -368,7 +366,7 @@ bool seeker_resume(struct seeker *seeker, uint64_t until_ns)
 	}
 	if (!seeker->model || footprint_bytes(seeker->model) > limit_bytes(seeker))
 		return false;
-	seeker->codec = (struct codec){ 0 };
+	records_open(&seeker->reader, NULL, 0);
 	seeker->aim_ns = until_ns;
 	return read_chunk(seeker);
 }

@@ -2,6 +2,7 @@
 
 #include "model/operators.h"
 #include "store/keyframe.h"
+#include "store/records.h"
 
 struct stream *stream_new(void)
 {
@@ -14,6 +15,7 @@ void stream_free(struct stream *stream)
 		return;
 	model_free(stream->model);
 	free(stream->missing);
+	free(stream->reader);
 	buf_free(&stream->input);
 	buf_free(&stream->raw);
 	buf_free(&stream->keyframe);
@@ -31,7 +33,6 @@ static void note_damage(struct stream *stream)
 static bool read_events(struct stream *stream, const struct chunk *chunk, const char *stored)
 {
 	struct record record;
-	struct codec codec;
 
 	stream->raw.len = 0;
 	if (!chunk_unpack(&stream->compressor, chunk, stored, &stream->raw))
@@ -41,11 +42,11 @@ static bool read_events(struct stream *stream, const struct chunk *chunk, const 
 	if (chunk->sequence != stream->next_sequence)
 		stream->approximate = stream->damaged = true;
 	stream->next_sequence = chunk->sequence + 1;
-	record_context_reset(&stream->context);
-	codec = codec_reader(stream->raw.data, stream->raw.len);
-	while (codec.at < codec.end) {
-		codec_record(&codec, &stream->context, &record);
-		if (codec.failed) {
+	if (!stream->reader)
+		stream->reader = xcalloc(1, sizeof(*stream->reader));
+	records_open(stream->reader, stream->raw.data, stream->raw.len);
+	while (records_remain(stream->reader)) {
+		if (!records_get(stream->reader, &record)) {
 			stream->approximate = stream->damaged = true;
 			break;
 		}

@@ -24,7 +24,7 @@ struct stream {
 	uint64_t next_sequence;
 	struct buf input, raw, keyframe;
 	struct compressor compressor;
-	struct record_context context;
+	struct record_reader *reader;
 };
 
 struct stream *stream_new(void);

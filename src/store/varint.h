@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define MAX_VARINT_BYTES 10
+#define VARINT_WORD_BYTES 8
 
 /* Returns the length, and may write anything in the rest of MAX_VARINT_BYTES. */
 static inline size_t varint_put(char *to, uint64_t value)
@@ -30,10 +31,35 @@ static inline size_t varint_put(char *to, uint64_t value)
 	return len;
 }
 
+/* Looks at VARINT_WORD_BYTES. Returns the length, or 0 if the number is longer than they are. */
+static inline size_t varint_get_short(const unsigned char *from, uint64_t *value)
+{
+	uint64_t word, ends;
+
+	if (*from < 0x80) {
+		*value = *from;
+		return 1;
+	}
+	memcpy(&word, from, sizeof(word));
+	ends = ~word & UINT64_C(0x8080808080808080);
+	if (!ends)
+		return 0;
+	word &= ends ^ (ends - 1);
+	word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+	word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
+	*value = (word & UINT64_C(0x000000000fffffff)) | (word & UINT64_C(0x0fffffff00000000)) >> 4;
+	return (size_t)__builtin_ctzll(ends) / 8 + 1;
+}
+
 /* The sign goes to the lowest bit, so that small negative numbers stay short. */
 static inline uint64_t varint_fold(int64_t value)
 {
 	return (uint64_t)value << 1 ^ -(uint64_t)(value < 0);
+}
+
+static inline int64_t varint_unfold(uint64_t folded)
+{
+	return (int64_t)(folded >> 1 ^ -(folded & 1));
 }
 
 #endif

@@ -8,7 +8,7 @@
 #include "export/report.h"
 #include "store/footprint.h"
 #include "store/keyframe.h"
-#include "store/record_codec.h"
+#include "store/records.h"
 #include "util/text.h"
 
 #define RECORDS_BETWEEN_WEIGHINGS 64
@@ -21,14 +21,12 @@ void exercise_fail(const char *condition, const char *file, int line)
 
 void exercise_records(struct model *model, const void *bytes, size_t len)
 {
-	static struct record_context context;
-	struct codec codec = codec_reader(bytes, len);
+	static struct record_reader reader;
 	struct record record;
 
-	record_context_reset(&context);
-	for (size_t count = 1; codec.at < codec.end; count++) {
-		codec_record(&codec, &context, &record);
-		if (codec.failed || (count % RECORDS_BETWEEN_WEIGHINGS == 0 &&
+	records_open(&reader, bytes, len);
+	for (size_t count = 1; records_remain(&reader); count++) {
+		if (!records_get(&reader, &record) || (count % RECORDS_BETWEEN_WEIGHINGS == 0 &&
 				     footprint_bytes(model) > FUZZ_MEMORY_BYTES))
 			return;
 		model_apply(model, &record);

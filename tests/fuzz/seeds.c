@@ -21,7 +21,8 @@ static_assert(SEEDS * ROUNDS >= RECORD_TYPE_LIMIT - RECORD_FIRST_EVENT &&
 	      "between them, the seeds have every type");
 
 static struct batch batch, whole;
-static struct buf ring;
+static struct buf ring, rows;
+static struct record_context context;
 
 /* Frees the bytes. */
 static void save(const char *target, int seed, struct buf *bytes)
@@ -116,7 +117,9 @@ static void hear(const struct record *record, uint64_t before_ns)
 		[RECORD_KERNEL_LAUNCH] = WIRE_KERNEL_LAUNCH,
 		[RECORD_WATCH] = WIRE_WATCH,
 	};
+	struct record copy = *record;
 
+	codec_record(&(struct codec){ .out = &rows }, &context, &copy);
 	batch_add(&batch, record, before_ns);
 	batch_add(&whole, record, before_ns);
 	if (wire_types[record->type])
@@ -163,11 +166,11 @@ static void play_round(int seed, int round)
 
 static void make_seeds(int seed)
 {
-	struct buf keyframe = { 0 }, recording = { 0 };
+	struct buf keyframe = { 0 }, recording = { 0 }, raw = { 0 };
 
 	job_restart();
 	job.listener = hear;
-	whole = (struct batch){ 0 };
+	record_context_reset(&context);
 	put_wire_definitions();
 	(seed < TAME_SEEDS ? random_job_start : wild_job_start)(seed + 1);
 	for (int round = 0; round < ROUNDS; round++) {
@@ -176,17 +179,20 @@ static void make_seeds(int seed)
 		if (round == ROUNDS - 1 && seed % 2)
 			script_add(&recording, PUT_KEYFRAME, keyframe.data, keyframe.len);
 		play_round(seed, round);
+		batch_close(&batch, &raw);
 		script_add(&recording, round == 1 && seed % 3 == 1 ? LOSE_EVENTS : PUT_EVENTS,
-			   batch.raw.data, batch.raw.len);
+			   raw.data, raw.len);
 		if (round == 1)
 			script_add(&recording, PUT_TRUE_KEYFRAME, "", 0);
 		if (round == 2 && seed % 4 == 2)
 			script_add(&recording, WRAP_AROUND, "", 0);
 		if (round == ROUNDS - 1)
-			buf_add(&keyframe, batch.raw.data, batch.raw.len);
-		batch_advance(&batch);
+			buf_add(&keyframe, raw.data, raw.len);
+		raw.len = 0;
 	}
-	save("records", seed, &whole.raw);
+	batch_close(&whole, &raw);
+	save("records", seed, &raw);
+	save("records", SEEDS + seed, &rows); /* as older formats have them */
 	save("keyframe", seed, &keyframe);
 	save("recording", seed, &recording);
 	save("ring", seed, &ring);

@@ -21,6 +21,7 @@ UNIT_TESTS = \
 	tests/unit/store_limits_test \
 	tests/unit/store_mutation_test \
 	tests/unit/store_recorder_test \
+	tests/unit/store_records_test \
 	tests/unit/store_rolling_test \
 	tests/unit/store_seeker_test \
 	tests/unit/store_stream_test \
@@ -66,6 +67,7 @@ tests_unit_store_format_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_limits_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_mutation_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_recorder_test_LDADD = $(UNIT_LIBS)
+tests_unit_store_records_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_rolling_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_seeker_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_stream_test_LDADD = $(UNIT_LIBS)

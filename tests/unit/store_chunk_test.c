@@ -22,7 +22,7 @@ TEST(the_preamble_and_a_header_have_the_documented_layout)
 
 	preamble_put(&preamble);
 	assert_int_equal(preamble.len, 12);
-	assert_memory_equal(preamble.data, "\x89memtop\n\3\0\0\0", 12);
+	assert_memory_equal(preamble.data, "\x89memtop\n\4\0\0\0", 12);
 	assert_memory_equal(out.data, "\x89MTC\2\0\3\0", 8);
 	assert_int_equal((unsigned char)out.data[8], out.len - 36);
 	assert_memory_equal(out.data + 12, "\x2c\1\0\0\7\0\0\0\0\0\0\0\2\1\0\0\0\0\0\0", 20);

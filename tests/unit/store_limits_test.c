@@ -16,8 +16,8 @@ static struct compressor compressor;
 
 static void close_batch(void)
 {
-	chunk_put(&compressor, &bytes, batch_chunk(&batch), &batch.raw);
-	batch_advance(&batch);
+	if (batch.count)
+		batch_put(&batch, &compressor, &bytes);
 }
 
 static void add(struct record record)
@@ -50,12 +50,23 @@ TEST(deep_traces_without_end_are_refused)
 	static const uint32_t frames[MAX_TRACE_FRAMES];
 
 	start();
-	add((struct record){ RECORD_TRACE, 1, .trace = { frames, MAX_TRACE_FRAMES } });
-	while (batch.raw.len < MIB - 4 * KIB)
-		batch_add(&batch, &(struct record){ RECORD_TRACE, 1, .trace = { frames, 2048 } },
-			  0);
-	for (int i = 0; i < 400; i++, batch.sequence++)
-		chunk_put(&compressor, &bytes, batch_chunk(&batch), &batch.raw);
+	for (uint32_t id = 1; id < 100000; id++)
+		add((struct record){ RECORD_TRACE, id, .trace = { frames, MAX_TRACE_FRAMES } });
+	check_refused();
+}
+
+TEST(records_without_end_are_refused)
+{
+	struct buf raw = { 0 };
+	struct chunk chunk;
+
+	start();
+	while (!batch_add(&batch, &(struct record){ RECORD_NOTICE }, 0))
+		continue;
+	chunk = batch_close(&batch, &raw);
+	for (; chunk.sequence < 400; chunk.sequence++)
+		chunk_put(&compressor, &bytes, chunk, &raw);
+	buf_free(&raw);
 	check_refused();
 }
 
@@ -145,7 +156,7 @@ TEST(a_keyframe_of_curves_is_refused)
 
 TEST(a_trace_that_is_too_deep_costs_its_chunk_and_that_is_told)
 {
-	struct buf trace = { 0 };
+	struct buf trace = { 0 }, raw = { 0 };
 	struct stream *stream;
 
 	start();
@@ -154,8 +165,11 @@ TEST(a_trace_that_is_too_deep_costs_its_chunk_and_that_is_told)
 	codec_unsigned(&(struct codec){ .out = &trace }, MAX_TRACE_FRAMES + 1);
 	for (int i = 0; i <= MAX_TRACE_FRAMES; i++)
 		buf_add(&trace, "\1", 1);
-	buf_add(&batch.raw, &(char){ RECORD_TRACE }, 1);
-	put_group(&batch.raw, &trace);
+	buf_add(&raw, &(char){ RECORD_TRACE }, 1);
+	put_group(&raw, &trace);
+	close_batch();
+	chunk_put(&compressor, &bytes, (struct chunk){ CHUNK_EVENTS, .sequence = 1 }, &raw);
+	buf_free(&raw);
 	buf_free(&trace);
 	finish();
 	stream = file_read();
@@ -181,6 +195,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(deep_traces_without_end_are_refused),
+		cmocka_unit_test(records_without_end_are_refused),
 		cmocka_unit_test(processes_without_end_are_refused_or_left_out),
 		cmocka_unit_test(curves_without_end_are_refused),
 		cmocka_unit_test(a_keyframe_of_nothing_but_length_is_refused),

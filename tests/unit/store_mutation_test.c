@@ -13,7 +13,8 @@
 #include "wild_job.h"
 
 static struct batch batch;
-static struct buf keyframe;
+static struct buf keyframe, records;
+static size_t record_count;
 static uint64_t seed;
 
 static void add_to_batch(const struct record *record, uint64_t before_ns)
@@ -68,10 +69,11 @@ static void make_tame_material(void)
 static void make_material(uint64_t job_seed)
 {
 	job_restart();
-	keyframe.len = 0;
-	batch_advance(&batch);
+	keyframe.len = records.len = 0;
 	seed = job_seed;
 	(job_seed % 3 == 2 ? make_wild_material : make_tame_material)();
+	record_count = batch.count;
+	batch_close(&batch, &records);
 }
 
 static uint64_t awkward_number(void)
@@ -142,20 +144,17 @@ static void scramble(struct record *record)
 	}
 }
 
-/* One record in `rarity` is scrambled, or none if that is 0. */
-static void replay(struct model *model, const char *bytes, size_t len, int rarity)
+/* Up to so many. One record in `rarity` is scrambled, or none if that is 0. */
+static void replay(struct model *model, const char *bytes, size_t count, int rarity)
 {
-	static struct record_context context;
-	struct codec codec = codec_reader(bytes, len);
+	static struct record_reader reader;
 	struct record record;
 
-	record_context_reset(&context);
-	while (codec.at < codec.end && !codec.failed) {
-		codec_record(&codec, &context, &record);
+	records_open(&reader, bytes, records.len);
+	while (count-- && records_remain(&reader) && records_get(&reader, &record)) {
 		if (rarity && !random_below(&seed, rarity))
 			scramble(&record);
-		if (!codec.failed)
-			model_apply(model, &record);
+		model_apply(model, &record);
 	}
 }
 
@@ -210,7 +209,7 @@ TEST(a_mutated_keyframe_is_refused_or_makes_a_model_that_is_safe_to_use)
 		if (!model)
 			continue;
 		loaded++;
-		replay(model, batch.raw.data, random_below(&seed, batch.raw.len), 0);
+		replay(model, records.data, random_below(&seed, record_count), 0);
 		report_and_free(model);
 	}
 	assert_in_range(loaded, rounds(100), rounds(900));
@@ -225,10 +224,10 @@ TEST(mutated_records_leave_a_model_that_is_safe_to_use)
 
 		if (round % 50 == 0)
 			make_material(round + 1);
-		bytes = mutated(&batch.raw);
+		bytes = mutated(&records);
 		model = keyframe_load(keyframe.data, keyframe.len);
 		assert_non_null(model);
-		replay(model, round % 2 ? bytes : batch.raw.data, batch.raw.len, round % 2 ? 0 : 8);
+		replay(model, round % 2 ? bytes : records.data, SIZE_MAX, round % 2 ? 0 : 8);
 		free(bytes);
 		report_and_free(model);
 	}

@@ -237,8 +237,8 @@ TEST(a_file_with_nothing_to_show_gets_a_sentence)
 	file_check_refusal("is not a memtop recording");
 	file_create("\x89memtop\n\1\0\0\0", 12);
 	file_check_refusal("before its first event");
-	file_create("\x89memtop\n\4\0\0\0", 12);
-	file_check_refusal("has format 4, and this memtop reads up to 3");
+	file_create("\x89memtop\n\5\0\0\0", 12);
+	file_check_refusal("has format 5, and this memtop reads up to 4");
 	snprintf(file.path, sizeof(file.path), "/");
 	file_check_refusal("Is a directory");
 }

@@ -9,6 +9,7 @@
 #include "store/source.h"
 
 #define ROUND_EVENTS 2000
+#define ROUND_NOISE 650
 #define MAX_ROUNDS 400
 
 static uint64_t seed, digests[MAX_ROUNDS], times_ns[MAX_ROUNDS];
@@ -27,6 +28,12 @@ static void play_round(int slots)
 {
 	for (int i = 0; i < ROUND_EVENTS; i++)
 		churn(&seed, slots);
+	/* Noise, so that the file fills at a rate that does not hang on how well events compress.
+	 */
+	for (int i = 0; i < ROUND_NOISE; i++)
+		job_record((struct record){ RECORD_TICK,
+					    .event = { job.time_ns, random_next(&seed),
+						       .aux = (int64_t)random_next(&seed) } });
 	file_sync();
 	assert_in_range(file_bytes(), 1, MIB);
 	digests[rounds] = digest_of(job.model);

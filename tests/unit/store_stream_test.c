@@ -25,9 +25,8 @@ static void add_to_batch(const struct record *record, uint64_t before_ns)
 static void close_batch(int index)
 {
 	made.starts[index] = made.bytes.len;
-	chunk_put(&made.compressor, &made.bytes, batch_chunk(&made.batch), &made.batch.raw);
+	batch_put(&made.batch, &made.compressor, &made.bytes);
 	made.ends[index] = made.bytes.len;
-	batch_advance(&made.batch);
 	made.digests[index + 1] = digest_of(job.model);
 }
 
