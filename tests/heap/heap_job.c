@@ -17,6 +17,13 @@
 #define SLOTS 512
 #define THREADS 4
 #define FIELD_PAGES 4096
+
+/* qemu gives all of a range that it shrinks the first page's rights, and then reports those. */
+#if defined(__aarch64__)
+#define MAY_BE_EMULATED 1
+#else
+#define MAY_BE_EMULATED 0
+#endif
 #define ANONYMOUS (MAP_PRIVATE | MAP_ANONYMOUS)
 #define WRITABLE (PROT_READ | PROT_WRITE)
 
@@ -204,7 +211,8 @@ NAMED static void change_mappings(char *field, size_t page, uint64_t *seed, int 
 	else if (way < 7 && msync(at, bytes, MS_ASYNC) == 0)
 		CHECK(mprotect(at, bytes, WRITABLE) == 0);
 	else if (way < 9)
-		(void)!mremap(at, bytes, other_bytes, 0);
+		(void)!mremap(at, MAY_BE_EMULATED && other_bytes <= bytes + page ? page : bytes,
+			      other_bytes, 0);
 	else if (msync(at, page, MS_ASYNC) == 0 && (target > at || target + other_bytes <= at))
 		CHECK(mremap(at, page, other_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, target) ==
 		      target);
