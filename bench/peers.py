@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import platform
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -84,30 +85,50 @@ def time_steps(bench: Peers, commands: dict[str, list[object]]) -> dict[str, lis
     return {name: [turn[i] for turn in turns] for i, name in enumerate(commands)}
 
 
+def added_ns(steps: dict[str, list[float]], name: str) -> float:
+    """Turn by turn, since a machine's speed drifts."""
+    return statistics.median(a - b for a, b in zip(steps[name], steps["plain"]))
+
+
 def measure_training(bench: Peers) -> None:
-    options = {"default": [], "--heap": ["--heap"], "--heap=all": ["--heap=all"]}
-    added = defaultdict(list)
-    plain, our_bytes, their_bytes = [], [], []
-    # Each process has a speed of its own, by where its memory lies. So each round has new ones.
-    for _ in range(bench.rounds):
-        commands: dict[str, list[object]] = {"plain": [bench.python]}
-        commands["memray"] = bench.under_memray("memray.bin")
+    options = {"default": [], "--heap": ["--heap"]}
+    plain, percent = [], defaultdict(list)
+    # Each process has a speed of its own, by where its memory lies, and they differ by as much as
+    # these targets. So there are many rounds, each with new processes.
+    for _ in range(bench.rounds * 3):
+        commands: dict[str, list[object]] = {"plain": [bench.python], "twin": [bench.python]}
         for name, words in options.items():
             output = bench.fresh(f"{name}.memtop")
             commands[name] = [*bench.under_memtop(*words, "-o", output), bench.python]
         steps = time_steps(bench, commands)
-        plain.append(min(steps["plain"]))
-        for name, times in steps.items():
-            added[name].append(min(times) - plain[-1])
-        events = [bench.job_of(bench.directory / f"{name}.memtop")["events"] for name in options]
-        our_bytes.append(output.stat().st_size / events[-1])
-        their_bytes.append((bench.directory / "memray.bin").stat().st_size / memray_events(bench))
+        plain.append(statistics.median(steps["plain"]))
+        for name in steps:
+            percent[name].append(100 * added_ns(steps, name) / plain[-1])
+        for name in options:
+            bench.job_of(bench.directory / f"{name}.memtop")
     print("A training step of nn.Transformer(32, 4, 3, 3, 64), both stacks")
     bench.show("ms of CPU a step, alone", [each / 1e6 for each in plain])
+    bench.show("% added by nothing, in a second plain process", percent["twin"])
     for name, most in ("default", 2), ("--heap", 3):
-        bench.show(f"% added, {name}", [100 * a / b for a, b in zip(added[name], plain)], most)
-    ours, theirs = ([each / 1e6 for each in added[name]] for name in ("--heap=all", "memray"))
-    bench.compare("ms added, whole heap", ours, "memray", theirs, 1 / 4)
+        bench.show(f"% added, {name}", percent[name], most)
+
+
+def measure_whole_heap(bench: Peers) -> None:
+    ours, theirs, our_bytes, their_bytes = [], [], [], []
+    for _ in range(bench.rounds):
+        output = bench.fresh("whole.memtop")
+        commands: dict[str, list[object]] = {
+            "plain": [bench.python],
+            "memray": bench.under_memray("memray.bin"),
+            "memtop": [*bench.under_memtop("--heap=all", "-o", output), bench.python],
+        }
+        steps = time_steps(bench, commands)
+        ours.append(added_ns(steps, "memtop") / 1e6)
+        theirs.append(added_ns(steps, "memray") / 1e6)
+        our_bytes.append(output.stat().st_size / bench.job_of(output)["events"])
+        their_bytes.append((bench.directory / "memray.bin").stat().st_size / memray_events(bench))
+    print("That training step with --heap=all")
+    bench.compare("ms added", ours, "memray", theirs, 1 / 4)
     bench.compare("bytes of recording an event", our_bytes, "memray", their_bytes, 1)
 
 
@@ -153,6 +174,7 @@ def measure_memory(bench: Peers) -> None:
 MEASURES: dict[str, Callable[[Peers], None]] = {
     "mallocs": measure_mallocs,
     "training": measure_training,
+    "whole-heap": measure_whole_heap,
     "start-up": measure_start_up,
     "memory": measure_memory,
     "screen": measure_screen,
