@@ -37,7 +37,7 @@ static void hold_next(struct member *member, size_t caption_len)
 	member->has_next = true;
 }
 
-static bool peek_slowly(struct member *member, uint64_t now_ns)
+__attribute__((noinline)) static bool peek_slowly(struct member *member, uint64_t now_ns)
 {
 	union {
 		uint8_t bytes[WIRE_MAX_RECORD_BYTES];
@@ -145,7 +145,8 @@ static void take_own_sample(struct members *members, const struct member *asker,
 }
 
 /* An event that is no record as it stands. */
-static void take_other(struct members *members, struct member *member, struct event event)
+__attribute__((noinline)) static void take_other(struct members *members, struct member *member,
+						 struct event event)
 {
 	const struct wire_event *wire = &member->next;
 
@@ -175,51 +176,61 @@ static void take_other(struct members *members, struct member *member, struct ev
 		member->unsound++;
 }
 
-static void take(struct members *members, struct member *member, uint64_t time_ns)
+/* All but the time, and field by field, since a whole that is copied at once would stall. */
+static inline void translate(struct event *event, const struct member *member, uint32_t stack)
 {
 	const struct wire_event *wire = &member->next;
-	bool has_stack = wire->native_stack | wire->python_stack | wire->origin;
-	struct record record;
 
-	record.type = wire->type < ARRAY_LEN(record_types) ? record_types[wire->type] : 0;
-	record.id = 0;
-	record.event = (struct event){
-		.time_ns = time_ns,
-		.addr = wire->addr,
-		.size = (int64_t)MIN(wire->size, (uint64_t)INT64_MAX),
-		.aux = (int64_t)wire->aux,
-		.process = member->id,
-		.tid = wire->tid,
-		.stack = has_stack || wire->type != WIRE_BLOCK_FREE
+	event->addr = wire->addr;
+	event->size = (int64_t)MIN(wire->size, (uint64_t)INT64_MAX);
+	event->aux = (int64_t)wire->aux;
+	event->process = member->id;
+	event->tid = wire->tid;
+	event->stack = stack;
+	event->device = wire->device;
+	event->source = wire->source;
+	event->module = wire->module;
+	event->space = wire->space;
+	event->pages = wire->pages;
+	event->flags = wire->flags;
+}
+
+static inline void take(struct members *members, struct member *member, uint64_t time_ns)
+{
+	const struct wire_event *wire = &member->next;
+	enum record_type type = wire->type < ARRAY_LEN(record_types) ? record_types[wire->type] : 0;
+	bool has_stack = wire->native_stack | wire->python_stack | wire->origin;
+	uint32_t stack = has_stack || wire->type != WIRE_BLOCK_FREE
 				 ? translator_stack(&member->translator, wire)
-				 : 0,
-		.device = wire->device,
-		.source = wire->source,
-		.module = wire->module,
-		.space = wire->space,
-		.pages = wire->pages,
-		.flags = wire->flags,
-	};
+				 : 0;
 
 	member->has_next = false;
 	members->captures[wire->way]++;
-	if (record.type)
-		journal_put_event(members->journal, &record);
-	else
-		take_other(members, member, record.event);
+	if (type) {
+		struct record *record = journal_queue(members->journal, time_ns);
+
+		record->type = type;
+		translate(&record->event, member, stack);
+	} else {
+		struct event event = { .time_ns = time_ns };
+
+		translate(&event, member, stack);
+		journal_flush(members->journal);
+		take_other(members, member, event);
+	}
 }
 
 static void release(struct members *members, struct member *member, uint64_t now_ns)
 {
-	const struct process *process = model_process(members->journal->model, member->id);
 	int64_t lost;
 
+	journal_flush(members->journal);
 	if (!member_has_ring(member))
 		return;
 	ring_reader_release(&member->reader, now_ns + members->leave_ns);
 	lost = (int64_t)MIN(ring_reader_lost(&member->reader) + member->unsound,
 			    (uint64_t)MAX_BLOCK_BYTES);
-	if (lost <= process->lost_events)
+	if (lost <= model_process(members->journal->model, member->id)->lost_events)
 		return;
 	member->calls.open.count = 0; /* their ends may be among the lost */
 	journal_event(members->journal, RECORD_LOST,

@@ -1,7 +1,5 @@
 #include "collector/journal.h"
 
-#include "store/record_codec.h"
-
 #define MAX_NOTICES 16
 
 void journal_init(struct journal *journal, struct event_base *base, uint64_t started_ns)
@@ -30,19 +28,26 @@ void journal_put(struct journal *journal, const struct record *record)
 	viewers_record(journal->viewers, record, before_ns);
 }
 
-void journal_put_event(struct journal *journal, struct record *record)
+void journal_flush(struct journal *journal)
 {
-	uint64_t since_ns = record->event.time_ns - MIN(record->event.time_ns, journal->started_ns);
+	uint64_t before_ns = journal->model->time_ns;
+	size_t count = journal->queued;
 
-	record->event.time_ns =
-		MAX(since_ns - since_ns % RECORD_TIME_UNIT_NS, journal->model->time_ns);
-	journal->tidiness.processes_ended += record->type == RECORD_PROCESS_END;
-	journal_put(journal, record);
+	if (!count)
+		return;
+	journal->queued = 0;
+	model_apply_all(journal->model, journal->queue, count);
+	if (journal->recorder)
+		recorder_add_events(journal->recorder, journal->queue, count, before_ns);
+	viewers_record_events(journal->viewers, journal->queue, count, before_ns);
 }
 
 void journal_event(struct journal *journal, enum record_type type, struct event event)
 {
-	journal_put_event(journal, &(struct record){ type, .event = event });
+	journal_flush(journal);
+	event.time_ns = journal_time(journal, event.time_ns);
+	journal->tidiness.processes_ended += type == RECORD_PROCESS_END;
+	journal_put(journal, &(struct record){ type, .event = event });
 }
 
 static uint32_t define(struct journal *journal, enum def_kind kind, const void *key, size_t len,
@@ -86,27 +91,15 @@ uint32_t journal_frame(struct journal *journal, const struct frame *frame, uint3
 uint32_t journal_trace(struct journal *journal, const uint32_t *frames, size_t depth)
 {
 	struct record record = { RECORD_TRACE, .trace = { frames, depth } };
+	struct fingerprint print = fingerprint_of(frames, depth);
 
-	if (!depth)
-		return 0;
-	return define(journal, DEF_TRACE, frames, depth * sizeof(*frames), &record, NULL);
+	return depth ? define(journal, DEF_TRACE, &print, sizeof(print), &record, NULL) : 0;
 }
 
-uint32_t journal_stack(struct journal *journal, struct stack stack)
+uint32_t journal_add_stack(struct journal *journal, struct stack stack)
 {
-	const struct defs *defs = &journal->model->defs;
-	uint64_t traces = (uint64_t)stack.python << 32 | stack.native;
-	uint64_t rest = (uint64_t)stack.origin << 32 | stack.labels;
-	uint32_t *recent = &journal->recent_stacks[hash_pair(traces, rest) % RECENT_STACKS];
-
-	if (!traces && !rest)
-		return 0;
-	/* The id may have been forgotten since, or given to another. */
-	if (*recent >= defs->stacks.count ||
-	    memcmp(&defs->stacks.items[*recent], &stack, sizeof(stack)) != 0)
-		*recent = define(journal, DEF_STACK, &stack, sizeof(stack),
-				 &(struct record){ RECORD_STACK, .stack = stack }, NULL);
-	return *recent;
+	return define(journal, DEF_STACK, &stack, sizeof(stack),
+		      &(struct record){ RECORD_STACK, .stack = stack }, NULL);
 }
 
 void journal_forget(struct journal *journal, struct reach *reach)

@@ -15,6 +15,13 @@ struct registry {
 /* Never 0, which is the empty definition. */
 uint32_t registry_add(struct registry *registry, const void *key, size_t len, bool *added);
 
+/* Traces are most of what is defined, so their key is 128 bits of hash and not a second copy. */
+struct fingerprint {
+	uint64_t halves[2];
+};
+
+struct fingerprint fingerprint_of(const uint32_t *frames, size_t depth);
+
 /* Drops each id for which `needed`, an array that has every id, is false. */
 void registry_keep(struct registry *registry, const bool *needed);
 

@@ -245,16 +245,25 @@ static bool allocates(const struct wire_event *event)
 	       event->type == WIRE_HEAP_CALL;
 }
 
-uint32_t translator_stack(struct translator *translator, const struct wire_event *event)
+static inline struct stack stack_of(const struct translator *translator,
+				    const struct wire_event *event)
 {
-	struct stack stack = {
+	bool has_labels = translator->labels.threads.count && allocates(event);
+
+	return (struct stack){
 		.python = slots_get(&translator->python_traces, WIRE_STACK_SLOTS,
 				    event->python_stack),
 		.native = slots_get(&translator->native_traces, WIRE_STACK_SLOTS,
 				    event->native_stack),
 		.origin = slots_get(&translator->origins, WIRE_ORIGIN_SLOTS, event->origin),
-		.labels = allocates(event) ? labels_of(&translator->labels, event->tid) : 0,
+		.labels = has_labels ? labels_of(&translator->labels, event->tid) : 0,
 	};
+}
+
+__attribute__((noinline)) static uint32_t other_stack(struct translator *translator,
+						      const struct wire_event *event)
+{
+	struct stack stack = stack_of(translator, event);
 
 	if (event->type >= WIRE_FIRST_WITH_TEXT && !operators_handle(event->type)) {
 		uint32_t text = journal_bytes(translator->journal, translator->caption,
@@ -267,6 +276,13 @@ uint32_t translator_stack(struct translator *translator, const struct wire_event
 	if (event->type == WIRE_DRIVER_FAILURE && device_is_valid(event->device))
 		stack.native = add_driver_call(translator->journal, stack.native, event);
 	return journal_stack(translator->journal, stack);
+}
+
+uint32_t translator_stack(struct translator *translator, const struct wire_event *event)
+{
+	return event->type == WIRE_BLOCK_ALLOC
+		       ? journal_stack(translator->journal, stack_of(translator, event))
+		       : other_stack(translator, event);
 }
 
 void translator_keep(const struct translator *translator, struct reach *reach)
