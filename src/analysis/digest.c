@@ -252,14 +252,13 @@ static void take_curve(const struct model *model, struct stance *stance)
 			(uint8_t)(CLAMP((highs[i] - low) / range, 0, 1.0) * STANCE_SCALE);
 }
 
-/* As in a report, a finished job is judged by its whole run. */
+/* A peak and the exit keep no verdict of their own, and have that of the whole run. */
 static const struct model *find_leaks(struct taking *taking, struct leaks *leaks, uint32_t pid)
 {
 	const struct digest_source *source = taking->source;
 	struct scope scope = { ANY_DEVICE, pid };
 
-	if (source->when.kind == WHEN_PEAK || source->when.kind == WHEN_EXIT ||
-	    source->when.kind == WHEN_OOM) {
+	if (source->when.kind == WHEN_PEAK || source->when.kind == WHEN_EXIT) {
 		leaks_find_in_run(leaks, &taking->run_sites, source->model, scope);
 		return source->model;
 	}

@@ -160,6 +160,7 @@ void text_incidents(struct writer *writer, const struct report *report)
 	const struct model *model = writer->model;
 	const struct incident *chosen = incident_asked_for(report);
 	size_t first = model->incidents.count - MIN(model->incidents.count, INCIDENTS_LISTED);
+	bool has_others = false;
 
 	if (!chosen)
 		chosen = last_failed_incident(model);
@@ -168,7 +169,10 @@ void text_incidents(struct writer *writer, const struct report *report)
 		put_incident(writer, chosen,
 			     text_incident_in_full(report) ? report->top : INCIDENT_HOLDERS);
 	}
-	if (model->incidents.count <= !!chosen)
+	for (size_t i = first; i < model->incidents.count; i++)
+		has_others |= &model->incidents.items[i] != chosen &&
+			      report_includes(report, &model->incidents.items[i]);
+	if (!has_others)
 		return;
 	writer_end_line(writer);
 	writer_line(writer, "%s (--at oom:N shows one):", first ? "The latest OOMs" : "Every OOM");

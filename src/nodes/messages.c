@@ -63,7 +63,6 @@ struct stream *portrait_read(struct portrait *portrait, const struct parcel *par
 	if (stream->model && *portrait->words)
 		stream->missing = xstrdup(portrait->words);
 	if (!stream->model && !*portrait->words)
-		snprintf(portrait->words, sizeof(portrait->words),
-			 "the node's answer could not be read.");
+		snprintf(portrait->words, sizeof(portrait->words), UNREADABLE_ANSWER);
 	return stream;
 }

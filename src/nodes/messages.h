@@ -52,4 +52,6 @@ void portrait_put(struct buf *out, struct portrait *portrait, struct model *mode
 /* The caller's, with no model if there was none or it is damaged. */
 struct stream *portrait_read(struct portrait *portrait, const struct parcel *parcel);
 
+#define UNREADABLE_ANSWER "the node's answer could not be read."
+
 #endif

@@ -175,7 +175,9 @@ static void take_sight(struct node *node, struct codec *codec)
 	digest_free(&node->sight);
 	if (!*node->refusal)
 		codec_digest(codec, &node->sight);
-	node->has_sight = !*node->refusal && !codec->failed;
+	if (codec->failed)
+		snprintf(node->refusal, sizeof(node->refusal), UNREADABLE_ANSWER);
+	node->has_sight = !*node->refusal;
 }
 
 static void replace_stream(struct node *node, struct stream *stream)

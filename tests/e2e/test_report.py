@@ -234,6 +234,25 @@ def test_top_limits_the_stacks_and_text_folds_the_small(memtop):
     assert "hal.alloc(24)" in job.text("--top", 5)
 
 
+def test_a_process_that_had_no_oom_gets_no_list_of_them(memtop):
+    job = memtop.record(
+        """
+        import os, subprocess, sys
+        if len(sys.argv) > 1:
+            for size in (99, 98):
+                try:
+                    hal.alloc(size * GiB)
+                except Exception:
+                    hal.alloc(GiB)
+        else:
+            hal.alloc(GiB)
+            subprocess.run([sys.executable, __file__, "fail"], check=True)
+        """
+    )
+    assert "Every OOM" in job.text()
+    assert "Every OOM" not in job.text("--process", job.report()["job"]["pid"])
+
+
 def test_text_at_an_oom_gives_each_device_once(memtop):
     job = memtop.record(STORY)
     text = job.text()
