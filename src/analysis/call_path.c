@@ -1,63 +1,72 @@
 #include "analysis/call_path.h"
 
-#include "util/text.h"
-
+/* A call tree walks millions of frames for one key, so this is kept in registers. */
 struct walk {
-	struct call_path *path;
 	struct role_cache *cache;
 	const struct defs *defs;
-	struct path_style style;
+	const uint32_t *traits; /* the cache's... */
+	size_t trait_count;	/* ...or 0 until it has been asked */
+	uint32_t *frames;	/* with room for the longest that the path can be */
+	size_t count, folded;
+	bool folds, shows_python, shows_native;
 };
 
+#define HOT static inline __attribute__((always_inline))
+
+HOT uint32_t look_up(struct walk *walk, uint32_t frame)
+{
+	uint32_t traits = frame < walk->trait_count ? walk->traits[frame] : 0;
+
+	if (__builtin_expect(!traits, 0)) {
+		traits = traits_of(walk->cache, walk->defs, frame);
+		walk->traits = walk->cache->traits.items;
+		walk->trait_count = traits & TRAIT_KNOWN ? walk->cache->traits.count : 0;
+	}
+	return traits;
+}
+
 /* A library's overloads that hand a call on to one another. */
-static bool repeats_last(struct walk *walk, uint32_t id)
+static bool repeats(const struct defs *defs, uint32_t id, uint32_t last)
 {
-	const struct call_path *path = walk->path;
-	const struct frame *frame = defs_frame(walk->defs, id);
-	const char *name = defs_string(walk->defs, frame->function);
-	size_t len = strcspn(name, "(");
+	const char *name = defs_string(defs, defs_frame(defs, id)->function);
 
-	if (frame->kind != FRAME_NATIVE || !name[len] || !len || !path->frames.count ||
-	    text_starts_with(name + len, "(anonymous"))
-		return false;
-	frame = defs_frame(walk->defs, path->frames.items[path->frames.count - 1]);
-	return strncmp(defs_string(walk->defs, frame->function), name, len + 1) == 0;
+	return strncmp(defs_string(defs, defs_frame(defs, last)->function), name,
+		       strcspn(name, "(") + 1) == 0;
 }
 
-static void add(struct walk *walk, uint32_t frame, enum languages language)
+HOT bool is_folded(struct walk *walk, uint32_t frame, uint32_t traits)
 {
-	enum frame_role role = role_of(walk->cache, walk->defs, frame);
+	uint32_t last;
 
-	if (walk->style.languages != LANGUAGES_BOTH && walk->style.languages != language)
+	if ((traits & (TRAIT_ROLE | TRAIT_OVERLOAD)) != (FRAME_LIBRARY | TRAIT_OVERLOAD) ||
+	    !walk->count)
+		return (traits & TRAIT_ROLE) == FRAME_PLUMBING;
+	last = walk->frames[walk->count - 1];
+	return !((traits ^ look_up(walk, last)) & TRAIT_STEM) && repeats(walk->defs, frame, last);
+}
+
+HOT void add(struct walk *walk, uint32_t frame, uint32_t traits, bool is_shown)
+{
+	if (!is_shown)
 		return;
-	if (!walk->style.unfolded &&
-	    (role == FRAME_PLUMBING || (role == FRAME_LIBRARY && repeats_last(walk, frame))))
-		walk->path->folded++;
+	if (walk->folds && is_folded(walk, frame, traits))
+		walk->folded++;
 	else
-		*vec_add(&walk->path->frames) = frame;
+		walk->frames[walk->count++] = frame;
 }
 
-/* Lists a native frame and those that it was inlined into, innermost first. Returns how many. */
-static int expand(const struct defs *defs, uint32_t id, uint32_t chain[MAX_INLINE_DEPTH])
+HOT void add_python(struct walk *walk, uint32_t frame)
 {
-	int count = 0;
-
-	do {
-		chain[count++] = id;
-		id = defs_frame(defs, id)->inlined_into;
-	} while (id && count < MAX_INLINE_DEPTH);
-	return count;
+	add(walk, frame, look_up(walk, frame), walk->shows_python);
 }
 
-static bool runs_python(struct walk *walk, uint32_t frame)
+HOT void add_native(struct walk *walk, uint32_t frame)
 {
-	uint32_t chain[MAX_INLINE_DEPTH];
-
-	return is_interpreter(walk->cache, walk->defs, chain[expand(walk->defs, frame, chain) - 1]);
+	add(walk, frame, look_up(walk, frame), walk->shows_native);
 }
 
 /* Each native interpreter frame runs the Python frames from one entry mark to the next. */
-static bool lines_up(struct walk *walk, struct trace python, struct trace native)
+HOT bool lines_up(struct walk *walk, struct trace python, struct trace native)
 {
 	size_t runs = 0, interpreters = 0;
 
@@ -67,38 +76,50 @@ static bool lines_up(struct walk *walk, struct trace python, struct trace native
 		runs += defs_frame(walk->defs, python.frames[i])->is_entry;
 	}
 	for (size_t i = 0; i < native.depth; i++)
-		interpreters += runs_python(walk, native.frames[i]);
+		interpreters += !!(look_up(walk, native.frames[i]) & TRAIT_RUNS_PYTHON);
 	return runs == interpreters;
 }
 
-static void add_own_frames(struct walk *walk, struct trace python, struct trace native)
+/* The outermost so many that are left, up to an entry mark. Returns how many are left then. */
+HOT size_t add_run(struct walk *walk, struct trace python, size_t left)
 {
-	bool interleaves = python.depth && lines_up(walk, python, native);
-	size_t left = python.depth;
+	while (left && !defs_frame(walk->defs, python.frames[left - 1])->is_entry)
+		add_python(walk, python.frames[--left]);
+	return left;
+}
 
-	walk->path->is_apart = !interleaves && python.depth && native.depth &&
-			       walk->style.languages == LANGUAGES_BOTH;
-	while (left && (!interleaves || !defs_frame(walk->defs, python.frames[left - 1])->is_entry))
-		add(walk, python.frames[--left], LANGUAGES_PYTHON);
+HOT void add_own_frames(struct walk *walk, struct trace python, struct trace native,
+			bool interleaves)
+{
+	size_t left = interleaves ? add_run(walk, python, python.depth) : python.depth;
+
+	while (left && !interleaves)
+		add_python(walk, python.frames[--left]);
 	for (size_t i = native.depth; i-- > 0;) {
-		uint32_t chain[MAX_INLINE_DEPTH];
-		int count = expand(walk->defs, native.frames[i], chain);
+		uint32_t chain[MAX_INLINE_DEPTH], id = native.frames[i];
+		uint32_t traits = look_up(walk, id);
+		bool runs_python = traits & TRAIT_RUNS_PYTHON;
+		int count = 0;
 
-		add(walk, chain[--count], LANGUAGES_NATIVE);
-		if (left && runs_python(walk, native.frames[i])) {
-			do
-				add(walk, python.frames[--left], LANGUAGES_PYTHON);
-			while (left && !defs_frame(walk->defs, python.frames[left - 1])->is_entry);
+		while ((traits & TRAIT_INLINED) && count < MAX_INLINE_DEPTH - 1) {
+			chain[count++] = id;
+			id = walk->defs->frames.items[id].inlined_into;
+			traits = look_up(walk, id);
+		}
+		add(walk, id, traits, walk->shows_native);
+		if (left && runs_python) {
+			add_python(walk, python.frames[left - 1]);
+			left = add_run(walk, python, left - 1);
 		}
 		while (count)
-			add(walk, chain[--count], LANGUAGES_NATIVE);
+			add_native(walk, chain[--count]);
 	}
 }
 
-static bool has_user_frame(struct walk *walk, struct trace python)
+static bool has_user_frame(struct role_cache *cache, const struct defs *defs, struct trace python)
 {
 	for (size_t i = 0; i < python.depth; i++)
-		if (role_of(walk->cache, walk->defs, python.frames[i]) == FRAME_USER)
+		if (role_of(cache, defs, python.frames[i]) == FRAME_USER)
 			return true;
 	return false;
 }
@@ -106,18 +127,29 @@ static bool has_user_frame(struct walk *walk, struct trace python)
 void call_path_find(struct call_path *path, struct role_cache *cache, const struct defs *defs,
 		    uint32_t stack_id, struct path_style style)
 {
-	struct walk walk = { path, cache, defs, style };
+	struct walk walk = { cache, defs, .folds = !style.unfolded,
+			     .shows_python = style.languages != LANGUAGES_NATIVE,
+			     .shows_native = style.languages != LANGUAGES_PYTHON };
 	struct stack stack = defs_stack(defs, stack_id);
-	struct trace python = defs_trace(defs, stack.python);
+	struct trace python = defs_trace(defs, stack.python),
+		     native = defs_trace(defs, stack.native), origin = { 0 };
+	bool is_started = stack.origin && walk.shows_python && !has_user_frame(cache, defs, python);
+	bool interleaves = python.depth && lines_up(&walk, python, native);
 
-	path->frames.count = path->folded = 0;
-	if (stack.origin && style.languages != LANGUAGES_NATIVE && !has_user_frame(&walk, python)) {
-		struct trace origin =
+	if (is_started)
+		origin =
 			defs_trace(defs, defs_stack(defs, stack_started_by(defs, stack_id)).python);
-
-		for (size_t i = origin.depth; i-- > 0;)
-			add(&walk, origin.frames[i], LANGUAGES_PYTHON);
-		*vec_add(&path->frames) = THREAD_START;
-	}
-	add_own_frames(&walk, python, defs_trace(defs, stack.native));
+	path->frames.count = path->frames.room; /* so that little is zeroed */
+	vec_resize(&path->frames,
+		   origin.depth + 1 + python.depth + native.depth * MAX_INLINE_DEPTH);
+	walk.frames = path->frames.items;
+	for (size_t i = origin.depth; i-- > 0;)
+		add_python(&walk, origin.frames[i]);
+	if (is_started)
+		walk.frames[walk.count++] = THREAD_START;
+	add_own_frames(&walk, python, native, interleaves);
+	path->frames.count = walk.count;
+	path->folded = walk.folded;
+	path->is_apart =
+		!interleaves && python.depth && native.depth && style.languages == LANGUAGES_BOTH;
 }

@@ -2,20 +2,19 @@
 
 #include "analysis/frames.h"
 
-#define EARLY_CHILDREN 4
-#define CLIMB_COST 8 /* of a step up to a parent, in steps through the nodes in their order */
-
-struct place {
-	uint64_t identity;
-	uint32_t node;
-};
+#define RECENT_FRAMES 32
+#define BATCH 64
+#define USUAL_DEPTH 32
+#define MIN_SLOTS 64
 
 void call_tree_free(struct call_tree *tree)
 {
 	vec_free(&tree->nodes);
 	vec_free(&tree->leaves);
 	vec_free(&tree->identities);
-	table_clear(&tree->late_children);
+	vec_free(&tree->paths);
+	vec_free(&tree->nexts);
+	vec_free(&tree->index);
 }
 
 /* A Python line is a node of its own. A native function is one node, wherever in it the call is. */
@@ -29,190 +28,293 @@ static uint64_t identify(const struct defs *defs, uint64_t parent, uint32_t id)
 	return hash_bytes(parts, sizeof(parts)) | 1;
 }
 
-static uint32_t descend(struct call_tree *tree, struct role_cache *roles, const struct defs *defs,
-			uint32_t parent, uint32_t frame)
+static uint32_t *home_of(const struct call_tree *tree, uint64_t identity)
+{
+	return &tree->index.items[identity >> 32 & (tree->index.count - 1)];
+}
+
+/* The slot that has the node, or the empty one where it belongs. */
+static uint32_t *slot_of(const struct call_tree *tree, uint64_t identity)
+{
+	uint32_t *slot = home_of(tree, identity), *end = tree->index.items + tree->index.count;
+
+	while (*slot && tree->identities.items[*slot] != identity)
+		slot = slot + 1 == end ? tree->index.items : slot + 1;
+	return slot;
+}
+
+static void renew_index(struct call_tree *tree, size_t slot_count)
+{
+	tree->index.count = 0;
+	vec_resize(&tree->index, MAX(slot_count, MIN_SLOTS));
+	for (uint32_t node = 1; node < tree->nodes.count; node++)
+		*slot_of(tree, tree->identities.items[node]) = node;
+}
+
+static uint32_t descend(struct call_tree *tree, uint32_t parent, uint32_t frame)
 {
 	struct call_node *nodes = tree->nodes.items, *node;
-	uint64_t identity = identify(defs, nodes[parent].identity, frame);
-	uint32_t child = nodes[parent].first_child, index = tree->nodes.count;
+	uint64_t identity = identify(tree->defs, nodes[parent].identity, frame);
+	uint32_t index = tree->nodes.count, *slot;
 	bool is_user;
 
-	for (int i = 0; child && i < EARLY_CHILDREN; i++, child = nodes[child].next_sibling) {
-		if (nodes[child].identity == identity)
-			return child;
-		if (i == EARLY_CHILDREN - 1) {
-			struct place *place = table_add(&tree->late_children, identity, NULL);
-
-			if (place->node)
-				return place->node;
-			place->node = index;
-		}
-	}
-	is_user = role_of(roles, defs, frame) == FRAME_USER;
+	if (index >= tree->index.count / 4)
+		renew_index(tree, tree->index.count * 4);
+	slot = slot_of(tree, identity);
+	if (*slot)
+		return *slot;
+	*slot = index;
+	is_user = role_of(tree->roles, tree->defs, frame) == FRAME_USER;
 	*vec_add(&tree->identities) = identity;
 	node = vec_add(&tree->nodes);
 	nodes = tree->nodes.items;
-	*node = (struct call_node){ identity, frame, parent, .depth = nodes[parent].depth + 1,
-				    .is_user = is_user };
+	node->identity = identity;
+	node->frame = frame;
+	node->parent = parent;
+	node->depth = nodes[parent].depth + 1;
+	node->is_user = is_user;
 	if (nodes[parent].last_child)
 		nodes[nodes[parent].last_child].next_sibling = index;
 	else
 		nodes[parent].first_child = index;
 	nodes[parent].last_child = index;
-	for (uint32_t above = parent; is_user && !nodes[above].leads_to_user;
-	     above = nodes[above].parent)
-		nodes[above].leads_to_user = true;
 	return index;
 }
 
-static uint32_t grow(struct call_tree *tree, struct role_cache *roles, const struct defs *defs,
-		     uint32_t stack, struct call_path *path)
+static void sum_add(struct call_sum *sum, const struct call_sum *more)
 {
-	uint32_t node = 0;
+	sum->bytes += more->bytes;
+	sum->blocks += more->blocks;
+	sum->growth += more->growth;
+	sum->allocs += more->allocs;
+	sum->change += more->change;
+}
 
-	if (stack == STACK_OTHER)
-		return descend(tree, roles, defs, 0, OTHER_STACKS);
-	call_path_find(path, roles, defs, stack, tree->style);
+static struct call_leaf *leaf_at(const struct call_tree *tree, uint32_t link)
+{
+	return &tree->leaves.items[link - 1];
+}
+
+static void queue_join(struct call_tree *tree, struct leaf_queue *queue, struct leaf_queue more)
+{
+	*(queue->first ? &tree->nexts.items[queue->last - 1] : &queue->first) = more.first;
+	queue->last = more.last;
+}
+
+static inline void add_to_node(const struct call_tree *tree, struct call_node *node,
+			       const struct call_sum *more, bool goes_deeper)
+{
+	sum_add(&node->total, more);
+	if (tree->from_innermost ? node->depth == 1 : !goes_deeper)
+		node->own += more->bytes;
+	node->has_listed_child |= goes_deeper && call_sum_is_listed(more);
+}
+
+static inline void arrive(struct call_tree *tree, uint32_t link, uint32_t index)
+{
+	struct call_node *node = &tree->nodes.items[index];
+	struct call_leaf *leaf = leaf_at(tree, link);
+
+	leaf->node = index;
+	tree->nexts.items[link - 1] = 0;
+	node->leads_to_user |= leaf->user_depth > node->depth;
+	if (leaf->length > node->depth)
+		queue_join(tree, &node->waiting, (struct leaf_queue){ link, link });
+}
+
+static void add_leaf(struct call_tree *tree, uint32_t link, uint32_t stack, struct call_path *path)
+{
+	struct call_leaf *leaf = leaf_at(tree, link);
+	uint32_t *frames;
+
+	call_path_find(path, tree->roles, tree->defs, stack, tree->style);
 	if (!path->frames.count)
-		*vec_add(&path->frames) = NO_FRAMES;
-	for (size_t i = 0; i < path->frames.count; i++)
-		node = descend(
-			tree, roles, defs, node,
-			path->frames.items[tree->from_innermost ? path->frames.count - 1 - i : i]);
-	return node;
+		*vec_add(&path->frames) = stack == STACK_OTHER ? OTHER_STACKS : NO_FRAMES;
+	leaf->start = tree->paths.count;
+	leaf->user_depth = leaf->length = path->frames.count;
+	vec_append(&tree->paths, &path->frames);
+	frames = tree->paths.items + leaf->start;
+	for (size_t i = 0; tree->from_innermost && i < leaf->length; i++)
+		frames[i] = path->frames.items[leaf->length - 1 - i];
+	while (leaf->user_depth &&
+	       role_of(tree->roles, tree->defs, frames[leaf->user_depth - 1]) != FRAME_USER)
+		leaf->user_depth--;
+	arrive(tree, link, 0);
 }
 
-static void sum_add(struct call_sum *sum, const struct call_sum *more, int sign)
+static void sum_leaves(struct call_tree *tree, const struct shares *shares)
 {
-	sum->bytes += sign * more->bytes;
-	sum->blocks += sign * more->blocks;
-	sum->growth += sign * more->growth;
-	sum->allocs += sign * more->allocs;
-	sum->change += sign * more->change;
-}
-
-static struct call_leaf *leaf_at(struct call_tree *tree, size_t index)
-{
-	return index < tree->leaves.count ? &tree->leaves.items[index] : &tree->other;
-}
-
-/* By leaf, with that of STACK_OTHER last. To be freed. */
-static struct call_sum *sum_leaves(struct call_tree *tree, struct role_cache *roles,
-				   const struct defs *defs, const struct shares *shares)
-{
-	size_t count = MAX(MAX(tree->leaves.count, defs->stacks.count), 1);
-	struct call_sum *sums = xcalloc(count + 1, sizeof(*sums));
+	size_t stack_count = tree->defs->stacks.count;
 	struct call_path path = { 0 };
 
-	vec_resize(&tree->leaves, count);
+	vec_each(leaf, &tree->leaves)
+		leaf->sum = (struct call_sum){ 0 };
+	vec_resize(&tree->leaves, MAX(tree->leaves.count, MAX(stack_count, 1) + 1));
+	vec_resize(&tree->nexts, tree->leaves.count);
+	alloc_room(&tree->nodes, 2 * shares->all.count);
+	alloc_room(&tree->paths, USUAL_DEPTH * shares->all.count);
 	vec_each(share, &shares->all) {
 		const struct amount *amount = &share->amount;
 		uint32_t stack = share->key.stack;
-		size_t index = stack == STACK_OTHER	    ? count
-			       : stack < defs->stacks.count ? stack
-							    : 0;
+		uint32_t link = stack == STACK_OTHER ? 1 : 2 + (stack < stack_count ? stack : 0);
 
 		if (share->key.kind != TALLY_BLOCKS)
 			continue;
-		if (!leaf_at(tree, index)->node)
-			leaf_at(tree, index)->node = 1 + grow(tree, roles, defs, stack, &path);
-		sum_add(&sums[index],
+		if (!leaf_at(tree, link)->length)
+			add_leaf(tree, link, stack, &path);
+		sum_add(&leaf_at(tree, link)->sum,
 			&(struct call_sum){ amount->bytes, amount->blocks, amount->growth,
-					    amount->allocs, amount->change },
-			1);
+					    amount->allocs, amount->change });
 	}
 	vec_free(&path.frames);
-	return sums;
 }
 
-static void add_to_node(const struct call_tree *tree, struct call_node *node,
-			const struct call_sum *more, bool is_leaf)
-{
-	sum_add(&node->total, more, 1);
-	if (tree->from_innermost ? node->depth == 1 : is_leaf)
-		node->own += more->bytes;
-}
-
-static void sum_changes(struct call_tree *tree, const struct call_sum *sums)
-{
-	for (size_t i = 0; i <= tree->leaves.count; i++) {
-		struct call_leaf *leaf = leaf_at(tree, i);
-		struct call_sum change = sums[i];
-
-		if (memcmp(&leaf->counted, &change, sizeof(change)) == 0)
-			continue;
-		sum_add(&change, &leaf->counted, -1);
-		leaf->counted = sums[i];
-		for (uint32_t at = leaf->node - 1;; at = tree->nodes.items[at].parent) {
-			add_to_node(tree, &tree->nodes.items[at], &change, at == leaf->node - 1);
-			if (!at)
-				break;
-		}
-	}
-}
-
-static void sum_afresh(struct call_tree *tree, const struct call_sum *sums, size_t old_nodes)
+static void sum_nodes(struct call_tree *tree)
 {
 	struct call_node *nodes = tree->nodes.items;
 
-	for (size_t i = 0; i < old_nodes; i++) {
-		nodes[i].total = (struct call_sum){ 0 };
-		nodes[i].own = 0;
+	vec_each(node, &tree->nodes) {
+		node->total = (struct call_sum){ 0 };
+		node->own = node->has_listed_child = 0;
 	}
-	for (size_t i = 0; i <= tree->leaves.count; i++) {
-		struct call_leaf *leaf = leaf_at(tree, i);
-
-		leaf->counted = sums[i];
-		if (leaf->node)
-			add_to_node(tree, &nodes[leaf->node - 1], &sums[i], true);
-	}
+	vec_each(leaf, &tree->leaves)
+		add_to_node(tree, &nodes[leaf->node], &leaf->sum,
+			    leaf->length > nodes[leaf->node].depth);
 	for (size_t i = tree->nodes.count; --i;)
-		add_to_node(tree, &nodes[nodes[i].parent], &nodes[i].total, false);
+		add_to_node(tree, &nodes[nodes[i].parent], &nodes[i].total, true);
 }
 
 void call_tree_sum(struct call_tree *tree, struct role_cache *roles, const struct defs *defs,
 		   const struct shares *shares, struct path_style style, bool from_innermost)
 {
-	size_t old_nodes, changed = 0, depth;
-	struct call_sum *sums;
-
 	if (!tree->nodes.count || tree->renamings != defs->renamings ||
 	    tree->from_innermost != from_innermost || tree->style.languages != style.languages ||
 	    tree->style.unfolded != style.unfolded) {
-		call_tree_free(tree);
-		*tree = (struct call_tree){ .late_children = TABLE_OF(struct place),
-					    style,
-					    from_innermost,
-					    defs->renamings };
+		tree->nodes.count = tree->identities.count = 0;
+		tree->leaves.count = tree->paths.count = 0;
+		renew_index(tree, tree->index.count);
+		tree->style = style;
+		tree->from_innermost = from_innermost;
+		tree->renamings = defs->renamings;
 		*vec_add(&tree->identities) = vec_add(&tree->nodes)->identity = 1;
 	}
-	old_nodes = tree->nodes.count;
-	sums = sum_leaves(tree, roles, defs, shares);
-	for (size_t i = 0; i <= tree->leaves.count; i++)
-		changed += memcmp(&leaf_at(tree, i)->counted, &sums[i], sizeof(*sums)) != 0;
-	depth = tree->nodes.items[tree->nodes.count - 1].depth; /* a guess at the usual */
-	if (changed * depth * CLIMB_COST < tree->nodes.count)
-		sum_changes(tree, sums);
-	else
-		sum_afresh(tree, sums, old_nodes);
-	free(sums);
+	tree->roles = roles;
+	tree->defs = defs;
+	sum_leaves(tree, shares);
+	sum_nodes(tree);
+}
+
+/* How many more frames all the leaves of a queue share, short of the end of any. */
+static uint32_t count_common(const struct call_tree *tree, struct leaf_queue queue, uint32_t depth)
+{
+	const uint32_t *first = tree->paths.items + leaf_at(tree, queue.first)->start;
+	uint32_t end = queue.first == queue.last ? depth : UINT32_MAX;
+
+	for (uint32_t link = queue.first; link && end > depth; link = tree->nexts.items[link - 1]) {
+		const struct call_leaf *leaf = leaf_at(tree, link);
+		const uint32_t *frames = tree->paths.items + leaf->start;
+
+		end = MIN(end, leaf->length - 1);
+		for (uint32_t i = depth; i < end; i++)
+			end = frames[i] == first[i] ? end : i;
+	}
+	return end - depth;
+}
+
+/* Every stack of a program may begin with the same dozens of frames, and they pass those as one. */
+static void move_together(struct call_tree *tree, struct leaf_queue queue, uint32_t from,
+			  uint32_t steps)
+{
+	const uint32_t *frames = tree->paths.items + leaf_at(tree, queue.first)->start;
+	struct call_sum sum = { 0 };
+	uint32_t to = from, user_depth = 0;
+
+	while (steps--)
+		to = descend(tree, to, frames[tree->nodes.items[to].depth]);
+	for (uint32_t link = queue.first; link; link = tree->nexts.items[link - 1]) {
+		struct call_leaf *leaf = leaf_at(tree, link);
+
+		sum_add(&sum, &leaf->sum);
+		user_depth = MAX(user_depth, leaf->user_depth);
+		leaf->node = to;
+	}
+	queue_join(tree, &tree->nodes.items[to].waiting, queue);
+	for (; to != from; to = tree->nodes.items[to].parent) {
+		add_to_node(tree, &tree->nodes.items[to], &sum, true);
+		tree->nodes.items[to].leads_to_user |= user_depth > tree->nodes.items[to].depth;
+	}
+}
+
+/* The first few of a queue, fetched side by side rather than one miss of the cache at a time. */
+static size_t take_batch(const struct call_tree *tree, uint32_t *first, uint32_t depth,
+			 uint32_t links[BATCH], uint32_t frames[BATCH])
+{
+	size_t count = 0;
+
+	for (; *first && count < BATCH; *first = tree->nexts.items[*first - 1]) {
+		__builtin_prefetch(leaf_at(tree, *first));
+		links[count++] = *first;
+	}
+	for (size_t i = 0; i < count; i++)
+		frames[i] = tree->paths.items[leaf_at(tree, links[i])->start + depth];
+	return count;
+}
+
+static void move_each(struct call_tree *tree, struct leaf_queue queue, uint32_t from)
+{
+	uint32_t depth = tree->nodes.items[from].depth, links[BATCH], frames[BATCH];
+	uint64_t identity = tree->nodes.items[from].identity;
+	size_t before = tree->nodes.count, count;
+	struct {
+		uint32_t frame, child;
+	} recent[RECENT_FRAMES] = { 0 };
+
+	while ((count = take_batch(tree, &queue.first, depth, links, frames))) {
+		for (size_t i = 0; tree->nodes.count - before > BATCH && i < count; i++)
+			__builtin_prefetch(
+				home_of(tree, identify(tree->defs, identity, frames[i])));
+		for (size_t i = 0; i < count; i++) {
+			const struct call_leaf *leaf = leaf_at(tree, links[i]);
+			__typeof__(*recent) *known = &recent[frames[i] % RECENT_FRAMES];
+
+			if (!known->child || known->frame != frames[i])
+				known->child = descend(tree, from, frames[i]);
+			known->frame = frames[i];
+			arrive(tree, links[i], known->child);
+			add_to_node(tree, &tree->nodes.items[known->child], &leaf->sum,
+				    leaf->length > depth + 1);
+		}
+	}
+}
+
+uint32_t call_tree_open(struct call_tree *tree, uint32_t node)
+{
+	struct leaf_queue queue = tree->nodes.items[node].waiting;
+	uint32_t common =
+		queue.first ? count_common(tree, queue, tree->nodes.items[node].depth) : 0;
+
+	tree->nodes.items[node].waiting = (struct leaf_queue){ 0 };
+	if (common)
+		move_together(tree, queue, node, common);
+	else if (queue.first)
+		move_each(tree, queue, node);
+	return tree->nodes.items[node].first_child;
 }
 
 uint32_t call_tree_find(const struct call_tree *tree, uint64_t identity)
 {
-	for (size_t i = 0; identity && i < tree->identities.count; i++)
-		if (tree->identities.items[i] == identity)
-			return i;
-	return 0;
+	return tree->index.count ? *slot_of(tree, identity) : 0;
 }
 
-bool call_tree_passes(const struct call_tree *tree, uint32_t stack, uint32_t node)
+void call_tree_each_stack(const struct call_tree *tree, uint32_t node,
+			  void (*visit)(uint32_t stack, void *context), void *context)
 {
-	uint32_t at;
+	bool *is_beneath = xcalloc(tree->nodes.count, sizeof(*is_beneath));
 
-	if (stack >= tree->leaves.count || !tree->leaves.items[stack].node)
-		return false;
-	for (at = tree->leaves.items[stack].node - 1; at > node;)
-		at = tree->nodes.items[at].parent;
-	return at == node;
+	for (size_t i = node; i < tree->nodes.count; i++)
+		is_beneath[i] = i == node || is_beneath[tree->nodes.items[i].parent];
+	for (size_t i = 0; i < tree->leaves.count; i++)
+		if (tree->leaves.items[i].length && is_beneath[tree->leaves.items[i].node])
+			visit(i ? i - 1 : STACK_OTHER, context);
+	free(is_beneath);
 }

@@ -1,4 +1,7 @@
-/* Stacks merged into a tree. Its shape is kept between moments, so only the sums are redone. */
+/*
+ * Stacks merged into a tree. It grows only where someone looks, since the whole may have millions
+ * of nodes. Its shape is kept between moments, so only the sums are redone.
+ */
 #ifndef MEMTOP_ANALYSIS_CALL_TREE_H
 #define MEMTOP_ANALYSIS_CALL_TREE_H
 
@@ -9,9 +12,19 @@
 #define NO_FRAMES (THREAD_START - 1)
 #define OTHER_STACKS (THREAD_START - 2)
 
-/* An amount without its trend, since a tree may have a million nodes. */
+/* An amount without its trend. */
 struct call_sum {
 	int64_t bytes, blocks, growth, allocs, change;
+};
+
+static inline bool call_sum_is_listed(const struct call_sum *sum)
+{
+	return sum->allocs || sum->bytes;
+}
+
+/* Leaves, by their indexes plus one. */
+struct leaf_queue {
+	uint32_t first, last;
 };
 
 /* Node 0 is the root. A child's index is above its parent's. */
@@ -20,36 +33,51 @@ struct call_node {
 	uint32_t frame;	   /* an id, THREAD_START, NO_FRAMES or OTHER_STACKS */
 	uint32_t parent, first_child, last_child, next_sibling;
 	uint32_t depth;
-	bool is_user, leads_to_user;
+	struct leaf_queue waiting; /* those that go deeper, but have come only this far */
+	bool is_user, leads_to_user, has_listed_child;
 	struct call_sum total;
 	int64_t own; /* bytes of the stacks whose innermost frame this is */
 };
 
+/* A stack. */
 struct call_leaf {
-	uint32_t node;		 /* plus one */
-	struct call_sum counted; /* in that node and those above it */
+	struct call_sum sum;
+	size_t start;	     /* of its path, in the tree's order */
+	uint32_t length;     /* 0 until it is first summed */
+	uint32_t user_depth; /* of the last of the user's frames, or 0 */
+	uint32_t node;	     /* how far it has come */
 };
 
 /* All zero is empty. For one model only. */
 struct call_tree {
 	VEC(struct call_node) nodes;
 	VEC(uint64_t) identities;     /* the nodes' again, close together for a search */
-	VEC(struct call_leaf) leaves; /* by stack */
-	struct call_leaf other;	      /* of STACK_OTHER */
-	struct table late_children;   /* those behind more siblings than are worth passing */
+	VEC(struct call_leaf) leaves; /* that of STACK_OTHER, and then by stack */
+	VEC(uint32_t) nexts;	      /* each leaf's in its queue, close together */
+	VEC(uint32_t) paths;
+	VEC(uint32_t) index; /* nodes, by their identities */
 	struct path_style style;
 	bool from_innermost;
 	uint64_t renamings;
+	struct role_cache *roles; /* these two are of the last sum */
+	const struct defs *defs;
 };
 
 void call_tree_sum(struct call_tree *tree, struct role_cache *roles, const struct defs *defs,
 		   const struct shares *shares, struct path_style style, bool from_innermost);
 
-/* 0 if there is none. It looks through them all. */
+/*
+ * Gives a node all its children, and returns the first or 0. Nodes may move. After a sum, a node's
+ * figures are whole once all that are above it have been opened.
+ */
+uint32_t call_tree_open(struct call_tree *tree, uint32_t node);
+
+/* 0 if there is none so far. */
 uint32_t call_tree_find(const struct call_tree *tree, uint64_t identity);
 
-/* Whether a stack that has been summed passes through a node. */
-bool call_tree_passes(const struct call_tree *tree, uint32_t stack, uint32_t node);
+/* Calls visit for each stack that has been summed and passes through a node that is whole. */
+void call_tree_each_stack(const struct call_tree *tree, uint32_t node,
+			  void (*visit)(uint32_t stack, void *context), void *context);
 
 void call_tree_free(struct call_tree *tree);
 

@@ -9,11 +9,6 @@
 #define OPERATOR_PREFIX "at::_ops::"
 #define AUTOGRAD_PREFIX "torch::autograd::"
 #define GENERATED_PREFIX "generated::"
-#define ROLE_KNOWN 0x80
-#define ROLE_INTERPRETER 0x40
-#define ROLE_OPERATOR 0x20
-#define ROLE_BACKWARD 0x10
-#define ROLE_MASK 0x0f
 
 /* By the start of the file's name. */
 static const char *const plumbing_modules[] = {
@@ -88,7 +83,26 @@ static bool frame_is_interpreter(const struct defs *defs, const struct frame *fr
 	       text_starts_with(defs_string(defs, frame->function), "_PyEval_EvalFrameDefault");
 }
 
-static unsigned find_traits(struct role_cache *cache, const struct defs *defs, uint32_t id)
+static uint32_t traits_of_inlining(const struct defs *defs, const struct frame *frame)
+{
+	uint32_t traits = frame->inlined_into ? TRAIT_INLINED : 0;
+
+	for (int depth = 1; frame->inlined_into && depth < MAX_INLINE_DEPTH; depth++)
+		frame = defs_frame(defs, frame->inlined_into);
+	return traits | (frame_is_interpreter(defs, frame) ? TRAIT_RUNS_PYTHON : 0);
+}
+
+static uint32_t traits_of_name(const struct defs *defs, const struct frame *frame)
+{
+	const char *name = defs_string(defs, frame->function);
+	size_t len = strcspn(name, "(");
+	bool is_overload = frame->kind == FRAME_NATIVE && len && name[len] &&
+			   !text_starts_with(name + len, "(anonymous");
+
+	return (hash_bytes(name, len) & TRAIT_STEM) | (is_overload ? TRAIT_OVERLOAD : 0);
+}
+
+uint32_t traits_find(struct role_cache *cache, const struct defs *defs, uint32_t id)
 {
 	const struct frame *frame = defs_frame(defs, id);
 
@@ -101,29 +115,12 @@ static unsigned find_traits(struct role_cache *cache, const struct defs *defs, u
 		vec_resize(&cache->traits, defs->frames.count);
 	if (!cache->traits.items[id])
 		cache->traits.items[id] =
-			ROLE_KNOWN | frame_role(defs, frame) |
-			(frame_is_interpreter(defs, frame) ? ROLE_INTERPRETER : 0) |
-			(frame_is_operator(defs, frame) ? ROLE_OPERATOR : 0) |
-			(frame_is_backward(defs, frame) ? ROLE_BACKWARD : 0);
+			TRAIT_KNOWN | frame_role(defs, frame) | traits_of_name(defs, frame) |
+			traits_of_inlining(defs, frame) |
+			(frame_is_interpreter(defs, frame) ? TRAIT_INTERPRETER : 0) |
+			(frame_is_operator(defs, frame) ? TRAIT_OPERATOR : 0) |
+			(frame_is_backward(defs, frame) ? TRAIT_BACKWARD : 0);
 	return cache->traits.items[id];
-}
-
-static inline unsigned traits_of(struct role_cache *cache, const struct defs *defs, uint32_t id)
-{
-	if (id < cache->traits.count && cache->traits.items[id] &&
-	    cache->renamings == defs->renamings)
-		return cache->traits.items[id];
-	return find_traits(cache, defs, id);
-}
-
-enum frame_role role_of(struct role_cache *cache, const struct defs *defs, uint32_t frame)
-{
-	return traits_of(cache, defs, frame) & ROLE_MASK;
-}
-
-bool is_interpreter(struct role_cache *cache, const struct defs *defs, uint32_t frame)
-{
-	return traits_of(cache, defs, frame) & ROLE_INTERPRETER;
 }
 
 struct callees callees_of_python(struct role_cache *cache, const struct defs *defs,
@@ -134,10 +131,10 @@ struct callees callees_of_python(struct role_cache *cache, const struct defs *de
 	for (size_t i = 0; i < native.depth; i++) {
 		unsigned traits = traits_of(cache, defs, native.frames[i]);
 
-		if (traits & ROLE_INTERPRETER)
+		if (traits & TRAIT_INTERPRETER)
 			break;
-		callees.aten_op = traits & ROLE_OPERATOR ? native.frames[i] : callees.aten_op;
-		callees.backward = traits & ROLE_BACKWARD ? native.frames[i] : callees.backward;
+		callees.aten_op = traits & TRAIT_OPERATOR ? native.frames[i] : callees.aten_op;
+		callees.backward = traits & TRAIT_BACKWARD ? native.frames[i] : callees.backward;
 	}
 	return callees;
 }
@@ -229,6 +226,17 @@ void frame_put_operator(struct buf *out, const struct defs *defs, const struct f
 	buf_printf(out, "aten::%.*s", (int)without_overload(name, strcspn(name, ":")), name);
 }
 
+/* A sort or a filter writes every site's, and printf() would take most of its time. */
+static void put_line_number(struct buf *out, uint32_t line)
+{
+	char text[16], *first = text + sizeof(text);
+
+	for (; line; line /= 10)
+		*--first = (char)('0' + line % 10);
+	*--first = ':';
+	buf_add(out, first, text + sizeof(text) - first);
+}
+
 void frame_put_place(struct buf *out, const struct defs *defs, const struct frame *frame,
 		     bool whole)
 {
@@ -236,7 +244,7 @@ void frame_put_place(struct buf *out, const struct defs *defs, const struct fram
 
 	buf_puts(out, whole ? path : path_base(path));
 	if (frame->file && frame->line)
-		buf_printf(out, ":%u", frame->line);
+		put_line_number(out, frame->line);
 }
 
 const char *frame_source(const struct defs *defs, const struct frame *frame)

@@ -7,16 +7,39 @@
 
 enum frame_role frame_role(const struct defs *defs, const struct frame *frame);
 
-/* Roles by frame id, since each takes a dozen string searches. All zero is empty. */
+enum frame_trait {
+	TRAIT_ROLE = 0x03, /* an enum frame_role */
+	TRAIT_INLINED = 0x04,
+	TRAIT_OVERLOAD = 0x08, /* a native function with parameters in its name */
+	TRAIT_BACKWARD = 0x10,
+	TRAIT_OPERATOR = 0x20,
+	TRAIT_INTERPRETER = 0x40, /* the native function that runs Python frames */
+	TRAIT_KNOWN = 0x80,
+	TRAIT_RUNS_PYTHON = 0x100, /* it is that function, or was inlined into it */
+	TRAIT_STEM = 0x7ffffe00,   /* a hash of the name, up to its parameters */
+};
+
+/* Traits by frame id, since each takes a dozen string searches. All zero is empty. */
 struct role_cache {
-	VEC(uint8_t) traits;
+	VEC(uint32_t) traits;
 	uint64_t renamings;
 };
 
-enum frame_role role_of(struct role_cache *cache, const struct defs *defs, uint32_t frame);
+uint32_t traits_find(struct role_cache *cache, const struct defs *defs, uint32_t frame);
 
-/* Whether it is the native function that runs Python frames. */
-bool is_interpreter(struct role_cache *cache, const struct defs *defs, uint32_t frame);
+static inline uint32_t traits_of(struct role_cache *cache, const struct defs *defs, uint32_t frame)
+{
+	if (frame < cache->traits.count && cache->traits.items[frame] &&
+	    cache->renamings == defs->renamings)
+		return cache->traits.items[frame];
+	return traits_find(cache, defs, frame);
+}
+
+static inline enum frame_role role_of(struct role_cache *cache, const struct defs *defs,
+				      uint32_t frame)
+{
+	return traits_of(cache, defs, frame) & TRAIT_ROLE;
+}
 
 /* Frame ids, or 0. The outermost of a kind beneath the innermost Python frame is what it called. */
 struct callees {

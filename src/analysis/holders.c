@@ -7,6 +7,8 @@
 #include "util/sort.h"
 #include "util/text.h"
 
+#define FETCHED_AHEAD 16
+
 bool scope_holds(const struct model *model, struct scope scope, const struct tally_key *key)
 {
 	if (scope.by && key->kind != TALLY_BLOCKS)
@@ -22,17 +24,6 @@ bool scope_holds(const struct model *model, struct scope scope, const struct tal
 bool scope_is_nested(struct scope scope)
 {
 	return (scope.by & SCOPE_SOURCE) && source_info(scope.source)->is_fleeting;
-}
-
-void amount_add(struct amount *sum, const struct amount *more)
-{
-	sum->bytes += more->bytes;
-	sum->blocks += more->blocks;
-	sum->growth += more->growth;
-	sum->allocs += more->allocs;
-	sum->change += more->change;
-	for (int i = 0; i < TREND_STEPS; i++)
-		sum->highs[i] += more->highs[i];
 }
 
 /* Steps through a moment beside the tallies, both being in order. NULL if this one was zero. */
@@ -62,6 +53,7 @@ void shares_find(struct shares *shares, const struct model *model, const struct 
 	size_t now_at = 0, before_at = 0;
 
 	shares->all.count = 0;
+	alloc_room(&shares->all, moment->holdings.count);
 	for (uint32_t id = 0; id < model->tallies.all.count; id++) {
 		const struct tally *tally = &model->tallies.all.items[id];
 		const struct holding *now = advance(moment, &now_at, id);
@@ -72,6 +64,8 @@ void shares_find(struct shares *shares, const struct model *model, const struct 
 		bool is_fleeting = source_info(tally->key.source)->is_fleeting;
 		struct share *share;
 
+		tally_fetch_ahead(&model->tallies, id, &tally->key);
+		tally_fetch_ahead(&model->tallies, id, &tally->allocs);
 		if ((tally->key.kind != TALLY_BLOCKS && tally->key.kind != TALLY_MAPPED_FILE) ||
 		    (is_nested && !(scope.by & SCOPE_SOURCE)) ||
 		    (!is_fleeting && bytes <= 0 && before <= 0) ||
@@ -101,30 +95,13 @@ void shares_drop_files(struct shares *shares)
 	shares->all.count = kept;
 }
 
-/* By names rather than frames: a line is one site whichever instruction or entry mark it has. */
 uint64_t site_identity(struct site_cache *cache, const struct defs *defs,
 		       const struct tally_key *key)
 {
-	struct site site = site_of(cache, defs, key->kind == TALLY_BLOCKS ? key->stack : 0);
-	const struct frame *frame = defs_frame(defs, site.frame);
-	const struct frame *call = defs_frame(defs, site.call),
-			   *inner = defs_frame(defs, site.inner);
-	/* All that its row shows, or one operator's name would stand for the bytes of several. */
-	uint32_t parts[] = {
-		key->device << 16 | key->source << 8 | key->module,
-		key->kind == TALLY_MAPPED_FILE ? key->stack : 0,
-		frame->file,
-		frame->line,
-		frame->function,
-		frame->function ? 0 : site.frame,
-		site.by_thread | site.is_other << 1,
-		call->function,
-		call->qualname,
-		inner->function,
-		inner->qualname,
-		site_module_file(defs, site.call),
-		site_module_file(defs, site.inner),
-		defs_frame(defs, site.aten_op)->function,
+	uint64_t parts[] = {
+		(uint64_t)(key->kind == TALLY_MAPPED_FILE ? key->stack : 0) << 32 |
+			(uint32_t)key->device << 16 | key->source << 8 | key->module,
+		site_hash(cache, defs, key->kind == TALLY_BLOCKS ? key->stack : 0),
 	};
 
 	return hash_bytes(parts, sizeof(parts)) | 1;
@@ -150,41 +127,65 @@ static struct sort_keys largest_first(const void *item, void *context)
 	return (struct sort_keys){ { key_falling(holder->amount.bytes), holder->identity } };
 }
 
-void holders_sum(struct holders *holders, struct site_cache *cache, const struct defs *defs,
-		 const struct shares *shares,
-		 uint64_t (*identify)(struct site_cache *, const struct defs *,
-				      const struct tally_key *))
+static size_t scale_hash(uint64_t hash, size_t count)
 {
-	struct place {
-		uint64_t identity;
-		size_t index;
-	};
-	struct table places = TABLE_OF(struct place);
+	return (unsigned __int128)hash * count >> 64;
+}
 
-	table_reserve(&places, holders->all.count); /* most likely as many as last time */
+static void add_share(struct holder *holder, bool is_new, struct site_cache *cache,
+		      const struct defs *defs, const struct share *share)
+{
+	bool is_file = share->key.kind == TALLY_MAPPED_FILE;
+
+	if (!is_file)
+		amount_add(&holder->amount, &share->amount);
+	if (!is_new && share->amount.bytes <= holder->largest)
+		return;
+	holder->largest = share->amount.bytes;
+	holder->key = share->key;
+	holder->site = site_of(cache, defs, is_file ? 0 : share->key.stack);
+	if (is_file) /* processes that map one file share its pages */
+		holder->amount = share->amount;
+}
+
+/* Its index is small and its slots are fetched ahead, since misses of the cache are all the cost.
+ */
+void holders_gather(struct holders *holders, struct site_cache *cache, const struct defs *defs,
+		    const struct shares *shares, identify_fn *identify)
+{
+	size_t count = shares->all.count, slot_count = 4 * count + 1;
+	uint64_t *identities = xcalloc(count + FETCHED_AHEAD, sizeof(*identities));
+	uint32_t *slots = xcalloc(slot_count + count, sizeof(*slots)); /* holders, plus one */
+
+	for (size_t i = 0; i < count; i++)
+		identities[i] = identify(cache, defs, &shares->all.items[i].key);
 	holders->all.count = 0;
-	vec_each(share, &shares->all) {
-		bool is_new, is_file = share->key.kind == TALLY_MAPPED_FILE;
-		struct place *place =
-			table_add(&places, identify(cache, defs, &share->key), &is_new);
-		struct holder *holder;
+	alloc_room(&holders->all, count);
+	for (size_t i = 0; i < count; i++) {
+		uint32_t *slot = &slots[scale_hash(identities[i], slot_count)];
+		bool is_new;
 
+		__builtin_prefetch(&slots[scale_hash(identities[i + FETCHED_AHEAD], slot_count)]);
+		while (*slot && identities[*slot - 1] != identities[i])
+			slot++;
+		is_new = !*slot;
 		if (is_new) {
-			place->index = holders->all.count;
-			vec_add(&holders->all)->identity = place->identity;
+			/* Those that have been passed make room for the holders' own. */
+			identities[holders->all.count] = identities[i];
+			vec_add(&holders->all)->identity = identities[i];
+			*slot = holders->all.count;
 		}
-		holder = &holders->all.items[place->index];
-		if (!is_file)
-			amount_add(&holder->amount, &share->amount);
-		if (!is_new && share->amount.bytes <= holder->largest)
-			continue;
-		holder->largest = share->amount.bytes;
-		holder->key = share->key;
-		holder->site = site_of(cache, defs, is_file ? 0 : share->key.stack);
-		if (is_file) /* processes that map one file share its pages */
-			holder->amount = share->amount;
+		add_share(&holders->all.items[*slot - 1], is_new, cache, defs,
+			  &shares->all.items[i]);
 	}
-	table_clear(&places);
+	free(slots);
+	free(identities);
+}
+
+void holders_sum(struct holders *holders, struct site_cache *cache, const struct defs *defs,
+		 const struct shares *shares, identify_fn *identify)
+{
+	holders_gather(holders, cache, defs, shares, identify);
 	vec_sort_by_keys(&holders->all, largest_first);
 }
 

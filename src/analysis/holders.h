@@ -36,7 +36,16 @@ struct amount {
 	float highs[TREND_STEPS];
 };
 
-void amount_add(struct amount *sum, const struct amount *more);
+static inline void amount_add(struct amount *sum, const struct amount *more)
+{
+	sum->bytes += more->bytes;
+	sum->blocks += more->blocks;
+	sum->growth += more->growth;
+	sum->allocs += more->allocs;
+	sum->change += more->change;
+	for (int i = 0; i < TREND_STEPS; i++)
+		sum->highs[i] += more->highs[i];
+}
 
 /* One tally's part in a scope: a stack's blocks, or a mapped file. */
 struct share {
@@ -76,11 +85,16 @@ uint64_t site_identity(struct site_cache *cache, const struct defs *defs,
 uint64_t stack_identity(struct site_cache *cache, const struct defs *defs,
 			const struct tally_key *key);
 
+typedef uint64_t identify_fn(struct site_cache *cache, const struct defs *defs,
+			     const struct tally_key *key);
+
 /* Sums shares that have one identity. Replaces the list. */
 void holders_sum(struct holders *holders, struct site_cache *cache, const struct defs *defs,
-		 const struct shares *shares,
-		 uint64_t (*identify)(struct site_cache *, const struct defs *,
-				      const struct tally_key *));
+		 const struct shares *shares, identify_fn *identify);
+
+/* The same, for one who has an order of their own: they come in none. */
+void holders_gather(struct holders *holders, struct site_cache *cache, const struct defs *defs,
+		    const struct shares *shares, identify_fn *identify);
 
 /* Both steps, by site. */
 void holders_find(struct holders *holders, struct site_cache *cache, const struct model *model,

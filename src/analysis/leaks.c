@@ -347,6 +347,11 @@ size_t inquiry_stairs(const struct inquiry *inquiry)
 	return inquiry->stairs;
 }
 
+size_t inquiry_tallies(const struct inquiry *inquiry)
+{
+	return inquiry->climbs.all.count;
+}
+
 void inquiry_weigh(struct inquiry *inquiry)
 {
 	vec_each(dossier, &inquiry->dossiers) {

@@ -42,7 +42,8 @@ void inquiry_weigh(struct inquiry *inquiry);
 void inquiry_conclude(struct inquiry *inquiry, struct leaks *leaks, struct site_cache *sites,
 		      const struct model *model);
 
-size_t inquiry_stairs(const struct inquiry *inquiry); /* that are to be weighed */
+size_t inquiry_stairs(const struct inquiry *inquiry);  /* that are to be weighed */
+size_t inquiry_tallies(const struct inquiry *inquiry); /* that it has looked at */
 void inquiry_free(struct inquiry *inquiry);
 
 /* The verdict on a whole run: the latest, or if that is clean, the one at its last failed OOM. */

@@ -1,8 +1,6 @@
 #include "analysis/owner_rules.h"
 
-#include <fnmatch.h>
-
-/* Shell patterns. One that is NULL matches anything. The first rule that fits a frame decides. */
+/* A star stands for any text, and so does NULL. The first rule that fits a frame decides. */
 struct rule {
 	enum owner_kind owner;
 	const char *file, *function, *source;
@@ -78,9 +76,26 @@ static const struct rule native_rules[] = {
 	{ OWNER_GRADIENTS, NULL, "torch::autograd::Engine::evaluate_function(*" },
 };
 
+/* Not by fnmatch(), which takes microseconds where the locale has wide characters. */
 static bool fits(const char *pattern, const char *text)
 {
-	return !pattern || (text && fnmatch(pattern, text, 0) == 0);
+	if (!pattern || !text)
+		return !pattern;
+	for (; *pattern != '*'; pattern++, text++)
+		if (*pattern != *text || !*text)
+			return *pattern == *text;
+	while (*++pattern) {
+		size_t len = strchrnul(pattern, '*') - pattern, left = strlen(text);
+
+		if (!pattern[len])
+			return left >= len && memcmp(text + left - len, pattern, len) == 0;
+		text = memmem(text, left, pattern, len);
+		if (!text)
+			return false;
+		text += len;
+		pattern += len;
+	}
+	return true;
 }
 
 enum owner_kind owner_of_frame(const struct defs *defs, const struct frame *frame)
@@ -90,10 +105,12 @@ enum owner_kind owner_of_frame(const struct defs *defs, const struct frame *fram
 	const struct rule *end =
 		rule + (is_python ? ARRAY_LEN(python_rules) : ARRAY_LEN(native_rules));
 	const char *source = defs_line(defs, frame->file, frame->line);
+	const char *function = defs_string(defs, frame->function);
+	const char *file = defs_string(defs, frame->file);
 
 	for (; rule < end; rule++)
-		if (fits(rule->function, defs_string(defs, frame->function)) &&
-		    fits(rule->file, defs_string(defs, frame->file)) && fits(rule->source, source))
+		if (fits(rule->function, function) && fits(rule->file, file) &&
+		    fits(rule->source, source))
 			return rule->owner;
 	return OWNER_OTHER;
 }

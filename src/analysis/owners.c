@@ -107,20 +107,24 @@ void owners_find(struct owners *owners, struct owner_cache *cache, const struct 
 {
 	struct intern known = { 0 }, files = { 0 };
 	struct shares shares = { 0 };
+	const char *last_name = NULL;
+	uint32_t index = 0;
 
 	owners_free(owners);
 	shares_find(&shares, model, moment, NULL, scope);
 	vec_each(share, &shares.all) {
 		const char *name = owner_of(cache, model, &share->key);
 		bool is_new = true;
-		uint32_t index;
 
 		/* Processes that map one file share its pages. */
 		if (share->key.kind == TALLY_MAPPED_FILE)
 			intern_add(&files, &share->key.stack, sizeof(share->key.stack), &is_new);
 		if (!name || !is_new)
 			continue;
-		index = intern_add(&known, name, strlen(name), &is_new);
+		is_new = false;
+		if (name != last_name)
+			index = intern_add(&known, name, strlen(name), &is_new);
+		last_name = name;
 		if (is_new)
 			vec_add(&owners->all)->name = xstrdup(name);
 		amount_add(&owners->all.items[index].amount, &share->amount);

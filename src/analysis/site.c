@@ -125,7 +125,7 @@ struct site site_of(struct site_cache *cache, const struct defs *defs, uint32_t 
 	if (stack >= defs->stacks.count)
 		return (struct site){ .is_other = stack == STACK_OTHER };
 	if (cache->renamings != defs->renamings)
-		cache->sites.count = 0;
+		cache->sites.count = cache->hashes.count = 0;
 	cache->renamings = defs->renamings;
 	if (stack >= cache->sites.count)
 		vec_resize(&cache->sites, stack + 1);
@@ -134,8 +134,47 @@ struct site site_of(struct site_cache *cache, const struct defs *defs, uint32_t 
 	return cache->sites.items[stack];
 }
 
+static uint64_t hash_names(const struct defs *defs, struct site site)
+{
+	const struct frame *frame = defs_frame(defs, site.frame);
+	const struct frame *call = defs_frame(defs, site.call),
+			   *inner = defs_frame(defs, site.inner);
+	/* With less, one operator's name would stand for the bytes of several. */
+	uint32_t parts[] = {
+		frame->file,
+		frame->line,
+		frame->function,
+		frame->function ? 0 : site.frame,
+		site.by_thread | site.is_other << 1,
+		call->function,
+		call->qualname,
+		inner->function,
+		inner->qualname,
+		site_module_file(defs, site.call),
+		site_module_file(defs, site.inner),
+		defs_frame(defs, site.aten_op)->function,
+	};
+
+	return hash_bytes(parts, sizeof(parts)) | 1;
+}
+
+uint64_t site_hash(struct site_cache *cache, const struct defs *defs, uint32_t stack)
+{
+	uint64_t hash;
+
+	if (stack < cache->hashes.count && cache->hashes.items[stack] &&
+	    cache->renamings == defs->renamings)
+		return cache->hashes.items[stack];
+	hash = hash_names(defs, site_of(cache, defs, stack));
+	if (stack >= defs->stacks.count)
+		return hash;
+	vec_resize(&cache->hashes, cache->sites.count);
+	return cache->hashes.items[stack] = hash;
+}
+
 void site_cache_free(struct site_cache *cache)
 {
+	vec_free(&cache->hashes);
 	vec_free(&cache->sites);
 	vec_free(&cache->roles.traits);
 }

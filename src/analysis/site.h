@@ -20,11 +20,17 @@ struct site {
 /* Sites by stack, worked out once. All zero is empty. For one model only. */
 struct site_cache {
 	VEC(struct site) sites;
+	VEC(uint64_t) hashes;
 	uint64_t renamings;
 	struct role_cache roles;
 };
 
 struct site site_of(struct site_cache *cache, const struct defs *defs, uint32_t stack);
+
+/* Of all that the site's row shows. A line is one site whichever instruction or entry mark it has.
+ */
+uint64_t site_hash(struct site_cache *cache, const struct defs *defs, uint32_t stack);
+
 void site_cache_free(struct site_cache *cache);
 
 /* The frame that may be an operator. With no Python in the stack, the site itself is. */

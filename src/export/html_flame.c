@@ -24,7 +24,7 @@ static int compare_bars(const void *left, const void *right)
 }
 
 /* Level by level, and the widest child first. */
-static void lay_out(struct bars *bars, const struct call_tree *tree)
+static void lay_out(struct bars *bars, struct call_tree *tree)
 {
 	const struct call_node *nodes = tree->nodes.items;
 	int64_t least = MAX(nodes[0].total.bytes / NARROWEST_SHARE, 1);
@@ -34,6 +34,8 @@ static void lay_out(struct bars *bars, const struct call_tree *tree)
 		struct bar parent = bars->all.items[at];
 		size_t first = bars->all.count;
 
+		call_tree_open(tree, parent.node);
+		nodes = tree->nodes.items;
 		for (uint32_t id = nodes[parent.node].first_child; id; id = nodes[id].next_sibling)
 			if (nodes[id].total.bytes >= least)
 				*vec_add(&bars->all) = (struct bar){ id, nodes[id].total.bytes };

@@ -3,6 +3,9 @@
 #include "model/model.h"
 #include "util/sort.h"
 
+#define HAND 32
+#define SLOTS_A_BLOCK 8
+
 struct carver {
 	struct carving *carving;
 	struct table pins; /* of struct keyed_pin */
@@ -120,20 +123,157 @@ static void sum_up(struct carving *carving, struct pool_segment *segment)
 	carving->largest_gap = MAX(carving->largest_gap, segment->largest_gap);
 }
 
-static void gather_blocks(struct carving *carving, const struct model *model, struct pool_name pool,
-			  uint64_t until_ns)
+static bool is_of_pool(const struct range *range, struct pool_name pool)
 {
-	const struct process *process = model_process(model, pool.process);
+	return range->device == pool.device && range->owner == pool.source && !range->hollow;
+}
+
+/* Blocks are dealt into a pile for each range, which is then small enough to sort in a cache. */
+struct pile {
+	size_t first, next, end;
+};
+
+struct dealer {
+	VEC(uint64_t) starts; /* of the ranges, and then none up to a power of two */
+	VEC(struct pile) piles;
+	VEC(struct block) strays; /* for which their piles had no room */
+};
+
+static void lay_piles(struct dealer *dealer, const struct process *process, struct pool_name pool)
+{
+	size_t end = 0, most = process->blocks[pool.source].count + process->ranges.count;
+
+	vec_each(range, &process->ranges) {
+		size_t first = end;
+
+		if (!is_of_pool(range, pool))
+			continue;
+		end += MIN(range->blocks, most - end);
+		*vec_add(&dealer->piles) = (struct pile){ first, first, end };
+		*vec_add(&dealer->starts) = range->start;
+	}
+	while (dealer->starts.count & (dealer->starts.count - 1))
+		*vec_add(&dealer->starts) = UINT64_MAX;
+}
+
+/* Each to the last pile that begins at or before it, or else the first. */
+static void deal(struct dealer *dealer, struct block *to, const struct block *const *hand,
+		 size_t count)
+{
+	const uint64_t *starts = dealer->starts.items;
+	size_t found[HAND] = { 0 };
+
+	for (size_t step = dealer->starts.count / 2; step; step /= 2)
+		for (size_t i = 0; i < count; i++)
+			found[i] += step & -(size_t)(starts[found[i] + step] <= hand[i]->addr);
+	for (size_t i = 0; i < count; i++) {
+		struct pile *pile = &dealer->piles.items[MIN(found[i], dealer->piles.count - 1)];
+
+		if (pile->next == pile->end) {
+			*vec_add(&dealer->strays) = *hand[i];
+			continue;
+		}
+		__builtin_prefetch(&to[MIN(pile->next + 4, pile->end)], 1);
+		to[pile->next++] = *hand[i];
+	}
+}
+
+static void deal_all(struct dealer *dealer, struct block *to, const struct model *model,
+		     struct pool_name pool, uint64_t until_ns)
+{
+	const struct table *table = &model_process(model, pool.process)->blocks[pool.source];
+	const struct block *block = (const struct block *)table->slots, *hand[HAND];
 	/* Blocks come in no order, and the tallies of a large job do not fit in a cache. */
 	bool *is_on_device = xcalloc(model->tallies.all.count + 1, sizeof(bool));
+	size_t count = 0;
 
 	for (size_t id = 0; id < model->tallies.all.count; id++)
 		is_on_device[id] = model->tallies.all.items[id].key.device == pool.device;
-	for (const struct block *block = NULL;
-	     (block = table_next(&process->blocks[pool.source], block));)
-		if (block->time_ns <= until_ns && is_on_device[block->tally])
-			*vec_add(&carving->blocks) = *block;
+	/* With no branch on whether a slot is empty, which no CPU can foresee. */
+	for (size_t left = table->slot_count; left--; block++) {
+		size_t is_live = block->addr != 0;
+
+		hand[count] = block;
+		count += is_live & (block->time_ns <= until_ns) &
+			 is_on_device[block->tally * is_live];
+		if (count == HAND || !left) {
+			deal(dealer, to, hand, count);
+			count = 0;
+		}
+	}
 	free(is_on_device);
+}
+
+/* Crowded blocks each get a slot by their addresses. False, with nothing done, if they are not. */
+static bool sort_crowd(struct block *blocks, size_t count)
+{
+	uint64_t low = UINT64_MAX, high = 0, differing = 0;
+	size_t slot_count, at = 0;
+	struct block *spare;
+	uint32_t *slots;
+	int shift;
+
+	for (size_t i = 0; i < count; i++) {
+		low = MIN(low, blocks[i].addr);
+		high = MAX(high, blocks[i].addr);
+		differing |= blocks[i].addr ^ blocks->addr;
+	}
+	shift = differing ? __builtin_ctzll(differing) : 0;
+	if ((high - low) >> shift >= SLOTS_A_BLOCK * count)
+		return false;
+	slot_count = ((high - low) >> shift) + 1;
+	slots = xcalloc(slot_count, sizeof(*slots));
+	spare = memcpy(xrealloc(NULL, count, sizeof(*spare)), blocks, count * sizeof(*spare));
+	for (size_t i = 0; i < count; i++)
+		slots[(blocks[i].addr - low) >> shift] = i + 1;
+	for (size_t i = 0; i < slot_count; i++)
+		if (slots[i])
+			blocks[at++] = spare[slots[i] - 1];
+	free(spare);
+	free(slots);
+	return true;
+}
+
+/* By address. */
+static void gather_blocks(struct carving *carving, const struct model *model, struct pool_name pool,
+			  uint64_t until_ns)
+{
+	struct dealer dealer = { 0 };
+	struct block *blocks;
+
+	lay_piles(&dealer, model_process(model, pool.process), pool);
+	if (!dealer.piles.count)
+		return;
+	/* As if they were there, so that nothing is zeroed. */
+	carving->blocks.count = dealer.piles.items[dealer.piles.count - 1].end;
+	blocks = vec_resize(&carving->blocks, carving->blocks.count);
+	deal_all(&dealer, blocks, model, pool, until_ns);
+	carving->blocks.count = 0;
+	vec_each(pile, &dealer.piles) {
+		struct block *to = blocks + carving->blocks.count;
+		size_t count = pile->next - pile->first;
+
+		memmove(to, blocks + pile->first, count * sizeof(*to));
+		if (!dealer.strays.count && !sort_crowd(to, count))
+			sort_by_keys(to, count, sizeof(*to), address_of, NULL);
+		carving->blocks.count += count;
+	}
+	vec_append(&carving->blocks, &dealer.strays);
+	if (dealer.strays.count)
+		vec_sort_by_keys(&carving->blocks, address_of);
+	vec_free(&dealer.strays);
+	vec_free(&dealer.piles);
+	vec_free(&dealer.starts);
+}
+
+/* The room for blocks is kept, since fresh pages cost more than filling them does. */
+static void empty(struct carving *carving)
+{
+	__typeof__(carving->blocks) blocks = { carving->blocks.items, 0, carving->blocks.room };
+
+	carving->blocks.items = NULL;
+	carving_free(carving);
+	carving->blocks = blocks;
 }
 
 void carving_find(struct carving *carving, const struct model *model, struct pool_name pool,
@@ -143,13 +283,12 @@ void carving_find(struct carving *carving, const struct model *model, struct poo
 	struct carver carver = { carving, TABLE_OF(struct keyed_pin) };
 	const struct range *before = NULL;
 
-	carving_free(carving);
+	empty(carving);
 	if (!process)
 		return;
 	gather_blocks(carving, model, pool, until_ns);
-	vec_sort_by_keys(&carving->blocks, address_of);
 	vec_each(range, &process->ranges) {
-		if (range->device != pool.device || range->owner != pool.source || range->hollow)
+		if (!is_of_pool(range, pool))
 			continue;
 		if (!continues(before, range))
 			vec_add(&carving->segments)->start = range->start;

@@ -31,9 +31,11 @@ void moment_take_now(struct moment *moment, const struct model *model)
 {
 	begin(moment, model->time_ns, true);
 	vec_each(tally, &model->tallies.all) {
-		struct holding *holding =
-			add(moment, tally - model->tallies.all.items, tally->value);
+		size_t id = tally - model->tallies.all.items;
+		struct holding *holding = add(moment, id, tally->value);
 
+		tally_fetch_ahead(&model->tallies, id, &tally->value);
+		tally_fetch_ahead(&model->tallies, id, &tally->trend);
 		if (holding && tally->key.kind == TALLY_BLOCKS)
 			holding->growth = tally_trend(tally, model->time_ns, holding->highs);
 	}

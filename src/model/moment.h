@@ -44,6 +44,17 @@ struct moment {
 	struct climbs climbs;	      /* of an incident or a snapshot */
 };
 
+/* In a pass over the tallies, which lie too far apart for a CPU to foresee: field is of that id. */
+static inline void tally_fetch_ahead(const struct tallies *tallies, size_t id, const void *field)
+{
+	enum {
+		AHEAD = 16
+	};
+
+	if (id + AHEAD < tallies->all.count)
+		__builtin_prefetch((const char *)field + AHEAD * sizeof(struct tally));
+}
+
 /* Each replaces what the moment held. */
 void moment_take_now(struct moment *moment, const struct model *model);
 void moment_take_peak(struct moment *moment, const struct model *model,

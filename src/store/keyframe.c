@@ -307,15 +307,16 @@ void keyframe_save(struct model *model, struct buf *out)
 	codec_model(&codec, model, true);
 }
 
-bool keyframe_copy_around_tallies(struct model *to, struct model *from)
+void keyframe_save_around_tallies(struct model *model, struct buf *out)
 {
-	struct buf saved = { 0 };
-	struct codec codec = { .out = &saved };
+	codec_model(&(struct codec){ .out = out }, model, false);
+}
 
-	codec_model(&codec, from, false);
-	codec = codec_reader(saved.data, saved.len);
-	codec_model(&codec, to, false);
-	buf_free(&saved);
+bool keyframe_load_around_tallies(struct model *model, const struct buf *saved)
+{
+	struct codec codec = codec_reader(saved->data, saved->len);
+
+	codec_model(&codec, model, false);
 	return !codec.failed;
 }
 

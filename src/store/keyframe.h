@@ -13,8 +13,9 @@ void keyframe_save(struct model *model, struct buf *out);
 /* NULL if the bytes make no model. */
 struct model *keyframe_load(const void *bytes, size_t len);
 
-/* By saving and loading, into a new model that has the tallies already. False if it is unsound. */
-bool keyframe_copy_around_tallies(struct model *to, struct model *from);
+/* All but the tallies, for a new model that has those already. False if it is unsound. */
+void keyframe_save_around_tallies(struct model *model, struct buf *out);
+bool keyframe_load_around_tallies(struct model *model, const struct buf *saved);
 
 /* As keyframe_load(), but it gives up and sets *is_too_large once the model has more than
  * most_bytes. */

@@ -16,10 +16,10 @@ static void copy_tallies(struct tallies *to, const struct tallies *from)
 	}
 }
 
-static bool copy_the_rest(struct model *copy, const struct model *model)
+struct model_copying model_copy_begin(const struct model *model, bool with_blocks)
 {
+	struct model_copying copying = { model, with_blocks };
 	struct model light = *model;
-	bool is_sound;
 
 	memset(&light.processes, 0, sizeof(light.processes));
 	vec_copy(&light.processes, &model->processes);
@@ -27,17 +27,17 @@ static bool copy_the_rest(struct model *copy, const struct model *model)
 		for (int source = 0; source < SOURCE_COUNT; source++)
 			process->blocks[source] = TABLE_OF(struct block);
 	light.defs.frames.count = light.defs.traces.count = light.defs.stacks.count = 0;
-	is_sound = keyframe_copy_around_tallies(copy, &light);
+	keyframe_save_around_tallies(&light, &copying.rest);
 	vec_free(&light.processes);
-	return is_sound;
+	return copying;
 }
 
-struct model *copy_of_totals(const struct model *model)
+static struct model *copy_totals(const struct model *model, const struct buf *rest)
 {
 	struct model *copy = model_new();
 
 	copy_tallies(&copy->tallies, &model->tallies);
-	if (!copy_the_rest(copy, model)) {
+	if (!keyframe_load_around_tallies(copy, rest)) {
 		model_free(copy);
 		return NULL;
 	}
@@ -53,13 +53,20 @@ struct model *copy_of_totals(const struct model *model)
 	return copy;
 }
 
-struct model *copy_of_model(const struct model *model)
+struct model *model_copy_finish(struct model_copying copying)
 {
-	struct model *copy = copy_of_totals(model);
+	const struct model *model = copying.model;
+	struct model *copy = copy_totals(model, &copying.rest);
 
-	for (uint32_t id = 1; copy && id < model->processes.count; id++)
+	buf_free(&copying.rest);
+	for (uint32_t id = 1; copy && copying.with_blocks && id < model->processes.count; id++)
 		for (int source = 0; source < SOURCE_COUNT; source++)
 			table_copy(&copy->processes.items[id].blocks[source],
 				   &model->processes.items[id].blocks[source]);
 	return copy;
+}
+
+struct model *copy_of_model(const struct model *model)
+{
+	return model_copy_finish(model_copy_begin(model, true));
 }

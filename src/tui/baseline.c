@@ -1,21 +1,28 @@
 #include "tui/baseline.h"
 
-#include "store/model_copy.h"
-
-void baseline_clear(struct baseline *baseline)
+void baseline_clear(struct baseline *baseline, struct aide *aide)
 {
-	model_free(baseline->model);
+	keepsake_drop(&baseline->kept, aide);
 	moment_free(&baseline->moment);
 	moment_free(&baseline->shown);
 	prints_free(&baseline->prints);
 	*baseline = (struct baseline){ 0 };
 }
 
-void baseline_set(struct baseline *baseline, const struct model *model, const struct moment *moment)
+void baseline_set(struct baseline *baseline, struct aide *aide, const struct model *model,
+		  const struct moment *moment, const struct prints *prints)
 {
-	baseline_clear(baseline);
-	baseline->model = copy_of_totals(model);
+	baseline_clear(baseline, aide);
+	keepsake_take(&baseline->kept, aide, model, false);
 	moment_copy(&baseline->moment, moment);
+	prints_copy(&baseline->prints, prints);
+	baseline->set_in = prints;
+}
+
+void baseline_forget(struct baseline *baseline, const struct prints *prints)
+{
+	baseline->set_in = baseline->set_in == prints ? NULL : baseline->set_in;
+	baseline->shown_in = baseline->shown_in == prints ? NULL : baseline->shown_in;
 }
 
 struct printed_value {
@@ -28,14 +35,18 @@ const struct moment *baseline_in(struct baseline *baseline, const struct model *
 {
 	struct table values = TABLE_OF(struct printed_value);
 
-	if (!baseline->model)
+	if (!baseline->kept.model)
 		return NULL;
+	if (baseline->set_in == prints)
+		return &baseline->moment;
 	if (baseline->shown_in == prints &&
 	    (baseline->is_whole || baseline->tally_count == model->tallies.all.count))
 		return &baseline->shown;
+	table_reserve(&values, baseline->moment.holdings.count);
 	vec_each(holding, &baseline->moment.holdings) {
 		struct printed_value *sum = table_add(
-			&values, print_of_tally(&baseline->prints, baseline->model, holding->tally),
+			&values,
+			print_of_tally(&baseline->prints, baseline->kept.model, holding->tally),
 			NULL);
 
 		sum->value.bytes += holding->value.bytes;

@@ -101,7 +101,7 @@ static void draw_header(const struct ui *ui, struct canvas *canvas, struct rect 
 	chrome_begin_header(&pen, rect);
 	if (*ui->whereabouts.alert)
 		chrome_put_badge(&pen, PAPER_WARNING, 'R', ui->whereabouts.alert);
-	if (ui->paused)
+	if (ui->paused.model)
 		chrome_put_badge(&pen, PAPER_WARNING, ' ', " FROZEN ");
 	snprintf(text, sizeof(text), " %u OOM ", model->verdicts[VERDICT_FAILED]);
 	if (model->verdicts[VERDICT_FAILED])
@@ -167,20 +167,32 @@ static void draw_notice(const struct ui *ui, struct canvas *canvas, struct rect 
 	pen_printf(&pen, INK_WARNING, " ! %s", first);
 }
 
-int chrome_hint_width(const struct canvas *canvas, const char *label, const char *hint)
+static int hint_width(const struct canvas *canvas, const struct hint *hint)
 {
-	return text_width(canvas, label) + text_width(canvas, hint) + 3;
+	return text_width(canvas, hint->label) + text_width(canvas, hint->words) + 3;
 }
 
-void chrome_put_hint(struct pen *pen, int key, const char *label, const char *hint)
+static void put_hint(struct pen *pen, const struct hint *hint)
 {
-	int width = chrome_hint_width(pen->canvas, label, hint);
+	int width = hint_width(pen->canvas, hint);
 
 	if (width - 1 > pen_room(pen))
 		return;
-	canvas_hotspot(pen->canvas, (struct rect){ pen->x, pen->y, width, 1 }, key, 0);
-	pen_printf(pen, INK_ACCENT | BOLD, " %s", label);
-	pen_printf(pen, INK_DIM, " %s ", hint);
+	canvas_hotspot(pen->canvas, (struct rect){ pen->x, pen->y, width, 1 }, hint->key, 0);
+	pen_printf(pen, INK_ACCENT | BOLD, " %s", hint->label);
+	pen_printf(pen, INK_DIM, " %s ", hint->words);
+}
+
+void chrome_put_hints(struct pen *pen, const struct hint *hints, size_t count, bool ends_in_help)
+{
+	size_t at_left = count - MIN(count, ends_in_help ? 2u : 0u);
+	struct pen right = *pen;
+
+	for (size_t i = at_left; i < count; i++)
+		pen->end = MAX(pen->end - hint_width(pen->canvas, &hints[i]), pen->x);
+	right.x = pen->end;
+	for (size_t i = 0; i < count; i++)
+		put_hint(i < at_left ? pen : &right, &hints[i]);
 }
 
 void chrome_put_prompt(struct pen *pen, const char *prompt, const char *line)
@@ -206,16 +218,13 @@ static bool is_taken(const struct ui *ui, const struct binding *const *tables, s
 	return false;
 }
 
-/* Help and quit are kept at the right, and the rest is shown as far as it fits. */
 static void draw_hints(const struct ui *ui, struct pen *pen)
 {
 	const struct view *view = ui->dialog ? ui->dialog : ui_page(ui)->view;
 	const struct binding *tables[ARRAY_LEN(view->bindings) + ARRAY_LEN(common_bindings)] = {
 		0
 	};
-	VEC(const struct binding *) hints = { 0 };
-	size_t kept = ui->dialog ? 0 : 2;
-	struct pen right = *pen;
+	VEC(struct hint) hints = { 0 };
 
 	memcpy(tables, view->bindings, sizeof(view->bindings));
 	if (!ui->dialog)
@@ -227,26 +236,19 @@ static void draw_hints(const struct ui *ui, struct pen *pen)
 			    (i >= ARRAY_LEN(view->bindings) ||
 			     view_takes_key(ui, binding->keys[0])) &&
 			    !is_taken(ui, tables, i, binding->keys[0]))
-				*vec_add(&hints) = binding;
+				*vec_add(&hints) = (struct hint){ binding->keys[0], binding->label,
+								  binding->hint };
 	/* The way back matters more than the view's lesser keys, so it comes second. */
 	for (size_t i = 2; i < hints.count && !ui->dialog; i++) {
-		const struct binding *back = hints.items[i];
+		struct hint back = hints.items[i];
 
-		if (back->keys[0] == PRESS_ESCAPE && (ui->trail.count || ui_is_in_the_past(ui) ||
-						      ui->pid || ui->whereabouts.has_peers)) {
+		if (back.key == PRESS_ESCAPE && (ui->trail.count || ui_is_in_the_past(ui) ||
+						 ui->pid || ui->whereabouts.has_peers)) {
 			vec_remove(&hints, i);
 			*vec_insert(&hints, 1) = back;
 		}
 	}
-	kept = MIN(kept, hints.count);
-	for (size_t i = hints.count - kept; i < hints.count; i++)
-		pen->end = MAX(pen->end - chrome_hint_width(pen->canvas, hints.items[i]->label,
-							    hints.items[i]->hint),
-			       pen->x);
-	right.x = pen->end;
-	for (size_t i = 0; i < hints.count; i++)
-		chrome_put_hint(i < hints.count - kept ? pen : &right, hints.items[i]->keys[0],
-				hints.items[i]->label, hints.items[i]->hint);
+	chrome_put_hints(pen, hints.items, hints.count, !ui->dialog);
 	vec_free(&hints);
 }
 

@@ -13,8 +13,13 @@ void chrome_put_badge(struct pen *pen, enum paper paper, int key, const char *te
 /* A part that does not fit is left out whole, and so is all after it. */
 void chrome_put_part(struct pen *pen, unsigned ink, const char *text);
 
-int chrome_hint_width(const struct canvas *canvas, const char *label, const char *hint);
-void chrome_put_hint(struct pen *pen, int key, const char *label, const char *hint);
+struct hint {
+	int key; /* that a click on it is */
+	const char *label, *words;
+};
+
+/* As far as they fit. Help and quit, if they are the last two, are kept at the right. */
+void chrome_put_hints(struct pen *pen, const struct hint *hints, size_t count, bool ends_in_help);
 
 /* A line that is being typed. With no prompt, it is an instant. */
 void chrome_put_prompt(struct pen *pen, const char *prompt, const char *line);

@@ -51,7 +51,7 @@ void draw_change(const struct cell_of *of, struct pen *pen)
 
 bool has_baseline(const struct cell_of *of)
 {
-	return of->ui->baseline.model;
+	return of->ui->baseline.kept.model;
 }
 
 const struct column change_column = {

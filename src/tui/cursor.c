@@ -112,9 +112,16 @@ const struct model *cursor_seek(struct ui *ui, uint64_t time_ns)
 	return cursor->found.time_ns == time_ns ? cursor->found.model : NULL;
 }
 
+static void drop_finding(struct ui *ui, struct finding *finding)
+{
+	aide_discard(&ui->aide, finding->model);
+	finding->model = NULL;
+	finding_free(finding);
+}
+
 static void replace_finding(struct ui *ui, struct finding finding)
 {
-	finding_free(&ui->cursor.found);
+	drop_finding(ui, &ui->cursor.found);
 	ui->cursor.found = finding;
 	ui_forget_ids(ui, &ui->past_prints);
 }
@@ -155,7 +162,7 @@ static void compare_on(struct ui *ui)
 	    cursor->goal.time_ns != ui->when.time_ns)
 		return;
 	moment_take_now(&moment, cursor->found.model);
-	baseline_set(&ui->baseline, cursor->found.model, &moment);
+	baseline_set(&ui->baseline, &ui->aide, cursor->found.model, &moment, &ui->past_prints);
 	ui->baseline.step = first;
 	moment_free(&moment);
 	go_to_step(ui, second, 0);
@@ -164,7 +171,7 @@ static void compare_on(struct ui *ui)
 void ui_arrive(struct ui *ui, struct finding finding)
 {
 	if (!ui->cursor.is_waiting) {
-		finding_free(&finding);
+		drop_finding(ui, &finding);
 		return;
 	}
 	if (finding.model) {
@@ -252,11 +259,17 @@ bool ui_is_in_the_past(const struct ui *ui)
 	return ui->when.kind != WHEN_NOW && !ui->is_resting;
 }
 
+bool ui_needs_blocks(const struct ui *ui, const struct view *view)
+{
+	return view->blocks_at && ui->when.kind != WHEN_NOW &&
+	       !(view->rests_on_run && ui->is_resting);
+}
+
 bool ui_needs_seek(const struct ui *ui)
 {
 	const struct view *view = ui_page(ui)->view;
 
-	return view->blocks_at ? ui->when.kind != WHEN_NOW
+	return view->blocks_at ? ui_needs_blocks(ui, view)
 			       : ui->cursor.is_adrift && !view->spans_run;
 }
 
@@ -284,10 +297,11 @@ void cursor_seek_blocks(struct ui *ui)
 
 	if (ui->when.kind == WHEN_NOW && cursor->has_asked) {
 		cursor->has_asked = cursor->is_waiting = false;
-		finding_free(&cursor->found);
+		drop_finding(ui, &cursor->found);
 		prints_free(&ui->past_prints);
+		baseline_forget(&ui->baseline, &ui->past_prints);
 	}
-	if (!view->blocks_at || ui->when.kind == WHEN_NOW || cursor->is_adrift)
+	if (!ui_needs_blocks(ui, view) || cursor->is_adrift)
 		return;
 	time_ns = view->blocks_at(ui);
 	if (!cursor->has_asked || cursor->asked_ns + 1 != time_ns)

@@ -16,7 +16,8 @@ static uint64_t stamp_of(const struct model *model, const struct incident *incid
 				   incident->refuser,
 				   incident->requested,
 				   incident->evidence.studied_ns,
-				   model->defs.renamings };
+				   model->defs.renamings,
+				   model->folds };
 
 	return hash_bytes(parts, sizeof(parts)) | 1;
 }

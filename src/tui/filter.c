@@ -13,51 +13,72 @@ enum verdict_so_far {
 	MATCHES
 };
 
-void filter_forget(struct filter *filter)
+void filter_retype(struct filter *filter)
 {
 	filter->frames.count = filter->stacks.count = 0;
+}
+
+void filter_forget(struct filter *filter)
+{
+	filter_retype(filter);
+	filter->shown.len = filter->shown_at.count = 0;
 }
 
 void filter_free(struct filter *filter)
 {
 	buf_free(&filter->text);
+	buf_free(&filter->shown);
+	vec_free(&filter->shown_at);
 	vec_free(&filter->frames);
 	vec_free(&filter->stacks);
 }
 
-/* Against the frame as it is shown, so that "infer.py:88" and "aten::cat" both work. */
-static bool frame_matches(struct filter *filter, const struct defs *defs, uint32_t id)
+/* As it is shown, so that "infer.py:88" and "aten::cat" both work. */
+static const char *text_of_frame(struct filter *filter, const struct defs *defs, uint32_t id)
 {
 	const struct frame *frame = defs_frame(defs, id);
-	struct buf shown = { 0 };
+	struct buf *shown = &filter->shown;
 
-	if (!id || id >= filter->frames.count)
-		return false;
-	for (int depth = 0; !filter->frames.items[id] && depth < MAX_INLINE_DEPTH; depth++) {
+	if (filter->shown_at.items[id])
+		return shown->data + filter->shown_at.items[id] - 1;
+	filter->shown_at.items[id] = shown->len + 1;
+	for (int depth = 0; depth < MAX_INLINE_DEPTH; depth++) {
 		/* Directories are left out, or "torch" would match every frame of an environment.
 		 */
-		frame_put_place(&shown, defs, frame, false);
-		buf_puts(&shown, " ");
-		frame_put_function(&shown, defs, frame);
-		buf_printf(&shown, " %s ", defs_string(defs, frame->qualname));
-		frame_put_operator(&shown, defs, frame);
-		if (strcasestr(buf_text(&shown), buf_text(&filter->text)))
-			filter->frames.items[id] = MATCHES;
-		else if (!frame->inlined_into)
-			filter->frames.items[id] = MISSES;
+		frame_put_place(shown, defs, frame, false);
+		buf_puts(shown, " ");
+		frame_put_function(shown, defs, frame);
+		buf_puts(shown, " ");
+		buf_puts(shown, defs_string(defs, frame->qualname));
+		buf_puts(shown, " ");
+		frame_put_operator(shown, defs, frame);
+		if (!frame->inlined_into)
+			break;
 		frame = defs_frame(defs, frame->inlined_into);
 	}
-	buf_free(&shown);
-	return filter->frames.items[id] == MATCHES;
+	buf_add(shown, "", 1);
+	return shown->data + filter->shown_at.items[id] - 1;
 }
 
-static bool trace_matches(struct filter *filter, const struct defs *defs, uint32_t id)
+static bool trace_matches(struct filter *filter, const struct defs *defs, uint32_t trace_id)
 {
-	struct trace trace = defs_trace(defs, id);
+	struct trace trace = defs_trace(defs, trace_id);
+	uint8_t *verdicts = filter->frames.items;
+	size_t count = filter->frames.count;
 
-	for (size_t i = 0; i < trace.depth; i++)
-		if (frame_matches(filter, defs, trace.frames[i]))
+	for (size_t i = 0; i < trace.depth; i++) {
+		uint32_t id = trace.frames[i];
+
+		if (id >= count || verdicts[id] == MISSES || !id)
+			continue;
+		if (!verdicts[id])
+			verdicts[id] =
+				strcasestr(text_of_frame(filter, defs, id), buf_text(&filter->text))
+					? MATCHES
+					: MISSES;
+		if (verdicts[id] == MATCHES)
 			return true;
+	}
 	return false;
 }
 
@@ -69,6 +90,7 @@ static bool stack_matches(struct filter *filter, const struct defs *defs, uint32
 		filter_forget(filter);
 	filter->renamings = defs->renamings;
 	vec_resize(&filter->frames, defs->frames.count);
+	vec_resize(&filter->shown_at, defs->frames.count);
 	vec_resize(&filter->stacks, defs->stacks.count);
 	if (id >= filter->stacks.count)
 		return false;

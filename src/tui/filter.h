@@ -9,12 +9,14 @@
 struct filter {
 	struct buf text;
 	VEC(uint8_t) frames, stacks; /* verdicts so far */
-	const struct model *model;   /* that they are of */
+	struct buf shown;	     /* frames as they are searched, each with a terminator... */
+	VEC(size_t) shown_at;	     /* ...and where, plus one */
+	const struct model *model;   /* that all those are of */
 	uint64_t renamings;
 };
 
-/* Call when the text or the model is another. */
-void filter_forget(struct filter *filter);
+void filter_retype(struct filter *filter); /* the text is another */
+void filter_forget(struct filter *filter); /* the model is */
 bool filter_keeps(struct filter *filter, const struct model *model, const struct tally_key *key);
 void filter_free(struct filter *filter);
 

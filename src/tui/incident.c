@@ -43,13 +43,11 @@ static void draw_frames(struct ui *ui, struct canvas *canvas, struct rect rect,
 	}
 }
 
-static void put_heading(struct canvas *canvas, struct rect *rect, const char *left,
-			const char *right)
+static void put_heading(struct canvas *canvas, struct rect *rect, const char *text)
 {
 	struct pen pen = pen_at(canvas, rect_take_top(rect, 1), 0);
 
-	pen_put_right(&pen, INK_DIM | BOLD, right);
-	pen_put(&pen, INK_DIM | BOLD, left);
+	pen_put(&pen, INK_DIM | BOLD, text);
 }
 
 static void draw_stacks(struct ui *ui, struct canvas *canvas, struct panel_layout *layout,
@@ -58,13 +56,29 @@ static void draw_stacks(struct ui *ui, struct canvas *canvas, struct panel_layou
 	uint32_t site = site_of(ui->sites, &ui->model->defs, incident->first.stack).frame;
 	struct pen pen;
 
-	put_heading(canvas, &layout->python, "PYTHON, INNERMOST FIRST", "");
+	put_heading(canvas, &layout->python, "PYTHON, INNERMOST FIRST");
 	draw_frames(ui, canvas, layout->python, &paths[0], site);
 	pen = pen_at(canvas, layout->python, 0);
 	if (!paths[0].frames.count)
 		pen_put(&pen, INK_DIM, "  no Python frame on this thread");
-	put_heading(canvas, &layout->native, "C", "");
+	put_heading(canvas, &layout->native, "C");
 	draw_frames(ui, canvas, layout->native, &paths[1], site);
+}
+
+static void draw_ledger_then(struct ui *ui, struct canvas *canvas, struct rect rect,
+			     const struct ledger_rows *rows)
+{
+	struct pen pen = pen_at(canvas, rect_take_top(&rect, 1), 0);
+
+	pen_put_right(&pen, INK_DIM | BOLD,
+		      rect.width >= LEDGER_WIDTH_FOR_PEAKS ? "HELD      PEAK" : "HELD");
+	pen_put(&pen, INK_DIM | BOLD, "WHERE IT WAS");
+	/* Or the rows would seem not to add up. */
+	if (rows->all.count > (size_t)rect.height)
+		pen_printf(&pen, INK_DIM,
+			   pen_room(&pen) > 20 ? " (%zu more in Pools)" : " (%zu more)",
+			   rows->all.count - rect.height);
+	draw_ledger(ui, canvas, rect, rows, true);
 }
 
 static void draw_holders(struct ui *ui, struct canvas *canvas, struct rect rect,
@@ -77,7 +91,7 @@ static void draw_holders(struct ui *ui, struct canvas *canvas, struct rect rect,
 		return;
 	holders_find(&holders, ui->sites, ui->model, &incident->moment,
 		     (struct scope){ incident->first.device });
-	put_heading(canvas, &rect, "HELD AT THAT MOMENT", "");
+	put_heading(canvas, &rect, "HELD AT THAT MOMENT");
 	for (size_t i = 0; i < holders.all.count && y < rect.height; i++) {
 		const struct holder *holder = &holders.all.items[i];
 		struct pen pen = pen_at(canvas, rect, y++), cell = pen_take(&pen, BYTES_WIDTH - 1);
@@ -172,9 +186,7 @@ void draw_incident(struct ui *ui, struct canvas *canvas, struct rect rect,
 	draw_findings(ui, canvas, layout.words, incident, &ledger);
 	draw_notable_blocks(ui, canvas, layout.blocks, incident);
 	draw_stacks(ui, canvas, &layout, incident, paths);
-	put_heading(canvas, &layout.ledger, "WHERE IT WAS",
-		    layout.ledger.width >= LEDGER_WIDTH_FOR_PEAKS ? "HELD      PEAK" : "HELD");
-	draw_ledger(ui, canvas, layout.ledger, &rows, true);
+	draw_ledger_then(ui, canvas, layout.ledger, &rows);
 	draw_holders(ui, canvas, layout.holders, incident);
 	vec_free(&paths[0].frames);
 	vec_free(&paths[1].frames);

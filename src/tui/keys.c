@@ -175,31 +175,34 @@ static void go_back(struct ui *ui, int key)
 
 static bool shows_figures(const struct ui *ui)
 {
-	return ui->baseline.model || (!ui_page(ui)->view->spans_run && !ui_is_blind(ui));
+	return ui->baseline.kept.model || (!ui_page(ui)->view->spans_run && !ui_is_blind(ui));
 }
 
 static void toggle_baseline(struct ui *ui, int key)
 {
+	const struct model *model = ui_model_of_moment(ui);
+
 	if (key == 'b' && ui_is_blind(ui))
 		return;
 	ui->is_stale = true;
 	if (key == 'b')
-		baseline_set(&ui->baseline, ui_model_of_moment(ui), &ui->moment);
+		baseline_set(&ui->baseline, &ui->aide, model, &ui->moment, ui_prints_of(ui, model));
 	else
-		baseline_clear(&ui->baseline);
-	ui_say(ui, ui->baseline.model ? "Lists now show the change since this moment. B clears it."
-				      : "The baseline is cleared.");
+		baseline_clear(&ui->baseline, &ui->aide);
+	ui_say(ui, ui->baseline.kept.model
+			   ? "Lists now show the change since this moment. B clears it."
+			   : "The baseline is cleared.");
 }
 
 static bool can_pause(const struct ui *ui)
 {
-	return ui_job_runs(ui) || ui->paused;
+	return ui_job_runs(ui) || ui->paused.model;
 }
 
 static void toggle_pause(struct ui *ui, int key)
 {
 	(void)key;
-	ui_set_paused(ui, !ui->paused);
+	ui_set_paused(ui, !ui->paused.model);
 }
 
 static void show_help(struct ui *ui, int key)
@@ -289,6 +292,9 @@ static bool dispatch(struct ui *ui, const struct binding *table, int key)
 /* False for a key that is not for the line, such as an arrow. */
 static bool type(struct ui *ui, int key)
 {
+	bool bears_on_rows =
+		ui->typing == TYPING_TEXT && (key != PRESS_ENTER || ui->tab == TAB_LOG);
+
 	if (key == PRESS_ENTER && ui->typing == TYPING_WHEN)
 		go_to_typed(ui);
 	if (key == PRESS_ESCAPE || key == PRESS_INTERRUPT)
@@ -297,9 +303,10 @@ static bool type(struct ui *ui, int key)
 		ui->typing = TYPING_NOTHING;
 	else if (!edit_line(typed_line(ui), key))
 		return false;
-	filter_forget(&ui->filter);
 	ui->log.match = key == PRESS_ENTER ? ui->log.match : 0;
-	ui->is_stale = true;
+	if (bears_on_rows)
+		filter_retype(&ui->filter);
+	ui->is_stale |= bears_on_rows;
 	return true;
 }
 

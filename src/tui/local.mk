@@ -1,4 +1,6 @@
 TUI_FILES = \
+	src/tui/aide.c \
+	src/tui/aide.h \
 	src/tui/baseline.c \
 	src/tui/baseline.h \
 	src/tui/busy.c \

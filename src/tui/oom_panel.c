@@ -23,7 +23,7 @@ void oom_panel_show(struct ui *ui, const struct incident *incident)
 /* A server that keeps failing in the same places must not take the screen each time. */
 static bool is_news(struct ui *ui, const struct incident *incident)
 {
-	struct prints own = { 0 }, *prints = ui->paused ? &own : &ui->present_prints;
+	struct prints own = { 0 }, *prints = ui->paused.model ? &own : &ui->present_prints;
 	uint64_t print = print_of_frames(prints, &ui->source->defs, incident->first.stack);
 	struct quiet_stack *quiet;
 	bool was_quiet;
@@ -65,7 +65,7 @@ void oom_panel_announce(struct ui *ui, bool has_just_ended)
 		news = last;
 	if (!news || ui->was_told_to_stop || ui_is_quitting(ui))
 		return;
-	if (ui->paused)
+	if (ui->paused.model)
 		ui_set_paused(ui, false);
 	oom_panel_show(ui, news);
 	ui->flash_until_ns = ui->feed == FEED_RECORDING ? 0 : ui->now_ns + FLASH_NS;

@@ -1,5 +1,7 @@
 #include "tui/prints.h"
 
+#define TALLIES_A_LOOK 256 /* at the clock */
+
 void prints_free(struct prints *prints)
 {
 	vec_free(&prints->frames);
@@ -7,6 +9,39 @@ void prints_free(struct prints *prints)
 	vec_free(&prints->sites);
 	site_cache_free(&prints->site_cache);
 	owner_cache_free(&prints->owners);
+	prints->prepared = 0;
+}
+
+void prints_copy(struct prints *prints, const struct prints *from)
+{
+	vec_copy(&prints->stacks, &from->stacks);
+	prints->renamings = from->renamings;
+	vec_copy(&prints->owners.stacks, &from->owners.stacks);
+	prints->owners.renamings = from->owners.renamings;
+}
+
+void prints_prepare(struct prints *prints, const struct model *model, uint64_t until_ns)
+{
+	uint64_t names = model->defs.renamings + model->defs.lines_defined;
+
+	/* While names keep coming, the work would be lost. */
+	if (prints->prepared_names != names) {
+		prints->prepared_names = names;
+		prints->prepared = 0;
+		return;
+	}
+	while (prints->prepared < model->tallies.all.count) {
+		const struct tally_key *key = &model->tallies.all.items[prints->prepared++].key;
+
+		if (key->kind == TALLY_BLOCKS) {
+			print_of_site(prints, &model->defs, key);
+			print_of_stack(prints, &model->defs, key);
+			site_identity(&prints->site_cache, &model->defs, key);
+			owner_of(&prints->owners, model, key);
+		}
+		if (prints->prepared % TALLIES_A_LOOK == 0 && clock_now_ns() >= until_ns)
+			return;
+	}
 }
 
 static uint64_t mix(uint64_t print, uint64_t more)
@@ -55,8 +90,13 @@ static uint64_t mix_trace(struct prints *prints, const struct defs *defs, uint64
 {
 	struct trace trace = defs_trace(defs, id);
 
-	for (size_t i = 0; i < trace.depth; i++)
-		print = mix(print, print_of_frame(prints, defs, trace.frames[i]));
+	for (size_t i = 0; i < trace.depth; i++) {
+		uint32_t frame = trace.frames[i];
+		bool is_known = frame < prints->frames.count && prints->frames.items[frame];
+
+		print = mix(print, is_known ? prints->frames.items[frame]
+					    : print_of_frame(prints, defs, frame));
+	}
 	return mix(print, trace.depth);
 }
 

@@ -10,15 +10,23 @@
 #define PRINT_OF_NO_FRAMES 1
 #define PRINT_OF_OTHER 3 /* the stacks that a long run folded */
 
-/* Each is worked out once. All zero is empty. For one model only, until it next folds. */
+/* Each is worked out once. All zero is empty. For one model only. */
 struct prints {
 	VEC(uint64_t) frames, stacks, sites;
 	uint64_t renamings;
 	struct site_cache site_cache;
 	struct owner_cache owners;
+	size_t prepared;	 /* tallies... */
+	uint64_t prepared_names; /* ...by the names of that time */
 };
 
 void prints_free(struct prints *prints);
+
+/* Into empty ones, for a copy of the model: what its tallies' prints and owners take. */
+void prints_copy(struct prints *prints, const struct prints *from);
+
+/* Works out what the model's tallies will need, until that time on the monotonic clock. */
+void prints_prepare(struct prints *prints, const struct model *model, uint64_t until_ns);
 
 /* None is ever 0. */
 uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_t id);

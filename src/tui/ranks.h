@@ -86,9 +86,8 @@ void ranks_close(struct ranks *ranks);
 void ranks_quit(struct ranks *ranks, int key);
 void ranks_say(struct ranks *ranks, const char *format, ...) PRINTF_LIKE(2, 3);
 
-void ranks_draw(struct ranks *ranks, struct canvas *canvas);
+void ranks_draw(struct ranks *ranks, struct canvas *canvas); /* or the node that is open */
 void ranks_draw_table(struct ranks *ranks, struct canvas *canvas, struct rect rect);
-void ranks_draw_dialog(const struct ranks *ranks, struct canvas *canvas);
 
 /* Why a node's row has no figures, or NULL. */
 const char *ranks_excuse(const struct ranks *ranks, const struct node *node);

@@ -195,24 +195,14 @@ static void draw_detail(const struct ranks *ranks, struct canvas *canvas, struct
 	draw_holders(stance, canvas, inside);
 }
 
-/* Help and quit, which are the table's last two, are kept at the right. */
 static void put_hints(const struct ranks *ranks, struct pen *pen)
 {
-	VEC(const struct ranks_key *) hints = { 0 };
-	size_t kept = ranks->dialog ? 0 : 2;
-	struct pen right = *pen;
+	VEC(struct hint) hints = { 0 };
 
 	for (const struct ranks_key *key = ranks_keys(ranks->dialog); key->act; key++)
 		if (key->hint && ranks_key_applies(ranks, key))
-			*vec_add(&hints) = key;
-	for (size_t i = hints.count - kept; i < hints.count; i++)
-		pen->end = MAX(pen->end - chrome_hint_width(pen->canvas, hints.items[i]->label,
-							    hints.items[i]->hint),
-			       pen->x);
-	right.x = pen->end;
-	for (size_t i = 0; i < hints.count; i++)
-		chrome_put_hint(i < hints.count - kept ? pen : &right, hints.items[i]->keys[0],
-				hints.items[i]->label, hints.items[i]->hint);
+			*vec_add(&hints) = (struct hint){ key->keys[0], key->label, key->hint };
+	chrome_put_hints(pen, hints.items, hints.count, !ranks->dialog);
 	vec_free(&hints);
 }
 
@@ -244,7 +234,7 @@ static const char *title_of(const struct ranks *ranks)
 	return ranks->dialog == RANKS_HELP ? "Keys" : "The job is still running";
 }
 
-void ranks_draw_dialog(const struct ranks *ranks, struct canvas *canvas)
+static void draw_dialog(const struct ranks *ranks, struct canvas *canvas)
 {
 	static const char words[] =
 		"Worst is the first to have had an OOM, then the leak that fills its device "
@@ -283,7 +273,7 @@ void ranks_draw_dialog(const struct ranks *ranks, struct canvas *canvas)
 	draw_footer(ranks, canvas, layout.footer);
 }
 
-void ranks_draw(struct ranks *ranks, struct canvas *canvas)
+static void draw_list(struct ranks *ranks, struct canvas *canvas)
 {
 	struct buf notice = { 0 };
 	struct screen_layout layout;
@@ -300,4 +290,19 @@ void ranks_draw(struct ranks *ranks, struct canvas *canvas)
 		draw_detail(ranks, canvas, rect_take_bottom(&layout.body, DETAIL_HEIGHT));
 	ranks_draw_table(ranks, canvas, layout.body);
 	draw_footer(ranks, canvas, layout.footer);
+}
+
+void ranks_draw(struct ranks *ranks, struct canvas *canvas)
+{
+	bool is_typing = ranks->dialog >= RANKS_TYPING_FILTER;
+
+	/* A node that has opened meanwhile waits for the end of the line. */
+	if (ranks->screen && !is_typing) {
+		screen_draw(ranks->screen, canvas);
+	} else {
+		ranks_update(ranks);
+		draw_list(ranks, canvas);
+	}
+	if (ranks->dialog && !is_typing)
+		draw_dialog(ranks, canvas);
 }

@@ -165,14 +165,7 @@ static void draw(void *context, struct canvas *canvas)
 
 	run->drawn_ns = ranks->now_ns = clock_now_ns();
 	run->has_news = false;
-	if (ranks->screen) {
-		screen_draw(ranks->screen, canvas);
-	} else {
-		ranks_update(ranks);
-		ranks_draw(ranks, canvas);
-	}
-	if (ranks->dialog && ranks->dialog < RANKS_TYPING_FILTER)
-		ranks_draw_dialog(ranks, canvas);
+	ranks_draw(ranks, canvas);
 }
 
 /* With several nodes, quitting and stopping are about all of them. */

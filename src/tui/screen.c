@@ -16,9 +16,12 @@
 #define IDLE_COST_SHARE 300
 #define LONGEST_IDLE_GAP_NS (5 * SECOND)
 /* A refresh that would be felt waits for a lull in the typing, but not for ever. */
-#define FELT_NS (25 * MILLISECOND)
+#define FELT_NS (12 * MILLISECOND)
 #define LULL_NS (700 * MILLISECOND)
 #define LONGEST_WAIT_NS (3 * SECOND)
+#define PREPARING_NS (8 * MILLISECOND) /* of each tick */
+#define LARGE_MODEL 20000	       /* tallies and blocks */
+#define READING_PATIENCE_NS (2 * MILLISECOND)
 
 struct screen {
 	const struct screen_config *config;
@@ -168,6 +171,12 @@ bool screen_handle(void *context, struct input input, const struct canvas *canva
 	return grant_wishes(screen);
 }
 
+static bool would_be_felt(const struct screen *screen, uint64_t now_ns)
+{
+	return screen->cost_ns > FELT_NS && now_ns - screen->key_ns < LULL_NS &&
+	       now_ns - screen->refreshed_ns < LONGEST_WAIT_NS;
+}
+
 static bool is_refresh_due(const struct screen *screen, uint64_t now_ns)
 {
 	uint64_t gap_ns = MAX(REFRESH_NS, screen->cost_ns * COST_SHARE);
@@ -176,9 +185,7 @@ static bool is_refresh_due(const struct screen *screen, uint64_t now_ns)
 	if (stream_of(screen)->model->events == screen->shown_events)
 		gap_ns = MAX(gap_ns, CLAMP(usual_ns * IDLE_COST_SHARE, IDLE_REFRESH_NS,
 					   LONGEST_IDLE_GAP_NS));
-	if (screen->cost_ns > FELT_NS && now_ns - screen->key_ns < LULL_NS)
-		gap_ns = MAX(gap_ns, LONGEST_WAIT_NS);
-	return now_ns - screen->refreshed_ns >= gap_ns;
+	return now_ns - screen->refreshed_ns >= gap_ns && !would_be_felt(screen, now_ns);
 }
 
 bool screen_tick(void *context, bool *wants_redraw)
@@ -190,27 +197,31 @@ bool screen_tick(void *context, bool *wants_redraw)
 	uint64_t now_ns = clock_now_ns();
 	enum feed feed = ui->feed;
 
+	ui_is_reading(ui, 0);
 	if (is_refresh_due(screen, now_ns) ||
 	    model->verdicts[VERDICT_FAILED] != screen->shown_failures) {
 		bool has_moved = model->time_ns != screen->shown_time_ns;
 
 		if (has_moved || feed == FEED_LIVE)
 			follow(screen);
-		*wants_redraw =
-			(has_moved && !ui->paused) || feed != ui->feed || dialog != ui->dialog;
+		*wants_redraw = (has_moved && !ui->paused.model) || feed != ui->feed ||
+				dialog != ui->dialog;
 		ui->has_moved |= screen->is_refreshing = *wants_redraw;
-		if (!ui->paused)
+		if (!ui->paused.model)
 			*wants_redraw |= read_log(screen);
 		screen->refreshed_ns = now_ns;
 		screen->shown_time_ns = model->time_ns;
 		screen->shown_events = model->events;
 		screen->shown_failures = model->verdicts[VERDICT_FAILED];
 	}
-	if (suspects_have_news(&ui->suspects))
+	if (suspects_have_news(&ui->suspects) &&
+	    (ui->suspects.is_judging || !would_be_felt(screen, now_ns)))
 		*wants_redraw = ui->has_moved = true;
 	/* Once more after each has run out, to take it off. */
 	*wants_redraw |= ui->cursor.is_waiting || ui->now_ns < ui->flash_until_ns ||
 			 (ui->now_ns < ui->message_until_ns && now_ns >= ui->message_until_ns);
+	if (!*wants_redraw)
+		ui_prepare_keys(ui, now_ns + PREPARING_NS);
 	return grant_wishes(screen);
 }
 
@@ -230,6 +241,9 @@ static bool read_stream(void *context, int fd)
 {
 	struct screen *screen = context;
 
+	/* The socket stays readable, so this is asked again as soon as keys have had their turn. */
+	if (ui_is_reading(screen->ui, READING_PATIENCE_NS))
+		return true;
 	screen->is_connected = source_pump(fd, screen->config->stream) == PUMP_OPEN;
 	notice_records(screen);
 	return screen->is_connected;
@@ -276,6 +290,8 @@ struct screen *screen_new(const struct screen_config *config)
 	screen->ui = ui_new(model, is_recording(config) ? FEED_RECORDING : FEED_LIVE,
 			    config->shows_recovered);
 	screen->keyframes = count_models(screen);
+	/* A node's link must be read at all times, and that changes its model. */
+	screen->ui->aide.least_size = config->node ? 0 : LARGE_MODEL;
 	if (!config->node && (config->seeker || model->job.recording_path))
 		screen->scout =
 			scout_new(config->seeker, model_string(model, model->job.recording_path));
@@ -300,7 +316,7 @@ void screen_free(struct screen *screen)
 
 int screen_run(const struct screen_config *config)
 {
-	struct screen *screen = screen_new(config);
+	struct screen *screen = (alloc_prefer_huge_pages(), screen_new(config));
 	struct program program = { screen,
 				   screen_draw,
 				   screen_handle,

@@ -8,7 +8,7 @@
 
 bool strip_is_shown(const struct ui *ui)
 {
-	return ui->pid || ui->baseline.model || ui->when.kind != WHEN_NOW;
+	return ui->pid || ui->baseline.kept.model || ui->when.kind != WHEN_NOW;
 }
 
 struct figure ui_format_time(const struct ui *ui, uint64_t time_ns)
@@ -123,10 +123,10 @@ void strip_draw(struct ui *ui, struct canvas *canvas, struct rect rect)
 	text.len = 0;
 	if (ui->baseline.step)
 		buf_printf(&text, "since step %u", ui->baseline.step);
-	else if (ui->baseline.model)
+	else if (ui->baseline.kept.model)
 		buf_printf(&text, "baseline at %s",
 			   format_instant(ui->baseline.moment.time_ns).text);
-	if (ui->baseline.model)
+	if (ui->baseline.kept.model)
 		put_badge(&pen, PAPER_ACTIVE, buf_text(&text), rect.width, 'B', "clear");
 	buf_free(&text);
 	if (ui->when.kind == WHEN_NOW)

@@ -40,46 +40,39 @@ const struct column *sorting_column(struct ui *ui, const struct page *page)
 	return first;
 }
 
-struct row_text {
-	size_t start; /* among the texts of all */
-	struct row *row;
-};
-
-static int compare_texts(const void *left, const void *right, void *texts)
-{
-	const struct row_text *a = left, *b = right;
-
-	return strverscmp((char *)texts + a->start, (char *)texts + b->start);
-}
-
 /* Each row's value becomes the place of its text, the highest for the first. */
 static void value_texts(struct ui *ui, const struct page *page, const struct column *column,
 			struct row *rows, size_t count)
 {
-	struct row_text *order = xcalloc(count, sizeof(*order));
+	size_t *ranks = xcalloc(count, sizeof(*ranks));
 	struct buf texts = { 0 };
-	int64_t value = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		order[i] = (struct row_text){ texts.len, &rows[i] };
 		column->text(&(struct cell_of){ ui, page, &rows[i] }, &texts);
 		buf_add(&texts, "", 1);
 	}
-	qsort_r(order, count, sizeof(*order), compare_texts, texts.data);
-	for (size_t i = 0; i < count; i++) {
-		value -= i && compare_texts(&order[i - 1], &order[i], texts.data) != 0;
-		order[i].row->sort_value = value;
-	}
+	rank_texts(texts.data, count, ranks);
+	for (size_t i = 0; i < count; i++)
+		rows[i].sort_value = -(int64_t)ranks[i];
 	buf_free(&texts);
-	free(order);
+	free(ranks);
 }
 
-static struct sort_keys keys_of_row(const void *item, void *is_reversed)
-{
-	const struct row *row = item;
+struct sorting {
+	struct cell_of cell;
+	const struct column *column;
+};
 
+static struct sort_keys keys_of_row(const void *item, void *context)
+{
+	struct sorting *sorting = context;
+	struct row *row = (struct row *)item;
+
+	sorting->cell.row = row;
+	if (sorting->column->value)
+		row->sort_value = sorting->column->value(&sorting->cell);
 	return (struct sort_keys){
-		{ (*(bool *)is_reversed ? key_rising : key_falling)(row->sort_value),
+		{ (sorting->cell.page->is_reversed ? key_rising : key_falling)(row->sort_value),
 		  key_falling(row->holder.amount.bytes), row->holder.identity }
 	};
 }
@@ -87,18 +80,13 @@ static struct sort_keys keys_of_row(const void *item, void *is_reversed)
 void sort_rows(struct ui *ui, struct page *page, size_t from)
 {
 	size_t count = page->rows.count - from;
-	const struct column *column = count < 2 ? NULL : sorting_column(ui, page);
-	struct row *rows;
+	struct sorting sorting = { { ui, page }, count < 2 ? NULL : sorting_column(ui, page) };
 
-	/* Holders come largest first. */
-	if (!column || (column == &live_column && !page->is_reversed))
+	if (!sorting.column)
 		return;
-	rows = page->rows.items + from;
-	for (size_t i = 0; column->value && i < count; i++)
-		rows[i].sort_value = column->value(&(struct cell_of){ ui, page, &rows[i] });
-	if (!column->value)
-		value_texts(ui, page, column, rows, count);
-	sort_by_keys(rows, count, sizeof(*rows), keys_of_row, &page->is_reversed);
+	if (!sorting.column->value)
+		value_texts(ui, page, sorting.column, page->rows.items + from, count);
+	sort_by_keys(page->rows.items + from, count, sizeof(struct row), keys_of_row, &sorting);
 }
 
 /* The one that it is sorted by is shown at any width. */
@@ -200,7 +188,11 @@ static void sort(struct ui *ui, int key)
 	page->is_reversed = columns[at] == before && !page->is_reversed;
 	page->sorted_by = columns[at];
 	page->selected = page->list.cursor = 0;
-	ui->is_stale = true;
+	/* Texts are found sooner in the order in which an update makes the rows. */
+	if (page->view->is_plain_list && columns[at]->value)
+		sort_rows(ui, page, 0);
+	else
+		ui->is_stale = true;
 }
 
 static bool can_filter(const struct ui *ui)

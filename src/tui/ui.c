@@ -1,6 +1,5 @@
 #include "tui/ui.h"
 
-#include "store/model_copy.h"
 #include "tui/columns.h"
 #include "tui/views.h"
 
@@ -26,12 +25,17 @@ static void page_free(struct page *page)
 	vec_free(&page->rows);
 }
 
+struct prints *ui_prints_of(struct ui *ui, const struct model *model)
+{
+	return model == ui->present ? &ui->present_prints : &ui->past_prints;
+}
+
 void ui_turn_to(struct ui *ui, const struct view *view)
 {
 	ui->model = view && view->spans_run ? ui->present : ui_model_of_moment(ui);
-	if (view && view->blocks_at && ui_needs_seek(ui) && ui->cursor.found.model)
+	if (view && ui_needs_blocks(ui, view) && ui_needs_seek(ui) && ui->cursor.found.model)
 		ui->model = ui->cursor.found.model;
-	ui->prints = ui->model == ui->present ? &ui->present_prints : &ui->past_prints;
+	ui->prints = ui_prints_of(ui, ui->model);
 	ui->sites = &ui->prints->site_cache;
 	if (ui->filter.model != ui->model)
 		filter_forget(&ui->filter);
@@ -42,9 +46,16 @@ void ui_turn_to(struct ui *ui, const struct view *view)
 static void forget_figures(struct ui *ui)
 {
 	upkeep_forget(&ui->upkeep);
-	ui->suspects.key = ui->map.stamp = 0;
+	ui->map.stamp = 0;
 	ui->has_moved = true;
 	ui_turn_to(ui, NULL);
+}
+
+static void forget_tallies(struct ui *ui, const struct prints *prints)
+{
+	baseline_forget(&ui->baseline, prints);
+	suspects_forget_ids(ui, prints);
+	forget_figures(ui);
 }
 
 void ui_forget_ids(struct ui *ui, struct prints *prints)
@@ -53,8 +64,7 @@ void ui_forget_ids(struct ui *ui, struct prints *prints)
 	call_tree_free(&ui->tree);
 	call_tree_free(&ui->other_tree);
 	filter_forget(&ui->filter);
-	ui->baseline.shown_in = NULL;
-	forget_figures(ui);
+	forget_tallies(ui, prints);
 }
 
 struct ui *ui_new(const struct model *model, enum feed feed, bool shows_recovered)
@@ -87,10 +97,11 @@ void ui_free(struct ui *ui)
 	call_tree_free(&ui->tree);
 	call_tree_free(&ui->other_tree);
 	moment_free(&ui->upkeep.totals);
-	model_free(ui->paused);
+	keepsake_drop(&ui->paused, &ui->aide);
+	baseline_clear(&ui->baseline, &ui->aide);
+	aide_free(&ui->aide);
 	finding_free(&ui->cursor.found);
 	moment_free(&ui->moment);
-	baseline_clear(&ui->baseline);
 	census_free(&ui->census);
 	suspects_free(&ui->suspects);
 	op_review_free(&ui->ops);
@@ -101,6 +112,7 @@ void ui_free(struct ui *ui)
 	vec_free(&ui->trail);
 	vec_free(&ui->announced);
 	vec_free(&ui->bars);
+	vec_free(&ui->flame_path);
 	vec_free(&ui->shares.all);
 	vec_free(&ui->holders.all);
 	vec_free(&ui->ledger_rows.all);
@@ -132,16 +144,42 @@ bool ui_is_quitting(const struct ui *ui)
 	return ui->dialog == &quit_dialog || ui->dialog == &stop_dialog;
 }
 
+static void choose_present(struct ui *ui)
+{
+	const struct model *before = ui->present;
+
+	ui->present = ui->paused.model ? ui->paused.model : ui->source;
+	if (ui->present != before)
+		forget_figures(ui);
+}
+
+bool ui_is_reading(struct ui *ui, uint64_t patience_ns)
+{
+	bool is_reading = aide_is_reading(&ui->aide, patience_ns);
+
+	choose_present(ui);
+	return is_reading;
+}
+
+void ui_prepare_keys(struct ui *ui, uint64_t until_ns)
+{
+	const struct model *model = ui_model_of_moment(ui);
+
+	prints_prepare(ui_prints_of(ui, model), model, until_ns);
+}
+
 void ui_set_paused(struct ui *ui, bool paused)
 {
-	model_free(ui->paused);
-	ui->paused = paused ? copy_of_model(ui->source) : NULL;
-	ui->present = ui->paused ? ui->paused : ui->source;
+	if (paused)
+		keepsake_take(&ui->paused, &ui->aide, ui->source, true);
+	else
+		keepsake_drop(&ui->paused, &ui->aide);
+	choose_present(ui);
 	if (ui->has_new_source)
 		ui_forget_ids(ui, &ui->present_prints);
-	else
-		forget_figures(ui);
 	ui->has_new_source = false;
+	ui->has_moved = true;
+	ui->suspects.is_owed |= paused; /* its clock stops */
 	if (ui->is_resting || ui->when.kind == WHEN_NOW)
 		ui_look_at(ui, (struct when){ WHEN_NOW });
 }
@@ -150,17 +188,18 @@ void ui_take_keyframe(struct ui *ui, const struct model *model)
 {
 	ui->source = model;
 	ui->has_new_source = true;
-	if (!ui->paused)
+	if (!ui->paused.model)
 		ui_set_paused(ui, false);
 }
 
-/* A fold may have given any id to something else. */
+/* Tallies have new ids. What is kept by stack or frame goes by the definitions' renamings. */
 static void notice_folds(struct ui *ui)
 {
 	if (ui->folds == ui->present->folds)
 		return;
 	ui->folds = ui->present->folds;
-	ui_forget_ids(ui, &ui->present_prints);
+	ui->present_prints.prepared = 0;
+	forget_tallies(ui, &ui->present_prints);
 }
 
 static void measure_rate(struct ui *ui)
@@ -196,12 +235,12 @@ void ui_follow(struct ui *ui, enum feed feed, uint64_t now_ns)
 	ui->feed = feed;
 	ui->now_ns = now_ns;
 	notice_folds(ui);
-	if (ui->when.kind == WHEN_NOW && !ui->paused)
+	if (ui->when.kind == WHEN_NOW && !ui->paused.model)
 		ui_look_at(ui, ui->when);
 	if ((ui->was_told_to_stop || ui_is_quitting(ui)) && !ui_job_runs(ui))
 		ui->wishes.leave = true;
 	measure_rate(ui);
-	if (has_just_ended && ui->paused)
+	if (has_just_ended && ui->paused.model)
 		ui_say(ui, "The job has ended. Space shows how.");
 	oom_panel_announce(ui, has_just_ended);
 	if (has_just_ended)

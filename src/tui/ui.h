@@ -48,7 +48,10 @@ struct view {
 	bool spans_run; /* it is of the whole run, wherever the time cursor stands */
 	/* For a view that needs every block, and so a whole model: of which instant. Else NULL. */
 	uint64_t (*blocks_at)(const struct ui *ui);
-	bool is_of_blocks; /* its rows stay while only the time and the polled figures move */
+	bool is_of_blocks;  /* its rows stay while only the time and the polled figures move */
+	bool rests_on_run;  /* with blocks_at: a job that has ended is shown whole until the user
+			       says when */
+	bool is_plain_list; /* its order bears on nothing else, so a sort needs no update */
 };
 
 /* One line of any list. Each view uses the fields that its columns show. */
@@ -115,11 +118,15 @@ struct forecast {
 struct suspects {
 	struct leaks leaks;
 	VEC(struct forecast) forecasts;
-	uint64_t key;	 /* of what is judged; 0 asks for a review */
-	uint64_t due_ns; /* of the next, on the job's clock */
-	bool has_moved;	 /* the moment has, since the last */
-	bool is_judging; /* there is no verdict on it yet */
+	const struct prints *prints; /* of the model that they were found in */
+	uint64_t key;		     /* of what is judged; 0 drops the verdict */
+	uint64_t due_ns;	     /* of the next review, on the job's clock */
+	bool has_moved;		     /* the moment has, since the last */
+	bool is_judging;	     /* there is no verdict on it yet */
+	bool is_owed;		     /* a review is, whatever the time */
+	bool has_new_ids;	     /* the verdict's may mean other things by now */
 
+	bool is_opening;	 /* the aide gathers what an inquiry needs */
 	struct worker *worker;	 /* NULL until an inquiry is too large to wait for */
 	struct inquiry *inquiry; /* that it has been given, or NULL */
 	bool is_moot;		 /* that one is of something that is no longer shown */
@@ -179,7 +186,7 @@ enum feed {
 
 struct ui {
 	const struct model *source;  /* the stream's */
-	struct model *paused;	     /* a copy, or NULL */
+	struct keepsake paused;	     /* of that */
 	const struct model *present; /* the one of those that is shown; curves are always its */
 	const struct model *model;   /* what views read: that, or the one at the time cursor */
 	uint64_t folds;		     /* the present's, when ids were last cached */
@@ -189,6 +196,7 @@ struct ui {
 	uint64_t now_ns;       /* on the monotonic clock */
 	struct wishes wishes;
 	struct whereabouts whereabouts;
+	struct aide aide;
 	bool has_moved;	  /* the moment and the ledgers must be taken again */
 	bool is_stale;	  /* the rows need an update */
 	uint64_t subject; /* what they were last of */
@@ -257,7 +265,8 @@ struct ui {
 	const struct prints *trees_prints; /* of the model that both were grown from */
 	struct table toggled;		   /* tree nodes that the user has opened or closed */
 	uint64_t flame_root;
-	VEC(struct bar) bars; /* of the flame graph, as last drawn */
+	VEC(uint64_t) flame_path; /* the identities of the nodes down to the selected one */
+	VEC(struct bar) bars;	  /* of the flame graph, as last drawn */
 	struct caveats caveats;
 	struct log log;
 	int64_t event_rate, counted_events;
@@ -275,6 +284,12 @@ void ui_take_keyframe(struct ui *ui, const struct model *model);
 
 /* The answer to a wish to seek, which becomes the screen's. */
 void ui_arrive(struct ui *ui, struct finding finding);
+
+/* As aide_is_reading(). While it is true, the stream's model must not change. */
+bool ui_is_reading(struct ui *ui, uint64_t patience_ns);
+
+/* Does for a short while what later keys would have to wait for. */
+void ui_prepare_keys(struct ui *ui, uint64_t until_ns);
 
 /* Keeps every view to one process, or with 0 to none. */
 void ui_focus(struct ui *ui, uint32_t pid);
@@ -305,6 +320,7 @@ void ui_turn_to(struct ui *ui, const struct view *view);
 void ui_close(struct ui *ui);
 void ui_switch(struct ui *ui, enum tab tab);
 void ui_look_at(struct ui *ui, struct when when);
+struct prints *ui_prints_of(struct ui *ui, const struct model *model);
 void ui_forget_ids(struct ui *ui, struct prints *prints); /* their model is another now */
 void ui_set_paused(struct ui *ui, bool paused);
 void ui_say(struct ui *ui, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -27,6 +27,8 @@ void upkeep_adopt(struct upkeep *upkeep, const struct moment *moment, const stru
 		struct tally_key key = model->tallies.all.items[holding->tally].key;
 		bool is_new = key.kind != TALLY_BLOCKS;
 
+		tally_fetch_ahead(&model->tallies, holding->tally,
+				  &model->tallies.all.items[holding->tally].key);
 		key.stack = 0;
 		if (!is_new && (!place || memcmp(&key, &last, sizeof(key)) != 0)) {
 			struct place *found =
@@ -52,6 +54,11 @@ static uint64_t stamp_of(const struct model *model)
 				   model->defs.renamings,  model->defs.lines_defined };
 
 	return hash_bytes(parts, sizeof(parts));
+}
+
+uint64_t upkeep_stamp(const struct upkeep *upkeep, const struct model *model)
+{
+	return model == upkeep->model ? upkeep->stamp : stamp_of(model);
 }
 
 static void renew_polled(struct upkeep *upkeep, struct moment *moment, const struct model *model)

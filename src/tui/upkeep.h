@@ -16,6 +16,9 @@ struct upkeep {
 /* As moment_take_now(). False if only the time and the polled figures had to be renewed. */
 bool upkeep_take_now(struct upkeep *upkeep, struct moment *moment, const struct model *model);
 
+/* Differs once the blocks do: as of the moment if that is of this model, and else as of now. */
+uint64_t upkeep_stamp(const struct upkeep *upkeep, const struct model *model);
+
 /* The moment was taken in another way. */
 void upkeep_adopt(struct upkeep *upkeep, const struct moment *moment, const struct model *model);
 

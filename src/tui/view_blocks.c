@@ -9,17 +9,13 @@
 /* A million blocks cannot be sorted four times a second, and nobody scrolls past this many. */
 #define MAX_ROWS 5000
 
-/* From a tally's id where the blocks are, plus one, to its id in the model that is shown. */
-struct alias {
-	uint64_t key;
-	uint32_t id;
-};
-
 struct gathering {
 	struct ui *ui;
 	struct page *page;
 	const struct column *column;
-	struct table tallies; /* struct alias, of those whose blocks are listed */
+	/* By a tally's id where the blocks are: its id in the model that is shown, plus one. 0 if
+	 * its blocks are not listed. */
+	VEC(uint32_t) aliases;
 	bool is_full;
 	int64_t worst; /* of the rows that are kept, once it is */
 };
@@ -41,14 +37,13 @@ static void gather(const struct block *block, void *context)
 {
 	struct gathering *gathering = context;
 	struct page *page = gathering->page;
-	const struct alias *alias = table_find(&gathering->tallies, block->tally + UINT64_C(1));
 	struct row row;
 	int64_t value;
 
-	if (!alias)
+	if (block->tally >= gathering->aliases.count || !gathering->aliases.items[block->tally])
 		return;
 	row.block = *block;
-	row.block.tally = alias->id;
+	row.block.tally = gathering->aliases.items[block->tally] - 1;
 	value = gathering->column->value(&(struct cell_of){ gathering->ui, page, &row });
 	if (gathering->is_full &&
 	    (page->is_reversed ? value >= gathering->worst : value <= gathering->worst)) {
@@ -64,9 +59,8 @@ static void gather(const struct block *block, void *context)
 
 static void add_alias(struct gathering *gathering, uint32_t there, uint32_t here)
 {
-	struct alias *alias = table_add(&gathering->tallies, there + UINT64_C(1), NULL);
-
-	alias->id = here;
+	vec_resize(&gathering->aliases, MAX(gathering->aliases.count, there + (size_t)1));
+	gathering->aliases.items[there] = here + 1;
 }
 
 static void gather_all(struct gathering *gathering, const struct model *model)
@@ -116,7 +110,7 @@ static void gather_from_recording(struct gathering *gathering)
 
 static void update(struct ui *ui, struct page *page)
 {
-	struct gathering gathering = { ui, page, sorting_column(ui, page), TABLE_OF(struct alias) };
+	struct gathering gathering = { ui, page, sorting_column(ui, page) };
 	bool is_whole_model = ui->model != ui->present || ui->cursor.kept.kind == WHEN_NOW;
 
 	page_find_shares(ui, page);
@@ -127,11 +121,11 @@ static void update(struct ui *ui, struct page *page)
 	if (is_whole_model) {
 		gather_all(&gathering, ui->model);
 	} else if (!page->rows.count && page->total.blocks && !ui->cursor.is_adrift) {
-		table_clear(&gathering.tallies);
+		gathering.aliases.count = 0;
 		gather_from_recording(&gathering);
 	}
 	keep_best(&gathering);
-	table_clear(&gathering.tallies);
+	vec_free(&gathering.aliases);
 }
 
 static void explain_absence(struct ui *ui, struct canvas *canvas, struct rect rect)

@@ -18,18 +18,42 @@ static uint32_t selected_node(const struct ui *ui)
 	return node;
 }
 
-/* It opens on the heaviest of the user's own lines. */
-static void update(struct ui *ui, struct page *page)
+static void select_node(struct ui *ui, uint32_t node)
+{
+	ui_page(ui)->selected = node_at(ui, node)->identity;
+	vec_resize(&ui->flame_path, node_at(ui, node)->depth);
+	for (; node; node = node_at(ui, node)->parent)
+		ui->flame_path.items[node_at(ui, node)->depth - 1] = node_at(ui, node)->identity;
+}
+
+/* A tree that was built again has yet to grow as far as the selection. False if it is gone. */
+static bool reach_selection(struct ui *ui)
 {
 	uint32_t node = 0;
 
+	vec_each(identity, &ui->flame_path) {
+		node = call_tree_open(&ui->tree, node);
+		while (node && node_at(ui, node)->identity != *identity)
+			node = node_at(ui, node)->next_sibling;
+		if (!node)
+			return false;
+	}
+	return true;
+}
+
+/* It opens on the heaviest of the user's own lines. */
+static void update(struct ui *ui, struct page *page)
+{
+	uint32_t node = 0, child;
+
 	tree_sum(ui, page, false);
-	if (page->selected && (page->selected == node_at(ui, 0)->identity ||
-			       call_tree_find(&ui->tree, page->selected)))
+	if (page->selected && reach_selection(ui))
 		return;
-	while (node_at(ui, node)->leads_to_user && largest_child(&ui->tree, node))
-		node = largest_child(&ui->tree, node);
-	page->selected = node ? node_at(ui, node)->identity : 0;
+	while (node_at(ui, node)->leads_to_user && (child = largest_child(&ui->tree, node)))
+		node = child;
+	select_node(ui, node);
+	page->selected = node ? page->selected : 0;
+	ui->flame_root = 0;
 }
 
 static void add_bar(struct ui *ui, uint32_t node, double left, double width)
@@ -62,7 +86,7 @@ static void lay_out(struct ui *ui, int width)
 	for (size_t i = ui->bars.count - 1; i < ui->bars.count; i++) {
 		struct bar parent = ui->bars.items[i];
 
-		for (uint32_t child = node_at(ui, parent.node)->first_child; child;
+		for (uint32_t child = call_tree_open(&ui->tree, parent.node); child;
 		     child = node_at(ui, child)->next_sibling) {
 			struct bar bar = { child, parent.left,
 					   parent.width * (double)node_at(ui, child)->total.bytes /
@@ -126,7 +150,7 @@ static void draw_details(struct ui *ui, struct canvas *canvas, struct rect rect,
 		   100 * (double)node->total.bytes / (double)node_at(ui, 0)->total.bytes);
 	if (node->own)
 		pen_printf(&pen, INK_DIM, "own %s  ", format_bytes(node->own).text);
-	if (ui->baseline.model)
+	if (ui->baseline.kept.model)
 		pen_printf(&pen, INK_WARNING, "%s  ", format_change(node->total.change).text);
 	if (node->depth)
 		put_frame(ui, &pen, node->frame);
@@ -134,7 +158,7 @@ static void draw_details(struct ui *ui, struct canvas *canvas, struct rect rect,
 
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
-	const struct call_node *selected = node_at(ui, selected_node(ui));
+	const struct call_node *selected;
 	uint32_t last_depth = 0, levels;
 	bool is_second = false;
 
@@ -145,6 +169,7 @@ static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct
 		return;
 	}
 	lay_out(ui, MAX(rect.width - 2, 0));
+	selected = node_at(ui, selected_node(ui));
 	levels = node_at(ui, ui->bars.items[ui->bars.count - 1].node)->depth + 1;
 	page->most_rows = MAX(page->most_rows, levels);
 	draw_source_below(ui, canvas, &rect, page->most_rows + 2, selected->frame);
@@ -216,7 +241,7 @@ static void walk(struct ui *ui, int key)
 			to = largest_child(&ui->tree, to) ? largest_child(&ui->tree, to) : to;
 		while ((key == PRESS_END || key == PRESS_PAGE_DOWN) &&
 		       largest_child(&ui->tree, to));
-	ui_page(ui)->selected = node_at(ui, to)->identity;
+	select_node(ui, to);
 	/* What is selected must be seen, however few its bytes. */
 	if (ui->bars.count && !is_drawn(ui, to))
 		ui->flame_root = node_at(ui, to)->identity;

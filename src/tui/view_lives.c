@@ -79,8 +79,8 @@ static const char *why_empty(const struct ui *ui)
 static void draw(struct ui *ui, struct page *page, struct canvas *canvas, struct rect rect)
 {
 	int64_t gone = (int64_t)ui->ops.lives.count - page->total.blocks;
-	char *summary = xasprintf("%s live, %s freed", format_count(page->total.blocks).text,
-				  format_count(gone).text);
+	char *summary = xasprintf("%s%s live, %s freed", ui->is_resting ? "whole run: " : "",
+				  format_count(page->total.blocks).text, format_count(gone).text);
 	bool has_dropped = ui->model->operators && ui->model->operators->freed_dropped;
 	struct pen note;
 
@@ -211,15 +211,13 @@ static const struct column *const columns[] = {
 	NULL,
 };
 
-const struct view lives_view = {
-	"Lives", update, draw, columns, { bindings, steps_tab_bindings, table_bindings }
-};
-const struct view site_lives_view = {
-	"Lives", update, draw, columns, { bindings, table_bindings }
-};
-const struct view operator_lives_view = {
-	"Lives", update, draw, columns, { bindings, table_bindings }
-};
-const struct view stack_lives_view = {
-	"Lives", update, draw, columns, { bindings, table_bindings }
-};
+#define LIVES_VIEW(...)                                                                     \
+	{                                                                                   \
+		"Lives", update, draw, columns, { __VA_ARGS__ }, .blocks_at = ui_cursor_ns, \
+								 .rests_on_run = true       \
+	}
+
+const struct view lives_view = LIVES_VIEW(bindings, steps_tab_bindings, table_bindings);
+const struct view site_lives_view = LIVES_VIEW(bindings, table_bindings);
+const struct view operator_lives_view = LIVES_VIEW(bindings, table_bindings);
+const struct view stack_lives_view = LIVES_VIEW(bindings, table_bindings);

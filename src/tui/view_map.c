@@ -30,13 +30,12 @@ static const struct pool_name *choose_pool(const struct ui *ui)
 	return chosen;
 }
 
-/* It takes a look at every block, so it is kept from key to key. */
+/* It takes a look at every block, so it is kept for as long as the moment is. */
 static void find_gaps(struct ui *ui, struct pool_name pool)
 {
 	const struct model *model = ui->model;
-	const uint64_t parts[] = { (uintptr_t)model, model->tallies.changes,
-				   model->events,    model->defs.renamings,
-				   pool.process,     pool.device << 8 | pool.source };
+	const uint64_t parts[] = { (uintptr_t)model, upkeep_stamp(&ui->upkeep, model), pool.process,
+				   pool.device << 8 | pool.source };
 	uint64_t stamp = hash_bytes(parts, sizeof(parts)) | 1;
 
 	if (stamp != ui->map.stamp)

@@ -179,4 +179,5 @@ const struct view overview_view = { "Overview",
 				    draw,
 				    site_columns,
 				    { bindings, chart_bindings, table_bindings },
-				    .is_of_blocks = true };
+				    .is_of_blocks = true,
+				    .is_plain_list = true };

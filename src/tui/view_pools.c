@@ -58,9 +58,9 @@ static void subtract_baseline(struct ui *ui, struct page *page)
 	struct ledger_rows before = { 0 };
 	struct ledger ledger;
 
-	ledger_compute(&ledger, ui->baseline.model, &ui->baseline.moment, page->scope);
-	ui_find_ledger_rows(ui, &before, ui->baseline.model, &ledger, true);
-	add_owners(&before, &ui->baseline.prints, ui->baseline.model, &ui->baseline.moment,
+	ledger_compute(&ledger, ui->baseline.kept.model, &ui->baseline.moment, page->scope);
+	ui_find_ledger_rows(ui, &before, ui->baseline.kept.model, &ledger, true);
+	add_owners(&before, &ui->baseline.prints, ui->baseline.kept.model, &ui->baseline.moment,
 		   page->scope);
 	vec_each(row, &page->rows) {
 		int64_t now = entry_of(ui, row)->bytes, then = 0;
@@ -97,7 +97,7 @@ static void update(struct ui *ui, struct page *page)
 	}
 	if (ui->device != DEVICE_HOST)
 		page->total.bytes = MAX(page->total.bytes, ui->ledgers[index].capacity);
-	if (ui->baseline.model)
+	if (ui->baseline.kept.model)
 		subtract_baseline(ui, page);
 }
 

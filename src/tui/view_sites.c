@@ -47,7 +47,8 @@ void page_find_shares(struct ui *ui, struct page *page)
 			continue;
 		if (share->key.kind == TALLY_BLOCKS)
 			amount_add(&page->total, &share->amount);
-		ui->shares.all.items[kept++] = *share;
+		if (share != &ui->shares.all.items[kept++])
+			ui->shares.all.items[kept - 1] = *share;
 	}
 	ui->shares.all.count = kept;
 }
@@ -55,8 +56,9 @@ void page_find_shares(struct ui *ui, struct page *page)
 static void list_holders(struct ui *ui, struct page *page, bool by_site)
 {
 	page_find_shares(ui, page);
-	holders_sum(&ui->holders, ui->sites, &ui->model->defs, &ui->shares,
-		    by_site ? site_identity : stack_identity);
+	holders_gather(&ui->holders, ui->sites, &ui->model->defs, &ui->shares,
+		       by_site ? site_identity : stack_identity);
+	alloc_room(&page->rows, ui->holders.all.count);
 	vec_each(holder, &ui->holders.all) {
 		holder->identity = (by_site ? print_of_site : print_of_stack)(
 			ui->prints, &ui->model->defs, &holder->key);
@@ -195,14 +197,16 @@ const struct view sites_view = { "Sites",
 				 draw_with_source,
 				 site_columns,
 				 { site_bindings, stacks_tab_bindings, table_bindings },
-				 .is_of_blocks = true };
+				 .is_of_blocks = true,
+				 .is_plain_list = true };
 
 const struct view pool_sites_view = { "Sites",
 				      sites_update,
 				      draw_with_source,
 				      site_columns,
 				      { site_bindings, table_bindings },
-				      .is_of_blocks = true };
+				      .is_of_blocks = true,
+				      .is_plain_list = true };
 
 /* Notes how many outer frames all the stacks share, so that each row can show where it differs. */
 static void update_stacks(struct ui *ui, struct page *page)

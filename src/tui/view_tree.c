@@ -3,6 +3,7 @@
 #include "tui/views.h"
 #include "tui/widgets.h"
 
+#define FETCHED_AHEAD 8
 #define MIN_NAME_WIDTH 32
 #define MAX_OPEN_ROWS 20000 /* past so many, a branch stays closed until the user opens it */
 
@@ -24,11 +25,6 @@ void tree_sum(struct ui *ui, struct page *page, bool from_innermost)
 		      from_innermost);
 }
 
-static bool node_is_listed(const struct call_node *node)
-{
-	return node->total.allocs || node->total.bytes;
-}
-
 /* Unless the user has said otherwise, it opens as far as their own lines. */
 static bool is_open(const struct ui *ui, const struct call_node *node, bool has_room)
 {
@@ -39,52 +35,59 @@ static bool is_open(const struct ui *ui, const struct call_node *node, bool has_
 	return has_room && node->leads_to_user && !(ui->tree.from_innermost && node->is_user);
 }
 
-static bool has_listed_child(const struct call_tree *tree, const struct call_node *node)
+static void fetch_node(const struct call_node *node)
 {
-	for (uint32_t child = node->first_child; child;
-	     child = tree->nodes.items[child].next_sibling)
-		if (node_is_listed(&tree->nodes.items[child]))
-			return true;
-	return false;
+	__builtin_prefetch(node);
+	__builtin_prefetch(&node->own);
 }
 
-/* The rows that wait are kept as a stack, since a call path may be thousands of frames deep. */
+static struct row *add_row(struct page *page, const struct call_tree *tree, uint32_t index)
+{
+	const struct call_node *node = &tree->nodes.items[index];
+	struct row *row = vec_add(&page->rows);
+
+	row->holder.identity = node->identity;
+	row->holder.key.source = SOURCE_PTA;
+	row->holder.amount.bytes = node->total.bytes;
+	row->holder.amount.blocks = node->total.blocks;
+	row->holder.amount.growth = node->total.growth;
+	row->holder.amount.allocs = node->total.allocs;
+	row->holder.amount.change = node->total.change;
+	row->own = node->own;
+	row->frame = node->frame;
+	row->index = index;
+	row->depth = node->depth;
+	row->has_children = node->has_listed_child;
+	return row;
+}
+
+/* The nodes that wait are kept as a stack, since a call path may be thousands of frames deep. */
 static void update(struct ui *ui, struct page *page)
 {
-	const struct call_tree *tree = &ui->tree;
-	VEC(struct row) waiting = { 0 };
+	struct call_tree *tree = &ui->tree;
+	VEC(uint32_t) waiting = { 0 };
 	uint32_t parent = 0;
 
 	tree_sum(ui, page, page->view == &callers_view);
+	alloc_room(&page->rows, ui->shares.all.count + MAX_OPEN_ROWS);
 	for (bool descends = true;;) {
 		size_t first = page->rows.count;
 		struct row *row;
 
-		for (uint32_t child = descends ? tree->nodes.items[parent].first_child : 0; child;
-		     child = tree->nodes.items[child].next_sibling) {
-			const struct call_node *node = &tree->nodes.items[child];
-
-			if (node_is_listed(node))
-				*vec_add(&page->rows) = (struct row){
-					{ node->identity, .key.source = SOURCE_PTA,
-					  .amount = { node->total.bytes, node->total.blocks,
-						      node->total.growth, node->total.allocs,
-						      node->total.change } },
-					node->own,
-					node->frame,
-					child,
-					node->depth,
-					has_listed_child(tree, node),
-				};
-		}
+		for (uint32_t child = descends ? call_tree_open(tree, parent) : 0; child;
+		     child = tree->nodes.items[child].next_sibling)
+			if (call_sum_is_listed(&tree->nodes.items[child].total))
+				add_row(page, tree, child);
 		sort_rows(ui, page, first);
 		while (page->rows.count > first)
-			*vec_add(&waiting) = page->rows.items[--page->rows.count];
+			*vec_add(&waiting) = page->rows.items[--page->rows.count].index;
 		if (!waiting.count)
 			break;
-		row = vec_add(&page->rows);
-		*row = waiting.items[--waiting.count];
-		parent = row->index;
+		parent = waiting.items[--waiting.count];
+		if (waiting.count > FETCHED_AHEAD)
+			fetch_node(
+				&tree->nodes.items[waiting.items[waiting.count - FETCHED_AHEAD]]);
+		row = add_row(page, tree, parent);
 		descends = row->is_open =
 			row->has_children &&
 			is_open(ui, &tree->nodes.items[parent], page->rows.count < MAX_OPEN_ROWS);
@@ -163,41 +166,40 @@ static void open_or_close(struct ui *ui, int key)
 /* Along the largest child each time, which is where most of the bytes went. */
 static void open_to_the_end(struct ui *ui, int key)
 {
-	const struct call_node *nodes = ui->tree.nodes.items;
-
 	(void)key;
 	for (uint32_t at = ui_row(ui) ? ui_row(ui)->index : 0; at;
 	     at = largest_child(&ui->tree, at))
-		set_open(ui, nodes[at].identity, true);
+		set_open(ui, ui->tree.nodes.items[at].identity, true);
 }
 
-uint32_t largest_child(const struct call_tree *tree, uint32_t parent)
+uint32_t largest_child(struct call_tree *tree, uint32_t parent)
 {
+	uint32_t first = call_tree_open(tree, parent), largest = 0;
 	const struct call_node *nodes = tree->nodes.items;
-	uint32_t largest = 0;
 
-	for (uint32_t child = nodes[parent].first_child; child; child = nodes[child].next_sibling)
-		if (node_is_listed(&nodes[child]) &&
+	for (uint32_t child = first; child; child = nodes[child].next_sibling)
+		if (call_sum_is_listed(&nodes[child].total) &&
 		    (!largest || nodes[child].total.bytes > nodes[largest].total.bytes))
 			largest = child;
 	return largest;
 }
 
+static void keep_to_stack(uint32_t stack, void *context)
+{
+	struct ui *ui = context;
+
+	table_add(&ui_page(ui)->stacks, print_of_frames(ui->prints, &ui->model->defs, stack), NULL);
+}
+
 void open_node(struct ui *ui, uint32_t node)
 {
 	struct buf crumb = { 0 };
-	struct page *page;
 
 	if (node)
 		frame_put_label(&crumb, &ui->model->defs, ui->tree.nodes.items[node].frame);
-	page = ui_open(ui, &stacks_view, buf_text(&crumb));
+	ui_open(ui, &stacks_view, buf_text(&crumb));
 	buf_free(&crumb);
-	if (!node || ui->tree.nodes.items[node].frame == OTHER_STACKS)
-		table_add(&page->stacks, PRINT_OF_OTHER, NULL);
-	for (uint32_t stack = 0; stack < ui->tree.leaves.count; stack++)
-		if (call_tree_passes(&ui->tree, stack, node))
-			table_add(&page->stacks,
-				  print_of_frames(ui->prints, &ui->model->defs, stack), NULL);
+	call_tree_each_stack(&ui->tree, node, keep_to_stack, ui);
 }
 
 static void open_row(struct ui *ui, int key)

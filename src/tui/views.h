@@ -52,6 +52,8 @@ uint64_t ui_cursor_ns(const struct ui *ui);
 uint64_t ui_step_ns(const struct ui *ui); /* how far one key moves it */
 const struct model *ui_model_of_moment(const struct ui *ui);
 bool ui_needs_seek(const struct ui *ui); /* for the page, which the present model cannot fill */
+bool ui_needs_blocks(const struct ui *ui,
+		     const struct view *view); /* of another instant than now */
 void cursor_seek_blocks(struct ui *ui);
 void ui_compare_steps(struct ui *ui, uint32_t first, uint32_t second);
 bool cursor_resolve(struct ui *ui); /* takes the moment; false as for upkeep_take_now() */
@@ -96,7 +98,7 @@ void open_stack_of(struct ui *ui, struct tally_key key);
 struct page *open_frames(struct ui *ui, uint32_t stack, const char *crumb);
 void sites_update(struct ui *ui, struct page *page);
 void tree_sum(struct ui *ui, struct page *page, bool from_innermost);
-uint32_t largest_child(const struct call_tree *tree, uint32_t parent); /* 0 if it has none */
+uint32_t largest_child(struct call_tree *tree, uint32_t parent); /* 0 if it has none */
 void open_node(struct ui *ui, uint32_t node);
 
 void put_stack_line(struct ui *ui, struct pen *pen, uint32_t id);
@@ -105,6 +107,7 @@ extern const struct column *const site_columns[];
 
 bool suspects_review(struct ui *ui, bool is_new_moment); /* true if they may be others now */
 bool suspects_have_news(struct suspects *suspects);	 /* for a review to take in */
+void suspects_forget_ids(struct ui *ui, const struct prints *prints);
 void suspects_free(struct suspects *suspects);
 struct figure ui_forecast(const struct ui *ui, unsigned device); /* "full in ~6 min", or "" */
 

@@ -1,9 +1,35 @@
 #include "util/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define HUGE_FROM_BYTES (2 << 20)
+
+static bool wants_huge_pages;
+
+void alloc_prefer_huge_pages(void)
+{
+	wants_huge_pages = true;
+}
+
+/* Of all its pages, or the mapping would be split and realloc() could no longer move it. */
+static void *advise(void *memory, size_t bytes)
+{
+	uintptr_t lead;
+
+	if (bytes < HUGE_FROM_BYTES || !wants_huge_pages)
+		return memory;
+	lead = (uintptr_t)memory % (uintptr_t)getpagesize();
+	madvise((char *)memory - lead, lead + malloc_usable_size(memory), MADV_HUGEPAGE);
+	return memory;
+}
 
 void *xcheck(void *memory)
 {
@@ -16,12 +42,12 @@ void *xcheck(void *memory)
 
 void *xcalloc(size_t count, size_t size)
 {
-	return xcheck(calloc(count ? count : 1, size));
+	return advise(xcheck(calloc(count ? count : 1, size)), count * size);
 }
 
 void *xrealloc(void *old, size_t count, size_t size)
 {
-	return xcheck(reallocarray(old, count ? count : 1, size));
+	return advise(xcheck(reallocarray(old, count ? count : 1, size)), count * size);
 }
 
 char *xstrdup(const char *text)

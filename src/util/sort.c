@@ -1,12 +1,16 @@
 #include "util/sort.h"
 
+#include <endian.h>
 #include <stdbool.h>
 
+#include "util/buf.h"
 #include "util/number.h"
 #include "util/vec.h"
 
 #define FEW 24
 #define MAX_DIGIT_BITS 11
+#define MOVES_AHEAD 8
+#define CACHE_LINE_BYTES 64
 
 struct entry {
 	uint64_t keys[SORT_KEYS];
@@ -83,11 +87,30 @@ static void deal(struct sorter *sorter, struct stretch stretch)
 	}
 }
 
+/* Moves the items of one cycle, each to the place that wants it. */
+static void go_round(char *items, size_t item_bytes, uint32_t *sources, size_t first, char *held)
+{
+	size_t ahead = first;
+
+	memcpy(held, items + first * item_bytes, item_bytes);
+	for (int i = 0; i < MOVES_AHEAD && sources[ahead] != first; i++)
+		ahead = sources[ahead];
+	for (size_t to = first, from; sources[to] != to; to = from) {
+		ahead = sources[ahead];
+		for (size_t at = 0; at < item_bytes; at += CACHE_LINE_BYTES)
+			__builtin_prefetch(items + ahead * item_bytes + at);
+		from = sources[to];
+		sources[to] = to;
+		memcpy(items + to * item_bytes, from == first ? held : items + from * item_bytes,
+		       item_bytes);
+	}
+}
+
 /* Small items go by way of the spare entries, and large ones round each cycle, in place. */
 static void rearrange(char *items, size_t count, size_t item_bytes, const struct sorter *sorter)
 {
 	char *spare = (char *)sorter->spare, *held;
-	size_t *sources = (size_t *)sorter->spare;
+	uint32_t *sources = (uint32_t *)sorter->spare;
 
 	if (item_bytes <= sizeof(struct entry)) {
 		for (size_t i = 0; i < count; i++)
@@ -99,43 +122,129 @@ static void rearrange(char *items, size_t count, size_t item_bytes, const struct
 	held = xcalloc(1, item_bytes);
 	for (size_t i = 0; i < count; i++)
 		sources[i] = sorter->entries[i].index;
-	for (size_t first = 0; first < count; first++) {
-		if (sources[first] == first)
-			continue;
-		memcpy(held, items + first * item_bytes, item_bytes);
-		for (size_t to = first, from; sources[to] != to; to = from) {
-			from = sources[to];
-			sources[to] = to;
-			__builtin_prefetch(items + sources[sources[from]] * item_bytes);
-			memcpy(items + to * item_bytes,
-			       from == first ? held : items + from * item_bytes, item_bytes);
-		}
-	}
+	for (size_t first = 0; first < count; first++)
+		if (sources[first] != first)
+			go_round(items, item_bytes, sources, first, held);
 	free(held);
+}
+
+static struct sorter sorter_for(size_t count)
+{
+	struct entry *entries = xrealloc(NULL, count, 2 * sizeof(struct entry));
+
+	return (struct sorter){ entries, entries + count };
+}
+
+static void sort_stretch(struct sorter *sorter, struct stretch stretch)
+{
+	if (stretch.count > FEW)
+		deal(sorter, stretch);
+	else
+		sort_few(sorter->entries + stretch.first, stretch.count);
+	while (sorter->waiting.count)
+		deal(sorter, sorter->waiting.items[--sorter->waiting.count]);
+}
+
+static void sorter_free(struct sorter *sorter)
+{
+	vec_free(&sorter->waiting);
+	free(sorter->entries);
 }
 
 void sort_by_keys(void *items, size_t count, size_t item_bytes,
 		  struct sort_keys (*keys_of)(const void *item, void *context), void *context)
 {
-	struct sorter sorter = { 0 };
+	struct sorter sorter;
 
 	if (count < 2)
 		return;
-	sorter.entries = xrealloc(NULL, count, 2 * sizeof(struct entry));
-	sorter.spare = sorter.entries + count;
+	sorter = sorter_for(count);
 	for (size_t i = 0; i < count; i++) {
 		struct sort_keys keys = keys_of((char *)items + i * item_bytes, context);
 
 		memcpy(sorter.entries[i].keys, keys.keys, sizeof(keys.keys));
 		sorter.entries[i].index = i;
 	}
-	if (count > FEW)
-		deal(&sorter, (struct stretch){ 0, count });
-	else
-		sort_few(sorter.entries, count);
-	while (sorter.waiting.count)
-		deal(&sorter, sorter.waiting.items[--sorter.waiting.count]);
+	sort_stretch(&sorter, (struct stretch){ 0, count });
 	rearrange(items, count, item_bytes, &sorter);
-	vec_free(&sorter.waiting);
-	free(sorter.entries);
+	sorter_free(&sorter);
+}
+
+static bool is_digit(char character)
+{
+	return character >= '0' && character <= '9';
+}
+
+/* A number is led by its length, so that bytes compare as texts should. No byte is 0. */
+static const char *put_comparable(struct buf *out, const char *text)
+{
+	char *to = buf_reserve(out, 3 * strlen(text));
+
+	while (*text) {
+		size_t digits = 0;
+
+		while (is_digit(text[digits]))
+			digits++;
+		if (digits) {
+			*to++ = '0';
+			*to++ = (char)(*text == '0' ? 1 : MIN(digits + 1, INT8_MAX));
+		}
+		for (size_t i = 0; i < MAX(digits, 1); i++)
+			*to++ = *text++;
+	}
+	out->len = to - out->data;
+	return text + 1;
+}
+
+/* Entries whose texts are the same for so many bytes. */
+struct tie {
+	struct stretch stretch;
+	size_t bytes;
+};
+
+static void load_keys(struct entry *entry, const char *bytes, size_t from, size_t end)
+{
+	memset(entry->keys, 0, sizeof(entry->keys));
+	if (from < end)
+		memcpy(entry->keys, bytes + from, MIN(end - from, sizeof(entry->keys)));
+	for (int i = 0; i < SORT_KEYS; i++)
+		entry->keys[i] = be64toh(entry->keys[i]);
+}
+
+void rank_texts(const char *texts, size_t count, size_t *ranks)
+{
+	size_t *starts = xcalloc(count + 1, sizeof(*starts));
+	struct sorter sorter = sorter_for(count);
+	struct entry *entries = sorter.entries;
+	VEC(struct tie) ties = { 0 };
+	struct buf bytes = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		texts = put_comparable(&bytes, texts);
+		starts[i + 1] = bytes.len;
+		entries[i].index = i;
+	}
+	*vec_add(&ties) = (struct tie){ { 0, count } };
+	while (ties.count) {
+		struct tie tie = ties.items[--ties.count];
+		size_t end = tie.stretch.first + tie.stretch.count;
+
+		for (size_t i = tie.stretch.first; i < end; i++)
+			load_keys(&entries[i], bytes.data, starts[entries[i].index] + tie.bytes,
+				  starts[entries[i].index + 1]);
+		sort_stretch(&sorter, tie.stretch);
+		for (size_t first = tie.stretch.first, i = first; i < end; first = i) {
+			bool goes_on = entries[first].keys[SORT_KEYS - 1] & UINT8_MAX;
+
+			for (; i < end && !precedes(&entries[first], &entries[i]); i++)
+				ranks[entries[i].index] = first;
+			if (goes_on && i - first > 1)
+				*vec_add(&ties) = (struct tie){ { first, i - first },
+								tie.bytes + sizeof(entries->keys) };
+		}
+	}
+	vec_free(&ties);
+	buf_free(&bytes);
+	sorter_free(&sorter);
+	free(starts);
 }

@@ -1,4 +1,4 @@
-/* Sorting by numbers, in a time that grows no faster than the list. */
+/* Sorting by numbers or texts, in a time that grows no faster than the list. */
 #ifndef MEMTOP_UTIL_SORT_H
 #define MEMTOP_UTIL_SORT_H
 
@@ -28,5 +28,11 @@ void sort_by_keys(void *items, size_t count, size_t item_bytes,
 
 #define vec_sort_by_keys(vec, keys_of) \
 	sort_by_keys((vec)->items, (vec)->count, vec_item_size(vec), keys_of, NULL)
+
+/*
+ * For each of the texts, which follow one another with their terminators: how many come before it.
+ * Numbers in them count by their values, so "a9" is before "a10".
+ */
+void rank_texts(const char *texts, size_t count, size_t *ranks);
 
 #endif

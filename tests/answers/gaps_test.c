@@ -156,11 +156,43 @@ TEST(a_pinned_segment_is_put_down_to_its_largest_block)
 	buf_free(&text);
 }
 
+TEST(blocks_come_by_address_from_crowded_and_sparse_segments_and_from_beyond_any)
+{
+	uint64_t seed = 1;
+
+	for (int has_strays = 0; has_strays < 2; has_strays++) {
+		struct carving carving = { 0 };
+		size_t count = 0;
+
+		job_restart();
+		for (uint64_t segment = 1; segment <= 5; segment++) {
+			if (segment != 3 || !has_strays)
+				job_malloc(MODULE_APP, segment * GIB, 2 * MIB);
+			for (uint64_t at = 0; at < 2 * MIB; at += 512) {
+				if (random_below(&seed, segment % 2 ? 2 : 40))
+					continue;
+				job_block(SOURCE_PTA, segment * GIB + at, 512);
+				count++;
+			}
+		}
+		carving_find(&carving, job.model, (struct pool_name){ 1, NPU0, SOURCE_PTA },
+			     UINT64_MAX);
+		assert_int_equal(carving.segments.count, 5 - has_strays);
+		assert_int_equal(carving.blocks.count, count);
+		for (size_t i = 1; i < count; i++)
+			assert_true(carving.blocks.items[i - 1].addr <
+				    carving.blocks.items[i].addr);
+		carving_free(&carving);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		job_test(the_map_agrees_with_the_picture),
 		job_test(a_pinned_segment_is_put_down_to_its_largest_block),
+		job_test(
+			blocks_come_by_address_from_crowded_and_sparse_segments_and_from_beyond_any),
 	};
 	int failed = cmocka_run_group_tests(tests, NULL, NULL);
 

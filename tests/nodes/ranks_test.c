@@ -1,7 +1,9 @@
 /* Digests, their order, and the table of ranks on a canvas. No relay is started. */
 #include "../tui/stage.h"
 
+#include <fcntl.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "tui/ranks.h"
 
@@ -58,10 +60,7 @@ static const char *table(int width, int height)
 {
 	ranks.cluster = &cluster;
 	canvas_resize(&canvas, width, height);
-	ranks_update(&ranks);
 	ranks_draw(&ranks, &canvas);
-	if (ranks.dialog && ranks.dialog < RANKS_TYPING_FILTER)
-		ranks_draw_dialog(&ranks, &canvas);
 	assert_safe();
 	shown.len = 0;
 	canvas_put_text(&shown, &canvas);
@@ -227,6 +226,82 @@ static void a_damaged_digest_is_refused_or_can_be_drawn(void **state)
 	buf_free(&bytes);
 }
 
+static void a_sight_that_cannot_be_read_is_a_refusal(void **state)
+{
+	struct buf parcel = { 0 };
+	struct node *node;
+	int ends[2];
+
+	(void)state;
+	act_node(0, 1);
+	node = add_node("a");
+	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+	parcel_put(&parcel, PARCEL_SIGHT, "\0\x7f", 2); /* no refusal, and a digest cut short */
+	assert_int_equal(write_all(ends[1], parcel.data, parcel.len), 0);
+	node->link->fd = ends[0];
+	node->link->is_greeted = node->is_looking = true;
+	node->looked_at = (struct when){ WHEN_PEAK };
+	node->looks_unanswered = 1;
+	node_step(node, 0);
+	assert_null(node_shown(node));
+	assert_string_equal(node->refusal, "the node's answer could not be read.");
+	close(ends[1]);
+	buf_free(&parcel);
+}
+
+static void a_prompt_stays_in_sight_when_the_node_opens_under_it(void **state)
+{
+	struct stream stream = { 0 };
+
+	(void)state;
+	act_node(0, 2);
+	add_node("a");
+	table(80, 24);
+	ranks_handle(&ranks, (struct input){ '/' }, &canvas);
+	stream.model = job.model;
+	ranks.entry = (struct screen_config){ &stream, -1 };
+	ranks.screen = screen_new(&ranks.entry);
+	ranks_handle(&ranks, (struct input){ '1' }, &canvas);
+	assert_non_null(strstr(table(80, 24), "Filter: 1_"));
+	ranks_handle(&ranks, (struct input){ PRESS_ENTER }, &canvas);
+	assert_non_null(strstr(table(80, 24), "Overview"));
+	ranks_close(&ranks);
+}
+
+static int64_t leak_rate_at_oom(uint32_t number)
+{
+	struct when when = { WHEN_OOM, .number = number };
+	struct moment moment = { 0 };
+	struct digest digest = { 0 };
+	int64_t rate;
+
+	assert_null(when_resolve(&when, job.model, &moment));
+	digest_take(&digest, &(struct digest_source){ job.model, job.model, &moment, when });
+	rate = digest.stances.items[0].leak_bytes_per_s;
+	digest_free(&digest);
+	moment_free(&moment);
+	return rate;
+}
+
+static void an_oom_has_the_leaks_of_its_own_time(void **state)
+{
+	uint32_t hoard;
+
+	(void)state;
+	act_node(0, 1);
+	fail_at_unseen(job_line(30), 70 * GIB);
+	hoard = job_line(20);
+	for (int step = 1; step <= 20; step++) {
+		begin_phase(step, "step", step);
+		hold(hoard, 100 * MIB);
+		job_wait(SECOND);
+		end_phase(step);
+	}
+	fail_at_unseen(job_line(40), 80 * GIB);
+	assert_int_equal(leak_rate_at_oom(1), 0);
+	assert_in_range(leak_rate_at_oom(2), 95 * MIB, 105 * MIB);
+}
+
 static void a_source_has_a_host_only_in_the_form_that_scp_knows(void **state)
 {
 	static const char *const cases[][3] = {
@@ -285,6 +360,9 @@ int main(void)
 		ranks_test(the_cursor_keeps_to_its_rank_once_it_has_been_moved),
 		ranks_test(no_size_and_no_key_breaks_the_table_of_sixteen_nodes),
 		ranks_test(a_damaged_digest_is_refused_or_can_be_drawn),
+		ranks_test(a_sight_that_cannot_be_read_is_a_refusal),
+		ranks_test(a_prompt_stays_in_sight_when_the_node_opens_under_it),
+		ranks_test(an_oom_has_the_leaks_of_its_own_time),
 		cmocka_unit_test(a_source_has_a_host_only_in_the_form_that_scp_knows),
 		cmocka_unit_test(nodes_that_share_a_machine_are_named_by_their_sources),
 	};

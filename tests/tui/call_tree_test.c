@@ -85,6 +85,12 @@ static void hold(uint32_t *frames, int64_t bytes)
 	job_block(SOURCE_TORCH, job.stack * GIB, bytes);
 }
 
+static void open_all(struct call_tree *tree)
+{
+	for (uint32_t node = 0; node < tree->nodes.count; node++)
+		call_tree_open(tree, node);
+}
+
 static void assert_tree(bool from_innermost, const char *expected)
 {
 	struct role_cache roles = { 0 };
@@ -96,9 +102,11 @@ static void assert_tree(bool from_innermost, const char *expected)
 	moment_take_now(&now, job.model);
 	shares_find(&shares, job.model, &now, NULL, (struct scope){ ANY_DEVICE });
 	/* Twice, since the shape is kept and only the sums start afresh. */
-	for (int i = 0; i < 2; i++)
+	for (int i = 0; i < 2; i++) {
 		call_tree_sum(&tree, &roles, &job.model->defs, &shares, (struct path_style){ 0 },
 			      from_innermost);
+		open_all(&tree);
+	}
 	vec_each(node, &tree.nodes)
 		buf_printf(&nodes, "%u:%s=%d/%d ", node->depth,
 			   model_string(job.model,
@@ -122,9 +130,9 @@ TEST(own_and_total_bytes_add_up_from_either_end)
 	hold((uint32_t[]){ empty, load, top, 0 }, 100);
 	hold((uint32_t[]){ load, top, 0 }, 20);
 	hold((uint32_t[]){ empty, top, 0 }, 3);
-	assert_tree(false, "0:=0/123 1:main=0/123 2:load=20/120 3:empty=100/100 2:empty=3/3 ");
-	assert_tree(true, "0:=0/123 1:empty=103/103 2:load=0/100 3:main=0/100 1:load=20/20 "
-			  "2:main=0/20 2:main=0/3 ");
+	assert_tree(false, "0:=0/123 1:main=0/123 2:load=20/120 2:empty=3/3 3:empty=100/100 ");
+	assert_tree(true, "0:=0/123 1:empty=103/103 1:load=20/20 2:load=0/100 2:main=0/3 "
+			  "2:main=0/20 3:main=0/100 ");
 }
 
 static void sum_now(struct call_tree *tree, struct role_cache *roles, bool from_innermost)
@@ -140,57 +148,150 @@ static void sum_now(struct call_tree *tree, struct role_cache *roles, bool from_
 	vec_free(&shares.all);
 }
 
-static void assert_as_if_new(struct call_tree *kept, struct role_cache *roles, bool from_innermost)
+#define DEEPEST 7
+#define STACKS 500
+
+/* Frames are lines of the user's, or at odd numbers of a library's. */
+static struct {
+	uint32_t id, lines[DEEPEST], depth; /* outermost first */
+	int64_t bytes;
+} stacks[STACKS];
+
+static uint32_t line_of(const struct call_node *node)
 {
-	struct call_tree fresh = { 0 };
-	size_t holding = 0;
-
-	sum_now(kept, roles, from_innermost);
-	sum_now(&fresh, roles, from_innermost);
-	vec_each(node, &fresh.nodes) {
-		const struct call_node *same =
-			&kept->nodes.items[call_tree_find(kept, node->identity)];
-
-		assert_memory_equal(&same->total, &node->total, sizeof(node->total));
-		assert_int_equal(same->own, node->own);
-	}
-	vec_each(node, &kept->nodes)
-		holding += node->total.bytes || node->total.allocs || node->own;
-	assert_int_equal(holding, fresh.nodes.count);
-	call_tree_free(&fresh);
+	return defs_frame(&job.model->defs, node->frame)->line;
 }
 
-TEST(a_wide_tree_that_is_kept_through_few_changes_and_many_has_the_sums_of_a_new_one)
+static uint32_t line_at(const struct call_tree *tree, int stack, uint32_t at)
+{
+	return stacks[stack].lines[tree->from_innermost ? stacks[stack].depth - 1 - at : at];
+}
+
+static bool passes(const struct call_tree *tree, int stack, const struct call_node *node)
+{
+	for (; node->depth; node = &tree->nodes.items[node->parent])
+		if (node->depth > stacks[stack].depth ||
+		    line_at(tree, stack, node->depth - 1) != line_of(node))
+			return false;
+	return true;
+}
+
+static void add_bytes(uint32_t stack, void *sum)
+{
+	*(int64_t *)sum += stacks[stack - stacks->id].bytes;
+}
+
+static void assert_node(const struct call_tree *tree, uint32_t index)
+{
+	const struct call_node *node = &tree->nodes.items[index];
+	int64_t total = 0, ending = 0, visited = 0;
+	bool leads_to_user = false;
+
+	for (int i = 0; i < STACKS; i++) {
+		if (!stacks[i].bytes || !passes(tree, i, node))
+			continue;
+		total += stacks[i].bytes;
+		ending += stacks[i].depth == node->depth ? stacks[i].bytes : 0;
+		for (uint32_t at = node->depth; at < stacks[i].depth; at++)
+			leads_to_user |= line_at(tree, i, at) % 2 == 0;
+	}
+	assert_int_equal(node->total.bytes, total);
+	assert_int_equal(node->own, !tree->from_innermost ? ending : node->depth == 1 ? total : 0);
+	assert_int_equal(node->has_listed_child, total > ending);
+	assert_true(node->leads_to_user || !leads_to_user);
+	assert_int_equal(call_tree_find(tree, node->identity), index);
+	call_tree_each_stack(tree, index, add_bytes, &visited);
+	assert_int_equal(visited, total);
+}
+
+/* Down one path, so that most of the tree stays as earlier rounds left it. */
+static void assert_some_branch(struct call_tree *tree, uint64_t *seed)
+{
+	for (uint32_t node = 0, child; (child = call_tree_open(tree, node));) {
+		int64_t sum = 0, total = tree->nodes.items[node].total.bytes;
+
+		total -= tree->from_innermost ? 0 : tree->nodes.items[node].own;
+		for (int seen = 1; child; child = tree->nodes.items[child].next_sibling) {
+			assert_node(tree, child);
+			sum += tree->nodes.items[child].total.bytes;
+			node = random_below(seed, seen++) ? node : child;
+		}
+		assert_true(tree->from_innermost || sum == total);
+	}
+}
+
+static void make_stacks(uint64_t *seed)
+{
+	uint32_t frames[6];
+
+	for (uint32_t line = 0; line < ARRAY_LEN(frames); line++)
+		frames[line] = job_python_frame(line % 2 ? LIBRARY : "job.py", "f", line);
+	for (int i = 0; i < STACKS; i++) {
+		uint32_t trace[DEEPEST + 1] = { 0 };
+
+		stacks[i].depth = 2 + random_below(seed, DEEPEST - 1);
+		for (uint32_t at = 0; at < stacks[i].depth; at++) {
+			stacks[i].lines[at] =
+				at < 2 || at == 3 ? 1 : random_below(seed, ARRAY_LEN(frames));
+			trace[stacks[i].depth - 1 - at] = frames[stacks[i].lines[at]];
+		}
+		stacks[i].id = job_stack((struct stack){ job_trace(trace) });
+	}
+}
+
+TEST(a_tree_that_grows_where_it_is_looked_at_has_the_sums_of_the_stacks_through_each_node)
 {
 	struct call_tree trees[2] = { 0 };
 	struct role_cache roles = { 0 };
-	uint32_t lines[9], stacks[9 * 9 * 9];
-	bool is_held[ARRAY_LEN(stacks)] = { 0 };
 	uint64_t seed = 1;
 
 	job.device = DEVICE_HOST;
-	for (int i = 0; i < 9; i++)
-		lines[i] = job_python_frame("job.py", "main", 1 + i);
-	for (size_t i = 0; i < ARRAY_LEN(stacks); i++)
-		stacks[i] = job_stack((struct stack){ job_trace(
-			(uint32_t[]){ lines[i % 9], lines[i / 9 % 9], lines[i / 81], 0 }) });
-	for (int round = 0; round < 20; round++) {
-		for (int change = 0; change < (round % 5 ? 2 : 1500); change++) {
-			int64_t i = random_below(&seed, ARRAY_LEN(stacks));
+	make_stacks(&seed);
+	for (int round = 0; round < 60; round++) {
+		for (int change = 0; change < (round % 10 == 9 ? 300 : 3); change++) {
+			int64_t i = random_below(&seed, STACKS);
 
-			job.stack = stacks[i];
-			if ((is_held[i] = !is_held[i]))
-				job_block(SOURCE_TORCH, job.stack * GIB, 1 + i);
+			job.stack = stacks[i].id;
+			stacks[i].bytes = stacks[i].bytes ? 0 : 1 + i;
+			if (stacks[i].bytes)
+				job_block(SOURCE_TORCH, job.stack * GIB, stacks[i].bytes);
 			else
 				job_block_free(SOURCE_TORCH, job.stack * GIB);
 		}
-		assert_as_if_new(&trees[0], &roles, false);
-		assert_as_if_new(&trees[1], &roles, true);
+		for (int from_innermost = 0; from_innermost < 2; from_innermost++) {
+			sum_now(&trees[from_innermost], &roles, from_innermost);
+			assert_node(&trees[from_innermost], 0);
+			assert_some_branch(&trees[from_innermost], &seed);
+		}
 	}
-	assert_in_range(trees[0].nodes.count, 700, 1 + 9 + 81 + 729);
+	assert_true(trees[0].nodes.count > 100);
 	call_tree_free(&trees[0]);
 	call_tree_free(&trees[1]);
 	vec_free(&roles.traits);
+}
+
+static uint32_t inlined(const char *function, uint32_t into)
+{
+	uint32_t id = job_native_frame("libtorch.so", function);
+	struct frame frame = *defs_frame(&job.model->defs, id);
+
+	frame.inlined_into = into;
+	job_record((struct record){ RECORD_FRAME, id, .frame = frame });
+	return id;
+}
+
+TEST(inlined_functions_are_frames_and_overloads_in_a_row_are_one)
+{
+	uint32_t eval = job_native_frame("/usr/bin/python3", "_PyEval_EvalFrameDefault");
+	uint32_t native[] = { inlined("cat(long)", inlined("cat(int)", inlined("cats(int)", 0))),
+			      inlined("call", eval), 0 };
+	uint32_t python[] = { entry_frame("job.py", "main"), 0 };
+	uint32_t stack = job_stack((struct stack){ job_trace(python), job_trace(native) });
+
+	assert_path(stack, (struct path_style){ LANGUAGES_BOTH }, "main call cats(int) cat(int) ",
+		    false);
+	assert_path(stack, (struct path_style){ LANGUAGES_NATIVE, true },
+		    "_PyEval_EvalFrameDefault call cats(int) cat(int) cat(long) ", false);
 }
 
 int main(void)
@@ -201,7 +302,8 @@ int main(void)
 		job_test(a_workers_stack_hangs_under_the_line_that_started_it),
 		job_test(own_and_total_bytes_add_up_from_either_end),
 		job_test(
-			a_wide_tree_that_is_kept_through_few_changes_and_many_has_the_sums_of_a_new_one),
+			a_tree_that_grows_where_it_is_looked_at_has_the_sums_of_the_stacks_through_each_node),
+		job_test(inlined_functions_are_frames_and_overloads_in_a_row_are_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

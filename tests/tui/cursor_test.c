@@ -141,8 +141,9 @@ TEST(a_page_and_the_baseline_outlive_a_model_whose_ids_all_differ)
 	job_string("shifts every id");
 	hold(job_line(20), GIB);
 	hold(job_line(10), 5 * GIB);
-	/* In place, as a fold does it. */
+	/* In place, as a fold and the forgetting after it do. */
 	job.model->folds++;
+	job.model->defs.renamings++;
 	swapped = *first;
 	*first = *job.model;
 	*job.model = swapped;
@@ -281,6 +282,58 @@ TEST(a_step_that_was_summed_up_is_found_through_the_recording)
 	model_free(early);
 }
 
+/* Returns the job with 3 GiB at line 10, and starts one whose ids differ and that has 5 there. */
+static struct model *act_then_and_now(void)
+{
+	struct model *then;
+
+	hold(job_line(10), 3 * GIB);
+	hold(job_line(20), GIB);
+	then = copy_of_model(job.model);
+	job_restart();
+	hold(job_line(20), GIB);
+	hold(job_line(10), 5 * GIB);
+	job_wait(10 * SECOND);
+	open_screen();
+	return then;
+}
+
+TEST(a_baseline_of_now_holds_after_a_seek_and_one_of_then_after_the_return)
+{
+	struct model *then = act_then_and_now();
+
+	press("2bt5s\n");
+	answer_with(then);
+	assert_line("3.0 GiB .*-2.0 GiB .*infer.py:10");
+	assert_line("1.0 GiB +[━╸]* +· .*infer.py:20");
+	press("bn");
+	assert_line("5.0 GiB .*\\+2.0 GiB .*infer.py:10");
+	press("t6s\n");
+	answer_with(job.model);
+	assert_line("5.0 GiB .*\\+2.0 GiB .*infer.py:10");
+	model_free(then);
+}
+
+TEST(the_call_tree_and_the_flame_graphs_selection_follow_each_seek)
+{
+	struct model *then = act_then_and_now();
+
+	press("2v");
+	assert_line("5.0 GiB .*infer.py:10");
+	press("t5s\n");
+	answer_with(then);
+	assert_line("3.0 GiB .*infer.py:10");
+	assert_line("1.0 GiB .*infer.py:20");
+	press("t6s\n");
+	answer_with(job.model);
+	assert_line("5.0 GiB .*infer.py:10");
+	press("vvh");
+	assert_line("1.0 GiB +16.7% .*infer.py:20");
+	press("n");
+	assert_line("1.0 GiB +16.7% .*infer.py:20");
+	model_free(then);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -295,6 +348,8 @@ int main(void)
 		ui_test(the_timeline_is_on_the_chart_and_in_a_list_that_leads_to_its_instants),
 		ui_test(a_pause_is_in_the_header_and_explains_the_blocks_that_have_no_stack),
 		ui_test(a_step_that_was_summed_up_is_found_through_the_recording),
+		ui_test(a_baseline_of_now_holds_after_a_seek_and_one_of_then_after_the_return),
+		ui_test(the_call_tree_and_the_flame_graphs_selection_follow_each_seek),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");

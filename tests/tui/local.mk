@@ -4,6 +4,7 @@ EXTRA_DIST += tests/tui/conftest.py tests/tui/stage.h tests/tui/terminal.py \
 
 if HAVE_CMOCKA
 TUI_TESTS = \
+	tests/tui/aide_test \
 	tests/tui/answers_test \
 	tests/tui/busy_test \
 	tests/tui/call_tree_test \
@@ -18,6 +19,7 @@ TUI_TESTS = \
 check_PROGRAMS += $(TUI_TESTS)
 TESTS += $(TUI_TESTS)
 
+tests_tui_aide_test_LDADD = $(UNIT_LIBS)
 tests_tui_answers_test_LDADD = $(UNIT_LIBS)
 tests_tui_busy_test_LDADD = $(UNIT_LIBS)
 tests_tui_call_tree_test_LDADD = $(UNIT_LIBS)

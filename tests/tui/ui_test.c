@@ -2,6 +2,7 @@
 #include "stage.h"
 
 #include <signal.h>
+#include <stdio.h>
 
 static void act_awkward_job(int devices)
 {
@@ -356,6 +357,72 @@ TEST(the_largest_blocks_are_listed_when_there_are_too_many)
 	assert_int_equal(ui_page(ui)->rows.items[4999].block.size, 5000);
 }
 
+static void hold_under(uint32_t outer, const char *function, int64_t bytes)
+{
+	uint32_t frames[] = { job_python_frame("job.py", function, 9), outer, 0 };
+
+	hold(job_stack((struct stack){ job_trace(frames) }), bytes);
+}
+
+TEST(the_flame_graphs_keys_walk_zoom_and_open)
+{
+	uint32_t load = job_python_frame("job.py", "load", 1);
+	uint32_t train = job_python_frame("job.py", "train", 2);
+
+	hold_under(load, "read", 2 * GIB);
+	hold_under(train, "forward", 5 * GIB);
+	hold_under(train, "speck", MIB);
+	hold_under(train, "backward", 3 * GIB);
+	open_screen();
+	press("2V");
+	assert_line("5.0 GiB +50.0% .*forward");
+	press("h");
+	assert_line("2.0 GiB +20.0% .*read");
+	press("kl");
+	assert_line("8.0 GiB +80.0% .*train");
+	press("+");
+	assert_shows("zoomed in");
+	assert_lacks("load");
+	press("-jl");
+	assert_line("1.0 MiB +0.0% .*speck");
+	assert_shows("▸speck");
+	press("kk");
+	assert_line("10.0 GiB +100.0%");
+	assert_lacks("zoomed in");
+	press("j\n");
+	assert_shows("8.0 GiB in 3 blocks");
+}
+
+static int count_branches(void)
+{
+	int count = 0;
+
+	for (const char *at = screen(); *at; at++)
+		count += text_starts_with(at, "┃ ├ ") || text_starts_with(at, "┃ └ ") ||
+			 text_starts_with(at, "┃ │ ");
+	return count;
+}
+
+TEST(a_small_panel_says_how_many_rows_its_ledger_lacks)
+{
+	char note[40];
+	int all;
+
+	hold(job_line(10), 30 * GIB);
+	for (unsigned module = 1; module <= 12; module++)
+		job_malloc(module, module * GIB, module * 40 * MIB);
+	job_sample(64 * GIB, 20 * GIB);
+	open_screen();
+	fail_at(job_line(20), 40 * GIB);
+	rows = 60;
+	assert_line("WHERE IT WAS +HELD");
+	all = count_branches();
+	columns = 80;
+	rows = 24;
+	snprintf(note, sizeof(note), "WHERE IT WAS (%d more)", all - count_branches());
+	assert_shows(note);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -374,6 +441,8 @@ int main(void)
 		ui_test(one_line_has_a_row_for_each_operator_and_a_single_jump_is_no_growth),
 		ui_test(a_caching_allocator_that_reports_nothing_is_explained),
 		ui_test(the_largest_blocks_are_listed_when_there_are_too_many),
+		ui_test(the_flame_graphs_keys_walk_zoom_and_open),
+		ui_test(a_small_panel_says_how_many_rows_its_ledger_lacks),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");

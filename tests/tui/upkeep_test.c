@@ -127,7 +127,7 @@ TEST(rss_moves_while_the_sites_rest_and_the_sites_move_with_the_next_block)
 	assert_line("7.0 MiB.*infer.py:7");
 }
 
-TEST(the_map_follows_a_block_that_comes_between_two_keys)
+TEST(the_map_is_kept_from_key_to_key_and_follows_a_block_with_the_next_refresh)
 {
 	job.stack = job_line(7);
 	job_tensor(BASE, 2 * MIB, 20 * MIB);
@@ -136,6 +136,8 @@ TEST(the_map_follows_a_block_that_comes_between_two_keys)
 	assert_shows("2.0 MiB used");
 	job_block(SOURCE_PTA, BASE + 4 * MIB, MIB);
 	press("s");
+	assert_shows("2.0 MiB used");
+	catch_up();
 	assert_shows("3.0 MiB used");
 }
 
@@ -188,7 +190,8 @@ static void leak_from_many_stacks(void)
 
 static void await_verdict(void)
 {
-	while (!suspects_have_news(&ui->suspects))
+	screen();
+	while (ui_is_reading(ui, 0) || !suspects_have_news(&ui->suspects))
 		usleep(1000);
 	ui->has_moved = true;
 }
@@ -211,6 +214,49 @@ TEST(a_large_inquiry_is_awaited_and_its_verdict_is_shown_only_for_what_it_was_of
 	assert_shows("No site is suspected");
 }
 
+static void open_on_a_leak(void)
+{
+	leak_from_many_stacks();
+	open_screen();
+	ui->aide.least_size = 1;
+	ui->tab = TAB_STEPS;
+	ui_reform(ui, &leaks_view);
+	await_verdict();
+	assert_line("2.0 MiB/step.*job.py:9 hoard");
+}
+
+TEST(a_verdict_stays_through_a_pause_a_fold_and_the_wait_for_a_seek)
+{
+	open_on_a_leak();
+	press(" ");
+	assert_line("2.0 MiB/step.*job.py:9 hoard");
+	await_verdict();
+	press(" ");
+	assert_line("2.0 MiB/step.*job.py:9 hoard");
+	job_event(RECORD_FOLD, (struct event){ 0 });
+	assert_int_equal(job.model->folds, 1);
+	assert_line("2.0 MiB/step.*job.py:9 hoard");
+	await_verdict();
+	press("t1s\n");
+	assert_line("2.0 MiB/step.*job.py:9 hoard");
+	answer_with(job.model);
+	assert_shows("Judging the sites");
+}
+
+TEST(a_verdict_goes_when_its_stack_has_become_another)
+{
+	struct model *first = job.model;
+
+	open_on_a_leak();
+	job.model = NULL;
+	job_restart();
+	for (int line = 1; line <= 2000; line++)
+		job_line(line);
+	ui_take_keyframe(ui, job.model);
+	model_free(first);
+	assert_lacks("MiB/step");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -218,9 +264,11 @@ int main(void)
 			a_kept_moment_is_the_same_as_a_fresh_one_and_is_not_retaken_once_trends_are_flat),
 		job_test(a_copy_has_every_block_and_stack_and_shares_no_memory),
 		ui_test(rss_moves_while_the_sites_rest_and_the_sites_move_with_the_next_block),
-		ui_test(the_map_follows_a_block_that_comes_between_two_keys),
+		ui_test(the_map_is_kept_from_key_to_key_and_follows_a_block_with_the_next_refresh),
 		ui_test(a_huge_tree_leaves_its_last_branches_closed_until_they_are_opened),
 		ui_test(a_large_inquiry_is_awaited_and_its_verdict_is_shown_only_for_what_it_was_of),
+		ui_test(a_verdict_stays_through_a_pause_a_fold_and_the_wait_for_a_seek),
+		ui_test(a_verdict_goes_when_its_stack_has_become_another),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include "util/buf.h"
 #include "util/sort.h"
 
 struct item {
@@ -63,11 +64,38 @@ TEST(small_and_large_items_come_out_as_from_qsort_and_ties_keep_their_order)
 	}
 }
 
+TEST(texts_rank_as_strverscmp_has_them_however_late_they_differ)
+{
+	static const char *const parts[] = {
+		"a", "B", ".py:", "9", "10", "1", "中", " ", "a/start/that/is/longer/than/the/keys/"
+	};
+	size_t starts[600], ranks[ARRAY_LEN(starts)];
+	struct buf texts = { 0 };
+	uint64_t seed = 1;
+
+	for (size_t i = 0; i < ARRAY_LEN(starts); i++) {
+		starts[i] = texts.len;
+		for (int64_t left = random_below(&seed, 6); left; left--)
+			buf_puts(&texts, parts[random_below(&seed, ARRAY_LEN(parts))]);
+		buf_add(&texts, "", 1);
+	}
+	rank_texts(texts.data, ARRAY_LEN(starts), ranks);
+	for (size_t i = 0; i < ARRAY_LEN(starts); i++) {
+		size_t before = 0;
+
+		for (size_t j = 0; j < ARRAY_LEN(starts); j++)
+			before += strverscmp(texts.data + starts[j], texts.data + starts[i]) < 0;
+		assert_int_equal(ranks[i], before);
+	}
+	buf_free(&texts);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(
 			small_and_large_items_come_out_as_from_qsort_and_ties_keep_their_order),
+		cmocka_unit_test(texts_rank_as_strverscmp_has_them_however_late_they_differ),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

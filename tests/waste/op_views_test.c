@@ -159,6 +159,31 @@ TEST(no_size_and_no_key_breaks_a_view)
 	}
 }
 
+TEST(lives_are_those_of_the_cursors_instant_and_at_rest_of_the_whole_run)
+{
+	struct model *at_peak;
+
+	become(1, 4100, -1, "python");
+	made = job_line(10);
+	watch(WATCH_ON);
+	make(made, 1, 16 * MIB, 0);
+	at_peak = copy_of_model(job.model);
+	drop(1);
+	make(made, 2, 4 * MIB, 0);
+	open_screen();
+	press("Wv");
+	assert_shows("1 live, 1 freed");
+	press("p");
+	assert_lacks("freed");
+	answer_with(at_peak);
+	assert_shows("1 live, 0 freed");
+	assert_line("16.0 MiB .* live");
+	press("n");
+	end_job(0);
+	assert_shows("whole run: 0 live, 2 freed");
+	model_free(at_peak);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -169,6 +194,7 @@ int main(void)
 		ui_test(without_ops_the_views_say_what_to_do),
 		ui_test(memory_is_grouped_by_the_operator_in_the_native_stack),
 		ui_test(no_size_and_no_key_breaks_a_view),
+		ui_test(lives_are_those_of_the_cursors_instant_and_at_rest_of_the_whole_run),
 	};
 
 	setlocale(LC_ALL, "C.UTF-8");
