@@ -323,6 +323,16 @@ static void renumber_peak(const struct folding *folding, struct tally_copy *peak
 	vec_free(&old.values);
 }
 
+static void rebuild(struct folding *folding, size_t old_count)
+{
+	fold_processes(folding);
+	rebuild_usages(folding);
+	rebuild_tallies(folding);
+	visit_references(folding, renumber);
+	vec_each(device, &folding->model->devices)
+		renumber_peak(folding, &device->at_peak, old_count);
+}
+
 void fold(struct model *model, struct process *process, const struct event *event)
 {
 	size_t old_count = model->tallies.all.count;
@@ -337,14 +347,11 @@ void fold(struct model *model, struct process *process, const struct event *even
 	find_held(&folding);
 	choose_processes(&folding, event->aux);
 	choose_tallies(&folding, event->size);
-	fold_processes(&folding);
-	rebuild_usages(&folding);
-	rebuild_tallies(&folding);
-	visit_references(&folding, renumber);
-	vec_each(device, &model->devices)
-		renumber_peak(&folding, &device->at_peak, old_count);
+	/* In a job that has grown, all may still be held. */
+	if (memchr(folding.fates, FATE_FOLDED, old_count) ||
+	    memchr(folding.process_fates, FATE_FOLDED, model->processes.count))
+		rebuild(&folding, old_count);
 	model->folds++;
-	model->defs.renamings++;
 	free(folding.fates);
 	free(folding.process_fates);
 	free(folding.new_ids);
