@@ -9,7 +9,8 @@
 #include "store/records.h"
 #include "util/format.h"
 
-#define RECORDS_PER_STEP 1024
+#define EVENTS_PER_RUN 128
+#define RUNS_PER_STEP 32
 #define MAX_TRIES 8
 #define MAX_VERIFIED_BYTES (256 * MIB) /* a few tenths of a second */
 #define RAW_SHARE 4 /* of the memory limit: what may be unpacked on the way to one instant */
@@ -236,38 +237,66 @@ static bool read_chunk(struct seeker *seeker)
 	return true;
 }
 
-/* False if the rest of the chunk makes no sense. */
-static bool read_record(struct seeker *seeker)
+static void note_nonsense(struct seeker *seeker)
 {
-	if (records_get(&seeker->reader, &seeker->record))
-		return true;
 	seeker->exact_until -= !seeker->is_approximate;
 	seeker->is_approximate = true;
 	operators_note_gap(seeker->model->operators);
-	return false;
+}
+
+/* False if the rest of the chunk makes no sense. */
+static bool read_record(struct seeker *seeker)
+{
+	if (!records_get(&seeker->reader, &seeker->record))
+		note_nonsense(seeker);
+	return !seeker->reader.failed;
+}
+
+static bool is_event_before(const struct record *record, uint64_t time_ns)
+{
+	return record->type >= RECORD_FIRST_EVENT && record->event.time_ns < time_ns;
+}
+
+/* Applies the record that is held, and with it as many events as are safely short of the aim. */
+static void apply_run(struct seeker *seeker)
+{
+	struct record run[EVENTS_PER_RUN];
+	size_t count = 0;
+
+	if (seeker->applied_ns >= seeker->aim_ns || !is_event_before(&seeker->record, seeker->aim_ns)) {
+		seeker_apply(seeker);
+		return;
+	}
+	do {
+		run[count++] = seeker->record;
+		seeker->holds_record =
+			records_remain(&seeker->reader) && records_get(&seeker->reader, &seeker->record);
+	} while (count < EVENTS_PER_RUN && seeker->holds_record &&
+		 is_event_before(&seeker->record, seeker->aim_ns));
+	model_apply_all(seeker->model, run, count);
+	if (seeker->reader.failed)
+		note_nonsense(seeker);
+	seeker->applied_ns = seeker->model->time_ns;
 }
 
 /* Applies a few records. False once the aim is reached. */
 static bool advance(struct seeker *seeker)
 {
-	struct record *record = &seeker->record;
 	const struct record_reader *reader = &seeker->reader;
+	const struct record *record = &seeker->record;
 
 	if (!seeker->holds_record && !records_remain(reader))
 		return read_chunk(seeker);
-	for (int i = 0; i < RECORDS_PER_STEP && (seeker->holds_record || records_remain(reader));
-	     i++) {
+	for (int i = 0; i < RUNS_PER_STEP && (seeker->holds_record || records_remain(reader)); i++) {
 		if (seeker->is_there && seeker->applied_ns == seeker->aim_ns &&
 		    seeker->is_there(seeker->model, seeker->context_of_aim))
 			return false;
 		if (!seeker->holds_record && !read_record(seeker))
 			break;
-		seeker->holds_record = record->type >= RECORD_FIRST_EVENT &&
-				       record->event.time_ns > seeker->aim_ns;
-		if (seeker->holds_record)
+		seeker->holds_record = true;
+		if (record->type >= RECORD_FIRST_EVENT && record->event.time_ns > seeker->aim_ns)
 			return false;
-		model_apply(seeker->model, record);
-		seeker->applied_ns = seeker->model->time_ns;
+		apply_run(seeker);
 	}
 	return true;
 }
