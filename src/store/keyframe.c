@@ -4,6 +4,7 @@
 #include "model/names.h"
 #include "model/share.h"
 #include "store/footprint.h"
+#include "store/keyframe_blocks.h"
 #include "store/keyframe_defs.h"
 #include "store/keyframe_incident.h"
 #include "store/keyframe_moment.h"
@@ -11,8 +12,6 @@
 #include "store/keyframe_tallies.h"
 #include "store/keyframe_timeline.h"
 #include "store/record_codec.h"
-
-#define MAX_TRUSTED_BLOCKS 2000000 /* so many get room before they have been seen */
 
 static void codec_span(struct codec *codec, struct span *span, int64_t low_before)
 {
@@ -110,50 +109,6 @@ static void codec_usages(struct codec *codec, struct model *model)
 	}
 }
 
-/* What the tallies of a table's blocks must be, for the model to be safe with them. */
-struct block_rule {
-	uint32_t process;
-	enum tally_kind kind;
-	int source; /* -1 for any */
-};
-
-static void codec_blocks(struct codec *codec, struct model *model, struct table *table,
-			 struct block_rule rule)
-{
-	struct codec_group group = codec_begin(codec);
-	size_t count = codec_count(codec, table->count);
-	struct block *block = NULL;
-
-	if (codec_is_reading(codec))
-		table_reserve(table, MIN(count, MAX_TRUSTED_BLOCKS));
-	for (size_t i = 0; i < count && !codec->failed; i++) {
-		const struct tally_key *key;
-		uint64_t addr;
-
-		block = codec->out ? table_next(table, block) : NULL;
-		addr = codec_unsigned(codec, block ? block->addr : 0);
-		if (!codec_require(codec, addr))
-			break;
-		if (!block)
-			block = table_add(table, addr, NULL);
-		codec_block(codec, model, block);
-		if (codec->failed)
-			break;
-		key = &model->tallies.all.items[block->tally].key;
-		codec_require(codec, key->process == rule.process && key->kind == rule.kind &&
-					     (rule.source < 0 || key->source == rule.source) &&
-					     block->size >= 0 && block->size <= MAX_BLOCK_BYTES);
-		if (table->item_bytes == sizeof(struct segment)) {
-			struct segment *segment = (struct segment *)block;
-
-			CODEC_UNSIGNED(codec, segment->references);
-			CODEC_UNSIGNED(codec, segment->claims);
-			CODEC_UNSIGNED(codec, segment->state);
-		}
-	}
-	codec_end(codec, group);
-}
-
 static void codec_ranges(struct codec *codec, struct process *process)
 {
 	uint64_t end = 0;
@@ -218,7 +173,7 @@ static void codec_tokens(struct codec *codec, const struct model *model, struct 
 	}
 }
 
-static void codec_process(struct codec *codec, struct model *model, uint32_t id)
+static void codec_process(struct codec *codec, struct model *model, uint32_t id, bool has_columns)
 {
 	struct codec_group group = codec_begin(codec), pools;
 	struct process *process = &model->processes.items[id];
@@ -229,7 +184,7 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id)
 	CODEC_SIGNED(codec, process->lost_events);
 	pools = codec_begin(codec);
 	for (int source = 0; source < SOURCE_COUNT; source++)
-		codec_blocks(codec, model, &process->blocks[source],
+		(has_columns ? codec_many_blocks : codec_blocks)(codec, model, &process->blocks[source],
 			     (struct block_rule){ id, TALLY_BLOCKS, source });
 	codec_end(codec, pools);
 	codec_blocks(codec, model, &process->arenas, (struct block_rule){ id, TALLY_RESERVED, -1 });
@@ -291,7 +246,7 @@ static void codec_model(struct codec *codec, struct model *model, bool with_tall
 		codec_tallies(codec, model);
 	/* The definitions name every process, so both sides know how many there are. */
 	for (uint32_t id = 1; id < model->processes.count && !codec->failed; id++)
-		codec_process(codec, model, id);
+		codec_process(codec, model, id, has_columns);
 	CODEC_EACH(codec, incident, &model->incidents)
 		codec_incident(codec, model, incident);
 	codec_timeline(codec, model);

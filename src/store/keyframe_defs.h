@@ -5,7 +5,7 @@
 #include "model/model.h"
 #include "store/codec.h"
 
-/* Returns whether they are in columns, as they and the tallies are from format 4 on. */
+/* Returns whether they are in columns, as they, tallies and blocks are from format 4 on. */
 bool codec_definitions(struct codec *codec, struct model *model);
 
 #endif

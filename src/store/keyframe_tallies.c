@@ -28,6 +28,8 @@ enum choice {
 
 #define CHOICE_BITS 2
 #define CHOICES_PER_BYTE 4
+#define MAX_TRUSTED_TALLIES 1000000 /* so many get room before they have been seen */
+#define INDEX_SLOTS_PER_TALLY 4
 
 struct coder {
 	struct codec columns[TALLY_COLUMNS];
@@ -249,14 +251,25 @@ static struct tally *add_tally(struct codec *codec, struct model *model, const s
 	return &model->tallies.all.items[id];
 }
 
-static void load_tallies(struct codec *codec, struct model *model)
+/* Each time that it grew, it would visit every tally. */
+static void reserve_index(struct tallies *tallies, size_t count)
+{
+	size_t slot_count = 1;
+
+	while (slot_count < MIN(count, MAX_TRUSTED_TALLIES) * INDEX_SLOTS_PER_TALLY)
+		slot_count *= 2;
+	if (count && !tallies->index.count)
+		vec_resize(&tallies->index, slot_count);
+}
+
+static void load_tallies(struct codec *codec, struct model *model, size_t count)
 {
 	struct coder coder = { 0 };
-	const struct codec *choices = &coder.columns[OF_CHOICES];
 
 	codec_require(codec, columns_split(coder.columns, TALLY_COLUMNS, codec->at,
 					   codec->end - codec->at));
-	while (choices->at < choices->end && !codec->failed) {
+	reserve_index(&model->tallies, count);
+	while (count-- && !codec->failed) {
 		struct tally_key key = { 0 };
 		struct tally *tally;
 
@@ -270,9 +283,10 @@ static void load_tallies(struct codec *codec, struct model *model)
 void codec_tallies(struct codec *codec, struct model *model)
 {
 	struct codec_group group = codec_begin(codec);
+	size_t count = codec_count(codec, model->tallies.all.count);
 
 	if (codec_is_reading(codec))
-		load_tallies(codec, model);
+		load_tallies(codec, model, count);
 	else
 		save_tallies(codec, model);
 	codec_end(codec, group);

@@ -24,6 +24,8 @@ STORE_FILES = \
 	src/store/frame_names.h \
 	src/store/keyframe.c \
 	src/store/keyframe.h \
+	src/store/keyframe_blocks.c \
+	src/store/keyframe_blocks.h \
 	src/store/keyframe_defs.c \
 	src/store/keyframe_defs.h \
 	src/store/keyframe_incident.c \
