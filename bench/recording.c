@@ -11,6 +11,7 @@
 #define CHURN_PER_BLOCK 6
 #define MIN_CHURN 2000000
 #define STACKS 2000
+#define EVENTS_AT_ONCE 256 /* as in the collector */
 #define MOVES 20
 
 /* Processor time, which a busy machine does not stretch. */
@@ -30,7 +31,22 @@ struct drain_cost {
 	uint64_t longest_ns, last_ns;
 };
 
-/* Fills so many blocks, and then frees and allocates them in turn. fd is -1 for no recorder. */
+/* Fills so many blocks, and then frees and allocates them in turn. */
+static struct record make_event(uint64_t blocks, uint64_t i, uint64_t *time_ns)
+{
+	uint64_t block = i < blocks ? i : scatter((i - blocks) / 2) % blocks;
+	bool frees = i >= blocks && (i - blocks) % 2 == 0;
+	struct record record = { frees ? RECORD_BLOCK_FREE : RECORD_BLOCK_ALLOC };
+
+	*time_ns += (1 + scatter(i) % 9) * MICROSECOND;
+	record.event =
+		(struct event){ *time_ns, (block + 1) << 21, .process = 1, .source = SOURCE_TORCH };
+	record.event.size = frees ? 0 : (int64_t)(1 + scatter(i) % 4096) * 512;
+	record.event.stack = frees ? 0 : scatter(block) % STACKS;
+	return record;
+}
+
+/* fd is -1 for no recorder. */
 static struct drain_cost drain(uint64_t blocks, int fd)
 {
 	uint64_t events = blocks + MAX(blocks * CHURN_PER_BLOCK, MIN_CHURN), start_ns = work_ns();
@@ -39,20 +55,16 @@ static struct drain_cost drain(uint64_t blocks, int fd)
 	uint64_t lap_ns = start_ns;
 	struct drain_cost cost = { 0 };
 
-	for (uint64_t i = 0; i < events; i++) {
-		uint64_t block = i < blocks ? i : scatter((i - blocks) / 2) % blocks;
-		bool frees = i >= blocks && (i - blocks) % 2 == 0;
-		struct record record = { frees ? RECORD_BLOCK_FREE : RECORD_BLOCK_ALLOC };
-		uint64_t before_ns = model->time_ns;
+	for (uint64_t i = 0; i < events; i += EVENTS_AT_ONCE) {
+		uint64_t before_ns = model->time_ns, time_ns = before_ns;
+		size_t count = MIN(events - i, EVENTS_AT_ONCE);
+		struct record records[EVENTS_AT_ONCE];
 
-		record.event =
-			(struct event){ before_ns + (1 + scatter(i) % 9) * MICROSECOND,
-					(block + 1) << 21, .process = 1, .source = SOURCE_TORCH };
-		record.event.size = frees ? 0 : (int64_t)(1 + scatter(i) % 4096) * 512;
-		record.event.stack = frees ? 0 : scatter(block) % STACKS;
-		model_apply(model, &record);
+		for (size_t at = 0; at < count; at++)
+			records[at] = make_event(blocks, i + at, &time_ns);
+		model_apply_all(model, records, count);
 		if (recorder)
-			recorder_add(recorder, &record, before_ns);
+			recorder_add_events(recorder, records, count, before_ns);
 		if (i % 1024 == 0) {
 			uint64_t now_ns = work_ns();
 

@@ -74,6 +74,9 @@ void codec_end(struct codec *codec, struct codec_group group);
 /* Fails the reading unless the condition holds, which it returns. */
 bool codec_require(struct codec *codec, bool condition);
 
+/* For a function that codes most of the numbers: all that it calls is inlined. */
+#define CODEC_FAST __attribute__((flatten))
+
 #define CODEC_UNSIGNED(codec, field) ((field) = codec_unsigned(codec, field))
 #define CODEC_SIGNED(codec, field) ((field) = codec_signed(codec, field))
 

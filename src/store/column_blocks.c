@@ -315,8 +315,8 @@ static uint64_t get_strange_addr(struct codec *columns, const struct block_histo
 	       (uint64_t)codec_signed(&columns[COLUMN_ADDRESSES], 0) * unit;
 }
 
-bool column_get_block(struct codec *columns, struct block_history *history, unsigned form,
-		      struct record *record)
+CODEC_FAST bool column_get_block(struct codec *columns, struct block_history *history,
+				 unsigned form, struct record *record)
 {
 	struct codec *forms = &columns[COLUMN_FORMS];
 	const struct recent_block *known = NULL;

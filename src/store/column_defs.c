@@ -90,14 +90,14 @@ static uint32_t code_callee(struct codec *column, struct def_history *history, u
 	return frame;
 }
 
-bool column_trace(struct codec *columns, struct def_history *history,
-		  struct record_context *context, struct record *record)
+CODEC_FAST bool column_trace(struct codec *columns, struct def_history *history,
+			     struct record_context *context, struct record *record)
 {
 	struct codec *kin_column = &columns[COLUMN_TRACE_KIN];
 	struct trace *trace = &record->trace;
 	size_t shared = 0, kin = kin_column->out ? record_find_kin(context, *trace, &shared) : 0;
-	uint64_t code = codec_unsigned(kin_column,
-				       (context->depths[kin] - shared) * RECENT_TRACES + kin);
+	uint64_t code =
+		codec_unsigned(kin_column, (context->depths[kin] - shared) * RECENT_TRACES + kin);
 	uint64_t dropped = code / RECENT_TRACES;
 	uint64_t own = codec_unsigned(&columns[COLUMN_TRACE_LENGTHS], trace->depth - shared);
 	uint32_t *frames, caller;

@@ -43,7 +43,7 @@ static bool is_sound(const struct model *model, const struct block *block, struc
 }
 
 void codec_blocks(struct codec *codec, struct model *model, struct table *table,
-			 struct block_rule rule)
+		  struct block_rule rule)
 {
 	struct codec_group group = codec_begin(codec);
 	size_t count = codec_count(codec, table->count);
@@ -85,7 +85,7 @@ static void make_usual_sizes(struct coder *coder, size_t block_count)
 	coder->usual_mask = count - 1;
 }
 
-static inline struct block code_block(struct coder *coder, struct block block)
+static CODEC_FAST struct block code_block(struct coder *coder, struct block block)
 {
 	struct codec *columns = coder->columns;
 	const struct block *last = &coder->last;
@@ -197,8 +197,8 @@ static void load_blocks(struct codec *codec, struct coder *coder, struct model *
 		return;
 	table_reserve(table, MIN(count, MAX_TRUSTED_BLOCKS));
 	for (size_t at = 0; at < count && !codec->failed; at += BLOCKS_AT_ONCE)
-		codec_require(codec,
-			      load_some(coder, model, table, MIN(count - at, BLOCKS_AT_ONCE), rule));
+		codec_require(codec, load_some(coder, model, table, MIN(count - at, BLOCKS_AT_ONCE),
+					       rule));
 	codec_require(codec, columns_are_used_up(coder->columns, BLOCK_COLUMNS));
 }
 

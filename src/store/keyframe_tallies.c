@@ -171,7 +171,8 @@ static void code_past(struct coder *coder, struct climb *climb, const struct sta
 
 	/* Blocks that were made one after another tend to go so too. */
 	if (choose(coder, OF_THE_REST,
-		   distance(past->changed_ns, top->time_ns) <= distance(past->changed_ns, near->time_ns),
+		   distance(past->changed_ns, top->time_ns) <=
+			   distance(past->changed_ns, near->time_ns),
 		   1, 0))
 		near = top;
 	CHOOSE(coder, OF_TURNS, climb->turn, near->turn, near->turn + 1);
@@ -204,7 +205,7 @@ static void code_trend(struct coder *coder, struct tally *tally)
 }
 
 /* All but its key. False if it makes no sense. */
-static bool code_tally(struct coder *coder, struct tally *tally)
+static CODEC_FAST bool code_tally(struct coder *coder, struct tally *tally)
 {
 	const struct stair *top;
 
@@ -241,11 +242,13 @@ static void save_tallies(struct codec *codec, struct model *model)
 }
 
 /* The next one, or NULL if the loading has failed. */
-static struct tally *add_tally(struct codec *codec, struct model *model, const struct tally_key *key)
+static struct tally *add_tally(struct codec *codec, struct model *model,
+			       const struct tally_key *key)
 {
 	size_t id = model->tallies.all.count;
 
-	if (!codec_require(codec, model_add_tally(model, key) && model->tallies.all.count == id + 1))
+	if (!codec_require(codec,
+			   model_add_tally(model, key) && model->tallies.all.count == id + 1))
 		return NULL;
 	tallies_touch(&model->tallies, id);
 	return &model->tallies.all.items[id];

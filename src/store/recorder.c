@@ -15,10 +15,13 @@
  */
 #define MIN_KEYFRAME_GAP 500000
 #define BLOCKS_PER_GAP 2
-#define QUICK_STACKS 100000
+#define QUICK_STACKS 250000
 #define GAP_PER_FURTHER_STACK 16
 #define KEYFRAME_BYTES_PER_GAP 64 /* for all else, by the last one's size */
-#define KEYFRAMES_PER_LAP 8	  /* what comes before the oldest keyframe is of no use */
+/* While a job keeps the drain busy, it may wait for so many times the time that the last took. */
+#define KEYFRAME_REST_RATIO 8
+#define MAX_GAPS_OF_REST 4
+#define KEYFRAMES_PER_LAP 8 /* what comes before the oldest keyframe is of no use */
 #define CHUNKS_PER_LAP 16
 #define MAX_BACKLOG_CHUNKS 256 /* a disk that is this far behind misses events */
 #define RETRY_GAP_NS (SECOND / 2)
@@ -29,7 +32,7 @@ struct recorder {
 	struct batch batch;
 	size_t keep_bytes; /* or 0 */
 	size_t keyframe_bytes, bytes_since_keyframe, records_since_keyframe;
-	uint64_t retry_ns;
+	uint64_t retry_ns, rested_ns;
 	bool is_behind, has_ended;
 	struct worker *worker;
 	_Atomic int error, loss; /* relaxed: the values are all there is */
@@ -125,7 +128,7 @@ static void submit(struct recorder *recorder, struct chunk chunk, struct buf *ra
 
 static void submit_keyframe(struct recorder *recorder)
 {
-	uint64_t start_ns = clock_now_ns();
+	uint64_t start_ns = clock_now_ns(), cost_ns;
 	struct buf raw = { 0 };
 
 	buf_reserve(&raw, recorder->keyframe_bytes + recorder->keyframe_bytes / 4);
@@ -133,8 +136,9 @@ static void submit_keyframe(struct recorder *recorder)
 	recorder->keyframe_bytes = raw.len;
 	recorder->bytes_since_keyframe = recorder->records_since_keyframe = 0;
 	recorder->is_behind = false;
-	recorder->retry_ns =
-		start_ns + MAX((clock_now_ns() - start_ns) * RETRY_RATIO, RETRY_GAP_NS);
+	cost_ns = clock_now_ns() - start_ns;
+	recorder->retry_ns = start_ns + MAX(cost_ns * RETRY_RATIO, RETRY_GAP_NS);
+	recorder->rested_ns = start_ns + cost_ns * KEYFRAME_REST_RATIO;
 	submit(recorder, batch_keyframe_chunk(&recorder->batch, recorder->model->time_ns), &raw);
 }
 
@@ -161,7 +165,9 @@ static bool is_keyframe_due(const struct recorder *recorder)
 		    MAX(recorder->keep_bytes / KEYFRAMES_PER_LAP, recorder->keyframe_bytes / 2))
 		return true;
 	return recorder->records_since_keyframe >= MIN_KEYFRAME_GAP &&
-	       recorder->records_since_keyframe >= keyframe_gap(recorder);
+	       recorder->records_since_keyframe >=
+		       keyframe_gap(recorder) *
+			       (clock_now_ns() < recorder->rested_ns ? MAX_GAPS_OF_REST : 1);
 }
 
 struct recorder *recorder_new(int fd, struct model *model, int64_t keep_bytes)

@@ -158,12 +158,12 @@ def used(report):
 
 @pytest.mark.slow
 def test_the_flight_recorder_keeps_the_newest_and_can_be_copied_and_saved(memtop):
-    job = memtop.start([NATIVE_JOB, "churn"], "--keep", "3M")
+    job = memtop.start([NATIVE_JOB, "churn"], "--keep", "1M")
     history = [burst(memtop, job)]
     (kept,) = memtop.kept.iterdir()
     for _ in range(5):
         history.append(burst(memtop, job))
-        assert max(kept.stat().st_size, kept.stat().st_blocks * 512) <= 3 * MiB
+        assert max(kept.stat().st_size, kept.stat().st_blocks * 512) <= MiB
     memtop.run("ctl", "native_job", "save", "saved.memtop").check_returncode()
     shutil.copy(kept, memtop.directory / "copied.memtop")
 
@@ -260,11 +260,14 @@ def test_a_full_disk_is_told_and_ends_no_recording_for_good(memtop, space_return
 
 def test_damage_is_told_with_its_times_and_the_instants_around_it_open(memtop):
     job = memtop.start([NATIVE_JOB, "churn"], "-o", "job.memtop")
+    path = memtop.directory / "job.memtop"
+    _, time_s = burst(memtop, job)
+    memtop.report("native_job", "--at", f"{time_s:.6f}s")  # waits for the file to have it
+    first_bytes = path.stat().st_size
     counters, _ = burst(memtop, job)
     assert job.finish() == 0
-    path = memtop.directory / "job.memtop"
     content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 1
+    content[(first_bytes + len(content)) // 2] ^= 1
     path.write_bytes(content)
 
     report = memtop.report(path, "--at", "exit", "--top", 0)

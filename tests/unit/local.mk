@@ -18,6 +18,7 @@ UNIT_TESTS = \
 	tests/unit/store_chunk_test \
 	tests/unit/store_codec_test \
 	tests/unit/store_format_test \
+	tests/unit/store_keyframe_test \
 	tests/unit/store_limits_test \
 	tests/unit/store_mutation_test \
 	tests/unit/store_recorder_test \
@@ -64,6 +65,7 @@ tests_unit_model_timeline_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_chunk_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_codec_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_format_test_LDADD = $(UNIT_LIBS)
+tests_unit_store_keyframe_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_limits_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_mutation_test_LDADD = $(UNIT_LIBS)
 tests_unit_store_recorder_test_LDADD = $(UNIT_LIBS)

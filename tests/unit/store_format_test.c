@@ -2,7 +2,7 @@
  * A recording that an earlier memtop made must open with the same figures for ever. Format 1's is
  * of `memtop demo -- --seconds 1`, and the figures are worked out from that day's example.
  */
-#include "job.h"
+#include "store_file.h"
 
 #include "analysis/when.h"
 #include "model/heap.h"
@@ -191,6 +191,42 @@ TEST(format_3_opens_from_its_last_keyframe_and_from_its_events)
 	check_format_3(from_events(3));
 }
 
+static void add_up(const struct block *block, void *sum)
+{
+	*(uint64_t *)sum += hash_bytes(block, sizeof(*block));
+}
+
+static uint64_t digest_with_blocks(const struct model *model)
+{
+	uint64_t sum = digest_of(model);
+
+	vec_each(process, &model->processes)
+		process_each_block(process, add_up, &sum);
+	return sum;
+}
+
+/* It has the records of format 3's, and a further keyframe at the snapshot. */
+TEST(format_4_opens_from_each_keyframe_and_from_its_events)
+{
+	struct seeker *seekers[2];
+
+	check_format_3(from_last_keyframe(4));
+	check_format_3(from_events(4));
+	for (int i = 0; i < 2; i++) {
+		char *path = sample_path(3 + i), *why = NULL;
+
+		seekers[i] = seeker_open(path, &why);
+		free(path);
+		assert_non_null(seekers[i]);
+		assert_int_equal(seeker_seek(seekers[i], job.model->timeline.marks.items->time_ns),
+				 SEEK_DONE);
+	}
+	assert_int_equal(digest_with_blocks(seeker_model(seekers[1])),
+			 digest_with_blocks(seeker_model(seekers[0])));
+	seeker_close(seekers[0]);
+	seeker_close(seekers[1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -198,6 +234,7 @@ int main(void)
 		job_test(format_1_gives_the_same_figures_from_its_events),
 		job_test(format_2_opens_with_its_newest_steps_and_all_that_outlives_them),
 		job_test(format_3_opens_from_its_last_keyframe_and_from_its_events),
+		job_test(format_4_opens_from_each_keyframe_and_from_its_events),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
