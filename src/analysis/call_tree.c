@@ -4,7 +4,6 @@
 
 #define RECENT_FRAMES 32
 #define BATCH 64
-#define USUAL_DEPTH 32
 #define MIN_SLOTS 64
 
 void call_tree_free(struct call_tree *tree)
@@ -12,7 +11,6 @@ void call_tree_free(struct call_tree *tree)
 	vec_free(&tree->nodes);
 	vec_free(&tree->leaves);
 	vec_free(&tree->identities);
-	vec_free(&tree->paths);
 	vec_free(&tree->nexts);
 	vec_free(&tree->index);
 }
@@ -122,51 +120,44 @@ static inline void arrive(struct call_tree *tree, uint32_t link, uint32_t index)
 		queue_join(tree, &node->waiting, (struct leaf_queue){ link, link });
 }
 
-static void add_leaf(struct call_tree *tree, uint32_t link, uint32_t stack, struct call_path *path)
+static uint32_t frame_at(const struct call_tree *tree, const struct call_leaf *leaf, uint32_t depth)
+{
+	return tree->paths->frames
+		.items[tree->from_innermost ? leaf->start - depth : leaf->start + depth];
+}
+
+static void add_leaf(struct call_tree *tree, uint32_t link, struct kept_path path)
 {
 	struct call_leaf *leaf = leaf_at(tree, link);
-	uint32_t *frames;
 
-	call_path_find(path, tree->roles, tree->defs, stack, tree->style);
-	if (!path->frames.count)
-		*vec_add(&path->frames) = stack == STACK_OTHER ? OTHER_STACKS : NO_FRAMES;
-	leaf->start = tree->paths.count;
-	leaf->user_depth = leaf->length = path->frames.count;
-	vec_append(&tree->paths, &path->frames);
-	frames = tree->paths.items + leaf->start;
-	for (size_t i = 0; tree->from_innermost && i < leaf->length; i++)
-		frames[i] = path->frames.items[leaf->length - 1 - i];
-	while (leaf->user_depth &&
-	       role_of(tree->roles, tree->defs, frames[leaf->user_depth - 1]) != FRAME_USER)
-		leaf->user_depth--;
+	leaf->start = path.start + (tree->from_innermost ? path.length - 1 : 0);
+	leaf->length = path.length;
+	leaf->user_depth = path.user_depths[tree->from_innermost];
 	arrive(tree, link, 0);
 }
 
-static void sum_leaves(struct call_tree *tree, const struct shares *shares)
+static void sum_leaves(struct call_tree *tree, struct path_cache *paths,
+		       const struct shares *shares)
 {
-	size_t stack_count = tree->defs->stacks.count;
-	struct call_path path = { 0 };
-
 	vec_each(leaf, &tree->leaves)
 		leaf->sum = (struct call_sum){ 0 };
-	vec_resize(&tree->leaves, MAX(tree->leaves.count, MAX(stack_count, 1) + 1));
+	vec_resize(&tree->leaves, MAX(tree->leaves.count, MAX(tree->defs->stacks.count, 1) + 1));
 	vec_resize(&tree->nexts, tree->leaves.count);
 	alloc_room(&tree->nodes, 2 * shares->all.count);
-	alloc_room(&tree->paths, USUAL_DEPTH * shares->all.count);
 	vec_each(share, &shares->all) {
 		const struct amount *amount = &share->amount;
 		uint32_t stack = share->key.stack;
-		uint32_t link = stack == STACK_OTHER ? 1 : 2 + (stack < stack_count ? stack : 0);
+		uint32_t link = 1 + path_slot(tree->defs, stack);
 
 		if (share->key.kind != TALLY_BLOCKS)
 			continue;
 		if (!leaf_at(tree, link)->length)
-			add_leaf(tree, link, stack, &path);
+			add_leaf(tree, link,
+				 path_cache_find(paths, tree->roles, tree->defs, stack));
 		sum_add(&leaf_at(tree, link)->sum,
 			&(struct call_sum){ amount->bytes, amount->blocks, amount->growth,
 					    amount->allocs, amount->change });
 	}
-	vec_free(&path.frames);
 }
 
 static void sum_nodes(struct call_tree *tree)
@@ -184,39 +175,37 @@ static void sum_nodes(struct call_tree *tree)
 		add_to_node(tree, &nodes[nodes[i].parent], &nodes[i].total, true);
 }
 
-void call_tree_sum(struct call_tree *tree, struct role_cache *roles, const struct defs *defs,
-		   const struct shares *shares, struct path_style style, bool from_innermost)
+void call_tree_sum(struct call_tree *tree, struct path_cache *paths, struct role_cache *roles,
+		   const struct defs *defs, const struct shares *shares, bool from_innermost)
 {
-	if (!tree->nodes.count || tree->renamings != defs->renamings ||
-	    tree->from_innermost != from_innermost || tree->style.languages != style.languages ||
-	    tree->style.unfolded != style.unfolded) {
-		tree->nodes.count = tree->identities.count = 0;
-		tree->leaves.count = tree->paths.count = 0;
+	if (!tree->nodes.count || tree->paths != paths || tree->edition != paths->edition ||
+	    tree->from_innermost != from_innermost) {
+		tree->nodes.count = tree->identities.count = tree->leaves.count = 0;
 		renew_index(tree, tree->index.count);
-		tree->style = style;
+		tree->paths = paths;
+		tree->edition = paths->edition;
 		tree->from_innermost = from_innermost;
-		tree->renamings = defs->renamings;
 		*vec_add(&tree->identities) = vec_add(&tree->nodes)->identity = 1;
 	}
 	tree->roles = roles;
 	tree->defs = defs;
-	sum_leaves(tree, shares);
+	sum_leaves(tree, paths, shares);
 	sum_nodes(tree);
 }
 
 /* How many more frames all the leaves of a queue share, short of the end of any. */
 static uint32_t count_common(const struct call_tree *tree, struct leaf_queue queue, uint32_t depth)
 {
-	const uint32_t *first = tree->paths.items + leaf_at(tree, queue.first)->start;
+	const struct call_leaf *first = leaf_at(tree, queue.first);
 	uint32_t end = queue.first == queue.last ? depth : UINT32_MAX;
 
 	for (uint32_t link = queue.first; link && end > depth; link = tree->nexts.items[link - 1]) {
 		const struct call_leaf *leaf = leaf_at(tree, link);
-		const uint32_t *frames = tree->paths.items + leaf->start;
 
 		end = MIN(end, leaf->length - 1);
 		for (uint32_t i = depth; i < end; i++)
-			end = frames[i] == first[i] ? end : i;
+			if (frame_at(tree, leaf, i) != frame_at(tree, first, i))
+				end = i;
 	}
 	return end - depth;
 }
@@ -225,12 +214,13 @@ static uint32_t count_common(const struct call_tree *tree, struct leaf_queue que
 static void move_together(struct call_tree *tree, struct leaf_queue queue, uint32_t from,
 			  uint32_t steps)
 {
-	const uint32_t *frames = tree->paths.items + leaf_at(tree, queue.first)->start;
 	struct call_sum sum = { 0 };
 	uint32_t to = from, user_depth = 0;
 
 	while (steps--)
-		to = descend(tree, to, frames[tree->nodes.items[to].depth]);
+		to = descend(
+			tree, to,
+			frame_at(tree, leaf_at(tree, queue.first), tree->nodes.items[to].depth));
 	for (uint32_t link = queue.first; link; link = tree->nexts.items[link - 1]) {
 		struct call_leaf *leaf = leaf_at(tree, link);
 
@@ -256,7 +246,7 @@ static size_t take_batch(const struct call_tree *tree, uint32_t *first, uint32_t
 		links[count++] = *first;
 	}
 	for (size_t i = 0; i < count; i++)
-		frames[i] = tree->paths.items[leaf_at(tree, links[i])->start + depth];
+		frames[i] = frame_at(tree, leaf_at(tree, links[i]), depth);
 	return count;
 }
 

@@ -5,12 +5,8 @@
 #ifndef MEMTOP_ANALYSIS_CALL_TREE_H
 #define MEMTOP_ANALYSIS_CALL_TREE_H
 
-#include "analysis/call_path.h"
 #include "analysis/holders.h"
-
-/* In place of a frame id: blocks that have no frame to show. */
-#define NO_FRAMES (THREAD_START - 1)
-#define OTHER_STACKS (THREAD_START - 2)
+#include "analysis/path_cache.h"
 
 /* An amount without its trend. */
 struct call_sum {
@@ -42,7 +38,7 @@ struct call_node {
 /* A stack. */
 struct call_leaf {
 	struct call_sum sum;
-	size_t start;	     /* of its path, in the tree's order */
+	size_t start;	     /* where the tree's end of its path is, among the frames */
 	uint32_t length;     /* 0 until it is first summed */
 	uint32_t user_depth; /* of the last of the user's frames, or 0 */
 	uint32_t node;	     /* how far it has come */
@@ -52,19 +48,20 @@ struct call_leaf {
 struct call_tree {
 	VEC(struct call_node) nodes;
 	VEC(uint64_t) identities;     /* the nodes' again, close together for a search */
-	VEC(struct call_leaf) leaves; /* that of STACK_OTHER, and then by stack */
+	VEC(struct call_leaf) leaves; /* by path_slot() */
 	VEC(uint32_t) nexts;	      /* each leaf's in its queue, close together */
-	VEC(uint32_t) paths;
-	VEC(uint32_t) index; /* nodes, by their identities */
-	struct path_style style;
+	VEC(uint32_t) index;	      /* nodes, by their identities */
 	bool from_innermost;
-	uint64_t renamings;
-	struct role_cache *roles; /* these two are of the last sum */
+	/* Of the last sum. */
+	const struct path_cache *paths;
+	uint64_t edition;
+	struct role_cache *roles;
 	const struct defs *defs;
 };
 
-void call_tree_sum(struct call_tree *tree, struct role_cache *roles, const struct defs *defs,
-		   const struct shares *shares, struct path_style style, bool from_innermost);
+/* The paths must have been renewed, and may not be again until the next sum. */
+void call_tree_sum(struct call_tree *tree, struct path_cache *paths, struct role_cache *roles,
+		   const struct defs *defs, const struct shares *shares, bool from_innermost);
 
 /*
  * Gives a node all its children, and returns the first or 0. Nodes may move. After a sum, a node's

@@ -51,6 +51,8 @@ ANALYSIS_FILES = \
 	src/analysis/owner_rules.h \
 	src/analysis/owners.c \
 	src/analysis/owners.h \
+	src/analysis/path_cache.c \
+	src/analysis/path_cache.h \
 	src/analysis/prose.c \
 	src/analysis/prose.h \
 	src/analysis/site.c \

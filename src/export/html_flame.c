@@ -76,13 +76,14 @@ static void put_bar(struct page *page, const struct call_node *node, struct bar 
 void html_put_flame(struct page *page, struct scope scope)
 {
 	struct shares shares = { 0 };
+	struct path_cache paths = { 0 };
 	struct call_tree tree = { 0 };
 	struct bars bars = { 0 };
 	int64_t whole;
 
 	shares_find(&shares, page->then, page->report->moment, NULL, scope);
-	call_tree_sum(&tree, &page->sites.roles, &page->then->defs, &shares,
-		      (struct path_style){ 0 }, false);
+	path_cache_renew(&paths, &page->then->defs, (struct path_style){ 0 });
+	call_tree_sum(&tree, &paths, &page->sites.roles, &page->then->defs, &shares, false);
 	whole = tree.nodes.items[0].total.bytes;
 	if (whole > 0) {
 		lay_out(&bars, &tree);
@@ -99,5 +100,6 @@ void html_put_flame(struct page *page, struct scope scope)
 	}
 	vec_free(&bars.all);
 	call_tree_free(&tree);
+	path_cache_free(&paths);
 	vec_free(&shares.all);
 }

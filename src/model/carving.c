@@ -3,7 +3,8 @@
 #include "model/model.h"
 #include "util/sort.h"
 
-#define HAND 32
+#define HAND 32 /* blocks whose piles are sought side by side */
+#define SLOTS_AHEAD 128
 #define SLOTS_A_BLOCK 8
 
 struct carver {
@@ -123,6 +124,13 @@ static void sum_up(struct carving *carving, struct pool_segment *segment)
 	carving->largest_gap = MAX(carving->largest_gap, segment->largest_gap);
 }
 
+/* While its blocks are still in the cache. */
+static void sum_up_last(struct carving *carving)
+{
+	if (carving->segments.count)
+		sum_up(carving, &carving->segments.items[carving->segments.count - 1]);
+}
+
 static bool is_of_pool(const struct range *range, struct pool_name pool)
 {
 	return range->device == pool.device && range->owner == pool.source && !range->hollow;
@@ -178,21 +186,33 @@ static void deal(struct dealer *dealer, struct block *to, const struct block *co
 	}
 }
 
+/* By id, since blocks come in no order and the tallies of a large job do not fit in a cache. */
+static bool *find_tallies(const struct model *model, struct pool_name pool)
+{
+	bool *is_on_device = xcalloc(model->tallies.all.count + 1, sizeof(bool));
+
+	for (size_t id = 0; id < model->tallies.all.count; id++) {
+		const struct tally_key *key = &model->tallies.all.items[id].key;
+
+		tally_fetch_ahead(&model->tallies, id, key);
+		is_on_device[id] = key->device == pool.device;
+	}
+	return is_on_device;
+}
+
 static void deal_all(struct dealer *dealer, struct block *to, const struct model *model,
 		     struct pool_name pool, uint64_t until_ns)
 {
 	const struct table *table = &model_process(model, pool.process)->blocks[pool.source];
 	const struct block *block = (const struct block *)table->slots, *hand[HAND];
-	/* Blocks come in no order, and the tallies of a large job do not fit in a cache. */
-	bool *is_on_device = xcalloc(model->tallies.all.count + 1, sizeof(bool));
+	bool *is_on_device = find_tallies(model, pool);
 	size_t count = 0;
 
-	for (size_t id = 0; id < model->tallies.all.count; id++)
-		is_on_device[id] = model->tallies.all.items[id].key.device == pool.device;
 	/* With no branch on whether a slot is empty, which no CPU can foresee. */
 	for (size_t left = table->slot_count; left--; block++) {
 		size_t is_live = block->addr != 0;
 
+		__builtin_prefetch(block + MIN(left, SLOTS_AHEAD));
 		hand[count] = block;
 		count += is_live & (block->time_ns <= until_ns) &
 			 is_on_device[block->tally * is_live];
@@ -290,13 +310,14 @@ void carving_find(struct carving *carving, const struct model *model, struct poo
 	vec_each(range, &process->ranges) {
 		if (!is_of_pool(range, pool))
 			continue;
-		if (!continues(before, range))
+		if (!continues(before, range)) {
+			sum_up_last(carving);
 			vec_add(&carving->segments)->start = range->start;
+		}
 		add_range(&carver, &carving->segments.items[carving->segments.count - 1], range);
 		before = range;
 	}
-	vec_each(segment, &carving->segments)
-		sum_up(carving, segment);
+	sum_up_last(carving);
 	for (struct keyed_pin *keyed = NULL; (keyed = table_next(&carver.pins, keyed));)
 		*vec_add(&carving->pins.all) = keyed->pin;
 	vec_sort(&carving->pins.all, compare_pins);

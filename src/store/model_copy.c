@@ -5,7 +5,9 @@
 
 static void copy_tallies(struct tallies *to, const struct tallies *from)
 {
-	*to = (struct tallies){ .epoch = from->epoch, .newest = from->newest };
+	*to = (struct tallies){ .epoch = from->epoch,
+				.changes = from->changes,
+				.newest = from->newest };
 	vec_copy(&to->all, &from->all);
 	vec_copy(&to->index, &from->index);
 	vec_each(tally, &to->all) {

@@ -1,6 +1,10 @@
 #include "tui/aide.h"
 
+#include <sys/resource.h>
+
 #include "store/model_copy.h"
+
+#define NICENESS 5 /* keys come first, but the stream must not wait long on a busy machine */
 
 bool aide_is_for(const struct aide *aide, const struct model *model)
 {
@@ -12,9 +16,22 @@ bool aide_is_for(const struct aide *aide, const struct model *model)
 	return aide->least_size && size >= aide->least_size;
 }
 
+/* On Linux a priority is a thread's own. */
+static void give_way(struct task *task)
+{
+	(void)task;
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+}
+
 static void submit(struct aide *aide, struct task *task)
 {
-	aide->worker = aide->worker ? aide->worker : worker_new();
+	if (!aide->worker) {
+		struct task *first = xcalloc(1, sizeof(*first));
+
+		first->work = give_way;
+		aide->worker = worker_new();
+		worker_submit(aide->worker, first);
+	}
 	worker_submit(aide->worker, task);
 }
 
@@ -24,12 +41,6 @@ static void begin(struct study *study)
 		study->begin(study);
 }
 
-static void begin_first(struct aide *aide)
-{
-	begin(aide->studies.items[0]);
-	submit(aide, &aide->studies.items[0]->task);
-}
-
 static void finish_first(struct task *task)
 {
 	struct study *study = (struct study *)task;
@@ -37,8 +48,7 @@ static void finish_first(struct task *task)
 
 	study->finish(study);
 	vec_remove(&aide->studies, 0);
-	if (aide->studies.count)
-		begin_first(aide);
+	aide->has_begun = false;
 	while (!aide->studies.count && aide->discarded.count)
 		aide_discard(aide, aide->discarded.items[--aide->discarded.count]);
 }
@@ -49,8 +59,6 @@ void aide_study(struct aide *aide, const struct model *model, struct study *stud
 	if (aide_is_for(aide, model)) {
 		study->task.finish = finish_first;
 		*vec_add(&aide->studies) = study;
-		if (aide->studies.count == 1)
-			begin_first(aide);
 		return;
 	}
 	begin(study);
@@ -61,10 +69,15 @@ void aide_study(struct aide *aide, const struct model *model, struct study *stud
 
 bool aide_is_reading(struct aide *aide, uint64_t patience_ns)
 {
-	if (aide->studies.count && patience_ns)
+	if (aide->has_begun && patience_ns)
 		worker_wait(aide->worker, patience_ns);
-	if (aide->studies.count)
+	if (aide->has_begun)
 		worker_collect(aide->worker);
+	if (aide->studies.count && !aide->has_begun) {
+		aide->has_begun = true;
+		begin(aide->studies.items[0]);
+		submit(aide, &aide->studies.items[0]->task);
+	}
 	return aide->studies.count;
 }
 

@@ -12,7 +12,8 @@ struct aide {
 	size_t least_size;
 
 	struct worker *worker;	       /* NULL until it is needed */
-	VEC(struct study *) studies;   /* the first is under way */
+	VEC(struct study *) studies;   /* that wait their turns */
+	bool has_begun;		       /* the first of them */
 	VEC(struct model *) discarded; /* during those */
 };
 
@@ -30,7 +31,7 @@ bool aide_is_for(const struct aide *aide, const struct model *model);
 /* Unless the aide is for that model, it is finished when this returns. */
 void aide_study(struct aide *aide, const struct model *model, struct study *study);
 
-/* Finishes the studies that are done by then. True if others are left. */
+/* Finishes a study that is done by then, and begins the next. True if any is left. */
 bool aide_is_reading(struct aide *aide, uint64_t patience_ns);
 
 /* Frees a model, once nothing reads it. Accepts NULL. */

@@ -9,7 +9,9 @@ void prints_free(struct prints *prints)
 	vec_free(&prints->sites);
 	site_cache_free(&prints->site_cache);
 	owner_cache_free(&prints->owners);
-	prints->prepared = 0;
+	path_cache_free(&prints->paths[0]);
+	path_cache_free(&prints->paths[1]);
+	prints->prepared = prints->prepared_paths = 0;
 }
 
 void prints_copy(struct prints *prints, const struct prints *from)
@@ -42,6 +44,35 @@ void prints_prepare(struct prints *prints, const struct model *model, uint64_t u
 		if (prints->prepared % TALLIES_A_LOOK == 0 && clock_now_ns() >= until_ns)
 			return;
 	}
+}
+
+bool prints_prepare_paths(struct prints *prints, const struct model *model,
+			  enum languages languages, uint64_t until_ns)
+{
+	bool has_dropped = false;
+
+	if (prints->prepared < model->tallies.all.count)
+		return false;
+	for (int unfolded = 0; unfolded < 2; unfolded++) {
+		bool had_any = prints->paths[unfolded].frames.count;
+
+		if (path_cache_renew(&prints->paths[unfolded], &model->defs,
+				     (struct path_style){ languages, unfolded })) {
+			prints->prepared_paths = 0;
+			has_dropped |= had_any;
+		}
+	}
+	while (prints->prepared_paths < model->tallies.all.count) {
+		const struct tally_key *key =
+			&model->tallies.all.items[prints->prepared_paths++].key;
+
+		for (int unfolded = 0; unfolded < 2 && key->kind == TALLY_BLOCKS; unfolded++)
+			path_cache_find(&prints->paths[unfolded], &prints->site_cache.roles,
+					&model->defs, key->stack);
+		if (prints->prepared_paths % TALLIES_A_LOOK == 0 && clock_now_ns() >= until_ns)
+			break;
+	}
+	return has_dropped;
 }
 
 static uint64_t mix(uint64_t print, uint64_t more)

@@ -6,6 +6,7 @@
 #define MEMTOP_TUI_PRINTS_H
 
 #include "analysis/owners.h"
+#include "analysis/path_cache.h"
 
 #define PRINT_OF_NO_FRAMES 1
 #define PRINT_OF_OTHER 3 /* the stacks that a long run folded */
@@ -16,8 +17,9 @@ struct prints {
 	uint64_t renamings;
 	struct site_cache site_cache;
 	struct owner_cache owners;
-	size_t prepared;	 /* tallies... */
-	uint64_t prepared_names; /* ...by the names of that time */
+	struct path_cache paths[2];	 /* folded, and unfolded */
+	size_t prepared, prepared_paths; /* tallies... */
+	uint64_t prepared_names;	 /* ...by the names of that time */
 };
 
 void prints_free(struct prints *prints);
@@ -27,6 +29,10 @@ void prints_copy(struct prints *prints, const struct prints *from);
 
 /* Works out what the model's tallies will need, until that time on the monotonic clock. */
 void prints_prepare(struct prints *prints, const struct model *model, uint64_t until_ns);
+
+/* The same for their paths, once that is through. True if any that were known have been dropped. */
+bool prints_prepare_paths(struct prints *prints, const struct model *model,
+			  enum languages languages, uint64_t until_ns);
 
 /* None is ever 0. */
 uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_t id);

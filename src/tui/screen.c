@@ -18,7 +18,9 @@
 /* A refresh that would be felt waits for a lull in the typing, but not for ever. */
 #define FELT_NS (12 * MILLISECOND)
 #define LULL_NS (700 * MILLISECOND)
-#define LONGEST_WAIT_NS (3 * SECOND)
+#define JUST_AFTER_NS (60 * MILLISECOND)
+#define USUAL_WAIT_NS (2 * SECOND)
+#define LONGEST_WAIT_NS (4 * SECOND)
 #define PREPARING_NS (8 * MILLISECOND) /* of each tick */
 #define LARGE_MODEL 20000	       /* tallies and blocks */
 #define READING_PATIENCE_NS (2 * MILLISECOND)
@@ -171,10 +173,14 @@ bool screen_handle(void *context, struct input input, const struct canvas *canva
 	return grant_wishes(screen);
 }
 
+/* If it can wait no longer, the time just after a key is the least likely to have another. */
 static bool would_be_felt(const struct screen *screen, uint64_t now_ns)
 {
-	return screen->cost_ns > FELT_NS && now_ns - screen->key_ns < LULL_NS &&
-	       now_ns - screen->refreshed_ns < LONGEST_WAIT_NS;
+	uint64_t since_key_ns = now_ns - screen->key_ns;
+
+	return screen->cost_ns > FELT_NS && since_key_ns < LULL_NS &&
+	       now_ns - screen->refreshed_ns <
+		       (since_key_ns < JUST_AFTER_NS ? USUAL_WAIT_NS : LONGEST_WAIT_NS);
 }
 
 static bool is_refresh_due(const struct screen *screen, uint64_t now_ns)
@@ -285,6 +291,7 @@ struct screen *screen_new(const struct screen_config *config)
 	struct screen *screen = xcalloc(1, sizeof(*screen));
 	const struct model *model;
 
+	alloc_prefer_huge_pages();
 	*screen = (struct screen){ config, .is_connected = true };
 	model = stream_of(screen)->model;
 	screen->ui = ui_new(model, is_recording(config) ? FEED_RECORDING : FEED_LIVE,
@@ -316,7 +323,7 @@ void screen_free(struct screen *screen)
 
 int screen_run(const struct screen_config *config)
 {
-	struct screen *screen = (alloc_prefer_huge_pages(), screen_new(config));
+	struct screen *screen = screen_new(config);
 	struct program program = { screen,
 				   screen_draw,
 				   screen_handle,

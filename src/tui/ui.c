@@ -61,8 +61,6 @@ static void forget_tallies(struct ui *ui, const struct prints *prints)
 void ui_forget_ids(struct ui *ui, struct prints *prints)
 {
 	prints_free(prints);
-	call_tree_free(&ui->tree);
-	call_tree_free(&ui->other_tree);
 	filter_forget(&ui->filter);
 	forget_tallies(ui, prints);
 }
@@ -153,10 +151,23 @@ static void choose_present(struct ui *ui)
 		forget_figures(ui);
 }
 
+/* The copy is what the original was, so all that was worked out from that stays. */
+static void take_over_copy(struct ui *ui)
+{
+	const struct model *original = ui->present, *copy = ui->paused.copy;
+
+	ui->present = copy;
+	ui->model = ui->model == original ? copy : ui->model;
+	ui->upkeep.model = ui->upkeep.model == original ? copy : ui->upkeep.model;
+	ui->tree.defs = ui->tree.defs == &original->defs ? &copy->defs : ui->tree.defs;
+}
+
 bool ui_is_reading(struct ui *ui, uint64_t patience_ns)
 {
 	bool is_reading = aide_is_reading(&ui->aide, patience_ns);
 
+	if (ui->paused.copy)
+		take_over_copy(ui);
 	choose_present(ui);
 	return is_reading;
 }
@@ -164,8 +175,12 @@ bool ui_is_reading(struct ui *ui, uint64_t patience_ns)
 void ui_prepare_keys(struct ui *ui, uint64_t until_ns)
 {
 	const struct model *model = ui_model_of_moment(ui);
+	struct prints *prints = ui_prints_of(ui, model);
 
-	prints_prepare(ui_prints_of(ui, model), model, until_ns);
+	prints_prepare(prints, model, until_ns);
+	/* A tree that stands on paths that are gone must be summed again. */
+	if (ui->tab == TAB_STACKS)
+		ui->is_stale |= prints_prepare_paths(prints, model, ui->style.languages, until_ns);
 }
 
 void ui_set_paused(struct ui *ui, bool paused)
@@ -198,7 +213,7 @@ static void notice_folds(struct ui *ui)
 	if (ui->folds == ui->present->folds)
 		return;
 	ui->folds = ui->present->folds;
-	ui->present_prints.prepared = 0;
+	ui->present_prints.prepared = ui->present_prints.prepared_paths = 0;
 	forget_tallies(ui, &ui->present_prints);
 }
 
@@ -275,7 +290,7 @@ static void take_moment(struct ui *ui)
 
 static void notice_subject(struct ui *ui)
 {
-	const uint64_t parts[] = { ui->pid, ui->device, ui_is_blind(ui), (uintptr_t)ui->model };
+	const uint64_t parts[] = { ui->pid, ui->device, ui_is_blind(ui), (uintptr_t)ui->prints };
 	uint64_t subject = hash_bytes(parts, sizeof(parts));
 
 	ui->is_stale |= subject != ui->subject;

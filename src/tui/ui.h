@@ -262,7 +262,6 @@ struct ui {
 	int64_t free_bytes[MAX_DEVICES]; /* of all devices in order, for its table */
 	struct ledger_rows ledger_rows;
 	struct call_tree tree, other_tree; /* the one from the other end is kept too */
-	const struct prints *trees_prints; /* of the model that both were grown from */
 	struct table toggled;		   /* tree nodes that the user has opened or closed */
 	uint64_t flame_root;
 	VEC(uint64_t) flame_path; /* the identities of the nodes down to the selected one */

@@ -34,8 +34,8 @@ static const struct pool_name *choose_pool(const struct ui *ui)
 static void find_gaps(struct ui *ui, struct pool_name pool)
 {
 	const struct model *model = ui->model;
-	const uint64_t parts[] = { (uintptr_t)model, upkeep_stamp(&ui->upkeep, model), pool.process,
-				   pool.device << 8 | pool.source };
+	const uint64_t parts[] = { (uintptr_t)ui->prints, upkeep_stamp(&ui->upkeep, model),
+				   pool.process, pool.device << 8 | pool.source };
 	uint64_t stamp = hash_bytes(parts, sizeof(parts)) | 1;
 
 	if (stamp != ui->map.stamp)

@@ -9,11 +9,8 @@
 
 void tree_sum(struct ui *ui, struct page *page, bool from_innermost)
 {
-	if (ui->trees_prints != ui->prints) {
-		call_tree_free(&ui->tree);
-		call_tree_free(&ui->other_tree);
-		ui->trees_prints = ui->prints;
-	}
+	struct path_cache *paths = &ui->prints->paths[ui->style.unfolded];
+
 	if (ui->tree.from_innermost != from_innermost) {
 		struct call_tree other = ui->tree;
 
@@ -21,7 +18,8 @@ void tree_sum(struct ui *ui, struct page *page, bool from_innermost)
 		ui->other_tree = other;
 	}
 	page_find_shares(ui, page);
-	call_tree_sum(&ui->tree, &ui->sites->roles, &ui->model->defs, &ui->shares, ui->style,
+	path_cache_renew(paths, &ui->model->defs, ui->style);
+	call_tree_sum(&ui->tree, paths, &ui->sites->roles, &ui->model->defs, &ui->shares,
 		      from_innermost);
 }
 

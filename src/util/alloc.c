@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -12,11 +13,11 @@
 
 #define HUGE_FROM_BYTES (2 << 20)
 
-static bool wants_huge_pages;
+static atomic_bool wants_huge_pages; /* relaxed: only a hint */
 
 void alloc_prefer_huge_pages(void)
 {
-	wants_huge_pages = true;
+	atomic_store_explicit(&wants_huge_pages, true, memory_order_relaxed);
 }
 
 /* Of all its pages, or the mapping would be split and realloc() could no longer move it. */
@@ -24,7 +25,8 @@ static void *advise(void *memory, size_t bytes)
 {
 	uintptr_t lead;
 
-	if (bytes < HUGE_FROM_BYTES || !wants_huge_pages)
+	if (bytes < HUGE_FROM_BYTES ||
+	    !atomic_load_explicit(&wants_huge_pages, memory_order_relaxed))
 		return memory;
 	lead = (uintptr_t)memory % (uintptr_t)getpagesize();
 	madvise((char *)memory - lead, lead + malloc_usable_size(memory), MADV_HUGEPAGE);

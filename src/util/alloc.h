@@ -17,7 +17,7 @@ char *xstrdup(const char *text) NEVER_NULL;
 char *xstrndup(const char *text, size_t most) NEVER_NULL;
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1, 2) NEVER_NULL;
 
-/* Large arrays then fill several times as fast, for some more memory. Before any thread starts. */
+/* Large arrays then fill several times as fast, for some more memory. */
 void alloc_prefer_huge_pages(void);
 
 /* Gives a VEC room for so many items at once, which spares it the page faults of growing there. */

@@ -31,11 +31,15 @@ TEST(pauses_and_baselines_look_the_same_before_and_after_their_copies_are_ready)
 			expected = i ? expected : xstrdup(screen());
 		}
 		assert_string_equal(screen(), expected);
+		waits += ui->paused.copying && ui->baseline.kept.copying;
+		if (round % 4 == 0)
+			settle();
+		ui_is_reading(ui, 0);
+		ui_prepare_keys(ui, UINT64_MAX);
+		assert_string_equal(screen(), expected);
 		free(expected);
 		if (round % 4)
 			continue;
-		waits += ui->paused.copying && ui->baseline.kept.copying;
-		settle();
 		for (int i = 0; i < 10; i++)
 			random_job_act();
 		source = job.model;

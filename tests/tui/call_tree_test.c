@@ -4,6 +4,8 @@
 
 #define LIBRARY "/env/site-packages/torch/nn.py"
 
+static struct path_cache paths;
+
 static uint32_t entry_frame(const char *file, const char *function)
 {
 	uint32_t id = job_python_frame(file, function, 1);
@@ -103,8 +105,7 @@ static void assert_tree(bool from_innermost, const char *expected)
 	shares_find(&shares, job.model, &now, NULL, (struct scope){ ANY_DEVICE });
 	/* Twice, since the shape is kept and only the sums start afresh. */
 	for (int i = 0; i < 2; i++) {
-		call_tree_sum(&tree, &roles, &job.model->defs, &shares, (struct path_style){ 0 },
-			      from_innermost);
+		call_tree_sum(&tree, &paths, &roles, &job.model->defs, &shares, from_innermost);
 		open_all(&tree);
 	}
 	vec_each(node, &tree.nodes)
@@ -117,6 +118,7 @@ static void assert_tree(bool from_innermost, const char *expected)
 	moment_free(&now);
 	vec_free(&shares.all);
 	call_tree_free(&tree);
+	path_cache_free(&paths);
 	vec_free(&roles.traits);
 }
 
@@ -142,8 +144,7 @@ static void sum_now(struct call_tree *tree, struct role_cache *roles, bool from_
 
 	moment_take_now(&now, job.model);
 	shares_find(&shares, job.model, &now, NULL, (struct scope){ ANY_DEVICE });
-	call_tree_sum(tree, roles, &job.model->defs, &shares, (struct path_style){ 0 },
-		      from_innermost);
+	call_tree_sum(tree, &paths, roles, &job.model->defs, &shares, from_innermost);
 	moment_free(&now);
 	vec_free(&shares.all);
 }
@@ -267,6 +268,7 @@ TEST(a_tree_that_grows_where_it_is_looked_at_has_the_sums_of_the_stacks_through_
 	assert_true(trees[0].nodes.count > 100);
 	call_tree_free(&trees[0]);
 	call_tree_free(&trees[1]);
+	path_cache_free(&paths);
 	vec_free(&roles.traits);
 }
 
