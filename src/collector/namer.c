@@ -11,6 +11,7 @@
 #define LINE_COUNT (2 * CONTEXT_LINES + 1)
 #define MAX_LINE_BYTES 400
 #define MAX_SOURCE_BYTES (8 * MIB)
+#define RECENT_FRAMES 16384
 
 struct module {
 	char *path;
@@ -28,6 +29,11 @@ struct question {
 	uint32_t id;
 };
 
+struct recent_frame {
+	uint64_t offset;
+	uint32_t module, id;
+};
+
 struct namer {
 	struct journal *journal;
 	struct worker *worker;
@@ -35,7 +41,8 @@ struct namer {
 	VEC(struct module *) modules;
 	VEC(struct question) questions; /* in the order of their answers */
 	size_t answered;
-	_Atomic bool closing; /* relaxed: it only saves work */
+	_Atomic bool closing;			   /* relaxed: it only saves work */
+	struct recent_frame recent[RECENT_FRAMES]; /* by hash: faster than the registry */
 };
 
 struct name_task {
@@ -106,6 +113,8 @@ void namer_keep(const struct namer *namer, struct reach *reach)
 		reach_add(reach, DEF_STRING, (*module)->path_id);
 	vec_each(question, &namer->questions)
 		reach_add(reach, question->kind, question->id);
+	for (size_t i = 0; i < RECENT_FRAMES; i++)
+		reach_add(reach, DEF_FRAME, namer->recent[i].id);
 }
 
 static void read_lines(struct task *task)
@@ -251,7 +260,7 @@ static void record_names(struct task *task)
 	found->namer->answered++;
 }
 
-uint32_t namer_native_frame(struct namer *namer, uint32_t number, uint64_t offset)
+static uint32_t define_native_frame(struct namer *namer, uint32_t number, uint64_t offset)
 {
 	struct module *module = namer->modules.items[number];
 	struct frame frame = { FRAME_NATIVE, .module = module->path_id, .offset = offset };
@@ -265,4 +274,14 @@ uint32_t namer_native_frame(struct namer *namer, uint32_t number, uint64_t offse
 	*task = (struct name_task){ { find_names, record_names }, namer, module, id, offset };
 	submit(namer, &task->task, DEF_FRAME, id);
 	return id;
+}
+
+uint32_t namer_native_frame(struct namer *namer, uint32_t number, uint64_t offset)
+{
+	struct recent_frame *recent = &namer->recent[hash_pair(offset, number) % RECENT_FRAMES];
+
+	if (!recent->id || recent->offset != offset || recent->module != number)
+		*recent = (struct recent_frame){ offset, number,
+						 define_native_frame(namer, number, offset) };
+	return recent->id;
 }
