@@ -112,6 +112,7 @@ struct pen {
 };
 
 #define EVENTS_AT_ONCE 256
+#define FETCH_AHEAD 6
 
 ALWAYS_INLINE void put(struct pen *pen, enum record_column column, uint64_t value)
 {
@@ -194,11 +195,16 @@ ALWAYS_INLINE enum address_form put_strange_addr(struct pen *pen, uint64_t addr,
 	return step % ALIGNMENT ? ADDRESS_BY_STEP : ADDRESS_BY_ALIGNED_STEP;
 }
 
+ALWAYS_INLINE uint16_t *slot_of(struct block_index *index, uint64_t addr)
+{
+	return &index->events[addr * GOLDEN >> (64 - BLOCK_INDEX_BITS)];
+}
+
 ALWAYS_INLINE void put_block(struct pen *pen, struct block_index *index, const struct event *event,
 			     bool allocates)
 {
 	struct block_history *history = pen->history;
-	uint16_t *slot = &index->events[event->addr * GOLDEN >> (64 - BLOCK_INDEX_BITS)];
+	uint16_t *slot = slot_of(index, event->addr);
 	uint16_t age = history->count - *slot;
 	const struct recent_block *known = recall(history, age);
 	unsigned form = FORM_BLOCK | (allocates ? FORM_ALLOCATES : 0);
@@ -232,6 +238,8 @@ size_t column_put_blocks(struct buf *columns, struct block_history *history,
 	for (; record < end && record_is_of_block(record); record++) {
 		struct event *setting = &history->settings[record->type == RECORD_BLOCK_ALLOC];
 
+		if (end - record > FETCH_AHEAD)
+			__builtin_prefetch(slot_of(index, record[FETCH_AHEAD].event.addr));
 		if (!has_setting(&record->event, setting)) {
 			put_setting(&columns[COLUMN_SETTINGS], setting, record);
 			*pen.at[COLUMN_FORMS]++ = FORM_SETTING;

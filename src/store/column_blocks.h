@@ -7,7 +7,7 @@
 #include "store/column_names.h"
 
 #define RECENT_BLOCKS 16384
-#define BLOCK_INDEX_BITS 15
+#define BLOCK_INDEX_BITS 16
 #define NEW_STACKS 256
 #define STACK_HABITS 4096
 
