@@ -13,11 +13,11 @@
  * The records between keyframes can be replayed in about half a second. A state that takes longer
  * than that to load has no quick jumps anyway, and then keyframes would be most of the file.
  */
-#define MIN_KEYFRAME_GAP 500000
-#define BLOCKS_PER_GAP 2
+#define MIN_KEYFRAME_GAP 400000
+#define BLOCKS_PER_GAP 3
 #define QUICK_STACKS 250000
-#define GAP_PER_FURTHER_STACK 16
-#define KEYFRAME_BYTES_PER_GAP 64 /* for all else, by the last one's size */
+#define GAP_PER_FURTHER_STACK 32
+#define KEYFRAME_BYTES_PER_GAP 80 /* for all else, by the last one's size */
 /* While a job keeps the drain busy, it may wait for so many times the time that the last took. */
 #define KEYFRAME_REST_RATIO 8
 #define MAX_GAPS_OF_REST 4
