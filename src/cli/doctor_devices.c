@@ -70,6 +70,19 @@ static void judge(const struct device_doctor *doctor, const char *path, struct f
 	}
 }
 
+/* The collector has the job's environment, and the doctor perhaps another. */
+static bool answers_collector(const struct monitor *monitor, const struct model *job)
+{
+	vec_each(device, &job->devices) {
+		struct tally_key key = { .device = device->usage.device, .kind = TALLY_OTHERS };
+		const struct tally *others = tallies_find(&job->tallies, &key);
+
+		if (device_kind(key.device) == monitor->kind && others && others->value.blocks)
+			return true;
+	}
+	return false;
+}
+
 void devices_examine(const struct device_doctor *doctor, const char *driver_path,
 		     const struct patient *patient, struct finding *finding)
 {
@@ -86,6 +99,9 @@ void devices_examine(const struct device_doctor *doctor, const char *driver_path
 		finding_fix(finding, "Run memtop inside the container.");
 	} else if (doctor->monitor->open(driver_path, &note)) {
 		judge(doctor, buf_text(&note), finding);
+	} else if (patient->job && answers_collector(doctor->monitor, patient->job)) {
+		finding_say(finding, HEALTH_OK,
+			    "It answers for the job, though not in this shell.");
 	} else {
 		finding_say(finding, HEALTH_GAP,
 			    "%s. Other %s count as unexplained, and free memory is sampled "

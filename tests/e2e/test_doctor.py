@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from harness import BUILD, HOOK, SIM, Memtop, MiB, needed, wait_for
+from harness import BUILD, HOOK, SIM, Memtop, MiB, device, needed, wait_for
 
 LIB64 = SIM / "lib64"
 SPY = BUILD / "tests/sim_spy_libascend_kernel_hook.so"
@@ -210,6 +210,16 @@ def test_a_python_that_cannot_be_read_is_a_gap(memtop: Memtop, answer: str) -> N
     program.write_text(f"#!/bin/sh\necho '[{answer}, false, \"python3\", []]'\n")
     program.chmod(0o755)
     assert gaps(doctor(memtop, "--no-test", PATH=memtop.directory)) == ["python"]
+
+
+def test_dcmi_is_no_gap_in_a_job_that_it_answers_for(memtop: Memtop) -> None:
+    stranger = memtop.start(TENSOR_JOB, "--name", "stranger")
+    stranger.hear()
+    answered = memtop.start(TENSOR_JOB).hear()
+    wait_for(lambda: device(memtop.report(answered))["other_processes"])
+    assert gaps(doctor(memtop, answered, SIMNPU_STATE="")) == []
+    unanswered = memtop.start(TENSOR_JOB, env={"SIMNPU_STATE": ""}).hear()
+    assert gaps(doctor(memtop, unanswered, SIMNPU_STATE="")) == ["dcmi"]
 
 
 def test_a_sound_job_shows_each_of_its_pools(memtop: Memtop) -> None:
