@@ -56,6 +56,7 @@ void registration_begin(struct model *model, struct process *process, const stru
 	struct event pinned = { .process = event->process,
 				.stack = event->stack,
 				.source = SOURCE_PINNED,
+				.module = event->module,
 				.space = SPACE_REGISTERED };
 	int64_t size;
 	struct tally *tally;

@@ -87,6 +87,7 @@ def test_every_kind_of_memory_by_every_route(memtop, route):
             "managed": sum(each["live"] for each in stacks(report, "managed")),
         }
         assert (name, seen) == (name, expected)
+        assert {each["module"] for each in stacks(report, "pinned")} <= {"APP"}
     assert (report["ooms"], report["job"]["lost_events"]) == ([], 0)
 
 

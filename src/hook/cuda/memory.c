@@ -1,5 +1,6 @@
 /* Memory by address: on the device, managed, and pinned. */
 #include "hook/cuda/calls.h"
+#include "hook/cuda/library.h"
 #include "hook/cuda/pools.h"
 #include "hook/cuda/report.h"
 
@@ -87,8 +88,10 @@ int cuda_register(struct cuda_real real, void *addr, size_t size, unsigned flags
 	status = CUDA_REAL(cuMemHostRegister_v2)(addr, size, flags);
 	event.type = WIRE_HOST_REGISTER;
 	event.addr = (uintptr_t)addr;
-	if (status == 0)
+	if (status == 0) {
+		event.module = cuda_find_asker().library;
 		hook_report(&event, REPORT_STACKS);
+	}
 	return driver_call_end(status);
 }
 
