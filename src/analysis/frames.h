@@ -25,7 +25,7 @@ struct role_cache {
 	uint64_t renamings;
 };
 
-uint32_t traits_find(struct role_cache *cache, const struct defs *defs, uint32_t frame);
+uint32_t traits_find(struct role_cache *cache, const struct defs *defs, uint32_t id);
 
 static inline uint32_t traits_of(struct role_cache *cache, const struct defs *defs, uint32_t frame)
 {

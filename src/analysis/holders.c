@@ -159,7 +159,7 @@ void holders_gather(struct holders *holders, struct site_cache *cache, const str
 
 	for (size_t i = 0; i < count; i++)
 		identities[i] = identify(cache, defs, &shares->all.items[i].key);
-	holders->all.count = 0;
+	vec_resize(&holders->all, 0);
 	alloc_room(&holders->all, count);
 	for (size_t i = 0; i < count; i++) {
 		uint32_t *slot = &slots[scale_hash(identities[i], slot_count)];

@@ -214,8 +214,10 @@ static void deal_all(struct dealer *dealer, struct block *to, const struct model
 
 		__builtin_prefetch(block + MIN(left, SLOTS_AHEAD));
 		hand[count] = block;
-		count += is_live & (block->time_ns <= until_ns) &
-			 is_on_device[block->tally * is_live];
+		count += (is_live & (block->time_ns <= until_ns) &
+			  is_on_device[block->tally * is_live])
+				 ? 1
+				 : 0;
 		if (count == HAND || !left) {
 			deal(dealer, to, hand, count);
 			count = 0;

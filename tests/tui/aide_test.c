@@ -22,7 +22,7 @@ TEST(pauses_and_baselines_look_the_same_before_and_after_their_copies_are_ready)
 		screens[i] = ui_new(job.model, FEED_LIVE, false);
 	screens[1]->aide.least_size = 1;
 	for (int round = 0; round < 120; round++) {
-		char key[2] = { keys[random_below(&seed, sizeof(keys) - 1)] }, *expected;
+		char key[2] = { keys[random_below(&seed, sizeof(keys) - 1)] }, *expected = NULL;
 
 		for (int i = 0; i < 2; i++) {
 			ui = screens[i];
