@@ -147,7 +147,10 @@ def measure_keys(bench: Bench, screen: Screen, tour: dict[str, str]) -> None:
     for press in slow[:SLOWEST_SHOWN]:
         bench.show(f"  {press.name}", [press.finished_ms])
     worst = max(p.answered_ms for p in presses)
-    bench.show("ms to the picture or 'working…', the worst key", [worst], KEY_MS)
+    bench.show("ms to the picture or 'working…', the worst key", [worst])
+    bench.show(
+        "ms to the finished picture, the worst key", [max(p.finished_ms for p in presses)], KEY_MS
+    )
 
 
 def measure_jumps(bench: Bench, screen: Screen, what: str, instants_s: list[float]) -> None:
