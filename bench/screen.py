@@ -115,8 +115,13 @@ class Screen:
 
     def is_at_work(self) -> bool:
         pid = self.process.pid
-        stats = [each.read_text().split() for each in Path(f"/proc/{pid}/task").glob("*/stat")]
-        return any(s[2] != "S" for s in stats if s[0] == str(pid) or s[1] == "(memtop-scout)")
+        for task in Path(f"/proc/{pid}/task").glob("*"):
+            _, name, state = (task / "stat").read_text().split()[:3]
+            if task.name == str(pid) or name == "(memtop-scout)":
+                # One that waits for another thread's lock is asleep too.
+                if state != "S" or "futex" in (task / "wchan").read_text():
+                    return True
+        return False
 
     def jump(self, keys: str) -> float:
         """In ms, until neither the thread that seeks nor the one that draws has any more to do."""
@@ -130,7 +135,7 @@ class Screen:
         os.write(self.terminal, REDRAW.encode())
         picture = (self.read_until(CLEARED) + self.rest(BETWEEN_KEYS_S)).partition(CLEARED)[2]
         if b"seeking" in picture or b"No figures" in picture:
-            sys.exit(f"the jump {keys!r} did not arrive")
+            sys.exit(f"the jump {keys!r} did not arrive: {picture[:2000]!r}")
         return (finished - start) * 1e3
 
     def close(self) -> None:

@@ -23,15 +23,19 @@ static void give_way(struct task *task)
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
 }
 
+struct worker *modest_worker_new(void)
+{
+	struct task *first = xcalloc(1, sizeof(*first));
+	struct worker *worker = worker_new();
+
+	first->work = give_way;
+	worker_submit(worker, first);
+	return worker;
+}
+
 static void submit(struct aide *aide, struct task *task)
 {
-	if (!aide->worker) {
-		struct task *first = xcalloc(1, sizeof(*first));
-
-		first->work = give_way;
-		aide->worker = worker_new();
-		worker_submit(aide->worker, first);
-	}
+	aide->worker = aide->worker ? aide->worker : modest_worker_new();
 	worker_submit(aide->worker, task);
 }
 

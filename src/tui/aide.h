@@ -5,6 +5,9 @@
 #include "model/model.h"
 #include "util/worker.h"
 
+/* One that gives way to keys and seeks. Its backlog may begin at 1. */
+struct worker *modest_worker_new(void);
+
 /* All zero does everything at once, on the caller's thread. */
 struct aide {
 	/* For a model with so many tallies and blocks it takes its time; or 0. Whoever sets this

@@ -13,7 +13,7 @@
 #define IDLE_REFRESH_NS (490 * MILLISECOND)
 /* A huge job is refreshed less often, so that keys find the screen free. */
 #define COST_SHARE 8
-#define IDLE_COST_SHARE 300
+#define IDLE_COST_SHARE 600
 #define LONGEST_IDLE_GAP_NS (5 * SECOND)
 /* A refresh that would be felt waits for a lull in the typing, but not for ever. */
 #define FELT_NS (12 * MILLISECOND)

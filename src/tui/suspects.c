@@ -71,7 +71,7 @@ static void hear(struct suspects *suspects, struct inquiry *inquiry)
 
 	*hearing = (struct hearing){ { weigh }, inquiry };
 	suspects->inquiry = inquiry;
-	suspects->worker = suspects->worker ? suspects->worker : worker_new();
+	suspects->worker = suspects->worker ? suspects->worker : modest_worker_new();
 	worker_submit(suspects->worker, &hearing->task);
 }
 
