@@ -248,6 +248,27 @@ static void stack_that_is_too_deep_for_it_is_walked(void **state)
 	}
 }
 
+/* The Thue-Morse order and its complement have the same value in any polynomial modulo 2^64. */
+static void a_deep_pattern_of_two_call_sites_is_told_from_its_opposite(void **state)
+{
+	static uintptr_t words[2048];
+	struct window stack = { (uintptr_t)words, sizeof(words) };
+	struct memo *memo = &sink.capture->memo;
+	struct trail trail;
+
+	(void)state;
+	assert_true(memo_begin(memo, &trail, 1, stack));
+	for (unsigned i = 0; i < 2048; i++) {
+		words[i] = 0x401000 + 16 * __builtin_parity(i);
+		trail_add_code(&trail, (uintptr_t)&words[i], words[i]);
+	}
+	memo_finish(&trail, 7);
+	assert_int_equal(memo_find(memo, 1, stack), 7);
+	for (unsigned i = 0; i < 2048; i++)
+		words[i] ^= 16;
+	assert_int_equal(memo_find(memo, 1, stack), 0);
+}
+
 #define TEST(name) cmocka_unit_test_setup(name, fresh_capture)
 
 int main(void)
@@ -261,6 +282,7 @@ int main(void)
 		TEST(dlclose_makes_it_walk_again),
 		TEST(id_that_has_aged_is_replaced),
 		TEST(stack_through_a_signal_or_libunwind_is_walked_every_time),
+		TEST(a_deep_pattern_of_two_call_sites_is_told_from_its_opposite),
 		TEST(stack_that_is_too_deep_for_it_is_walked),
 	};
 

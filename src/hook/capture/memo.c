@@ -19,14 +19,17 @@
 #define LOAD(cell) atomic_load_explicit(&(cell), memory_order_relaxed)
 #define STORE(cell, value) atomic_store_explicit(&(cell), value, memory_order_relaxed)
 
-/* The words so far as a polynomial, in which no word waits for the one before. */
+/* The words so far, each times a factor of its own, so that none waits for the one before. */
 struct digest {
 	uint64_t sum, power;
 };
 
 static inline struct digest digest_add(struct digest digest, uint64_t word)
 {
-	return (struct digest){ digest.sum + word * digest.power, digest.power * HASH_ODD };
+	/* Plain powers cancel out over a long enough pattern of two call sites. */
+	uint64_t factor = digest.power ^ digest.power >> 32;
+
+	return (struct digest){ digest.sum + word * factor, digest.power * HASH_ODD };
 }
 
 /* A cell has one way to it, and so stands for all the places before it. Never 0. */
