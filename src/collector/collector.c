@@ -19,7 +19,7 @@
 
 #define BUSY_GAP_NS (2 * MILLISECOND)
 #define STEADY_GAP_NS (16 * MILLISECOND) /* each waking may cost the job its CPU's caches */
-#define FLOOD_EVENTS_A_MS 1024
+#define FLOOD_LAP_NS (256 * MILLISECOND) /* events that would fill a ring so soon are a flood */
 #define IDLE_GAP_NS (50 * MILLISECOND)
 #define TICK_GAP_NS (100 * MILLISECOND)
 #define RECORDING_GAP_NS SECOND
@@ -158,6 +158,16 @@ static struct drained take_events(struct collector *collector, uint64_t now_ns, 
 	return drained;
 }
 
+static bool is_flood(const struct collector *collector, size_t events)
+{
+	uint64_t fewest_slots = RING_MAX_SLOTS;
+
+	vec_each(member, &collector->members.all)
+		if (member_has_ring(*member))
+			fewest_slots = MIN(fewest_slots, (*member)->reader.ring.slot_count);
+	return events * FLOOD_LAP_NS > fewest_slots * collector->gap_ns;
+}
+
 static void step(struct collector *collector, uint64_t now_ns)
 {
 	struct parting *parting = &collector->parting;
@@ -191,7 +201,7 @@ static void step(struct collector *collector, uint64_t now_ns)
 
 	if (!drained.is_caught_up)
 		collector->gap_ns = 0;
-	else if (is_awaited || drained.events * MILLISECOND > FLOOD_EVENTS_A_MS * collector->gap_ns)
+	else if (is_awaited || is_flood(collector, drained.events))
 		collector->gap_ns = BUSY_GAP_NS;
 	else
 		collector->gap_ns = CLAMP(collector->gap_ns * 2, BUSY_GAP_NS,
