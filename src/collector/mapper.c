@@ -137,11 +137,7 @@ static void apply_survey(struct task *task)
 /* Every process has had its turn since the job last stirred, and a while has passed. */
 static bool is_calm(struct mapper *mapper, uint64_t now_ns)
 {
-	const struct model *model = mapper->members->journal->model;
-	const struct device *host = model_device(model, DEVICE_HOST);
-	const int64_t signs[] = { model->events, host ? host->rss : 0,
-				  (int64_t)mapper->members->all.count };
-	uint64_t signs_of_life = hash_bytes(signs, sizeof(signs));
+	uint64_t signs_of_life = members_signs_of_life(mapper->members);
 
 	if (signs_of_life != mapper->signs_of_life) {
 		mapper->stirred_ns = now_ns;

@@ -243,6 +243,16 @@ static bool has_command(const struct members *members, uint32_t launch)
 	return false;
 }
 
+uint64_t members_signs_of_life(const struct members *members)
+{
+	const struct model *model = members->journal->model;
+	const struct device *host = model_device(model, DEVICE_HOST);
+	const int64_t signs[] = { model->events, host ? host->rss : 0,
+				  (int64_t)members->all.count };
+
+	return hash_bytes(signs, sizeof(signs));
+}
+
 void members_signal(const struct members *members, int signal_number)
 {
 	vec_each(each, &members->all) {

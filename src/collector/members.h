@@ -105,6 +105,9 @@ void member_follow_exit(struct member *member, uint64_t now_ns);
 /* Whether any that was gone by then still has events to be read. */
 bool members_are_leaving(const struct members *members, uint64_t by_ns);
 
+/* A number that stays the same while no event comes, RSS stays put and nobody joins or leaves. */
+uint64_t members_signs_of_life(const struct members *members);
+
 /* Stops the job as its user would: through its commands, which may have their own way to end. */
 void members_signal(const struct members *members, int signal_number);
 

@@ -10,6 +10,8 @@
 /* Each kind of look is paced to a small share of a core, between these bounds. */
 #define COST_SHARE 300
 #define MIN_GAP_NS (50 * MILLISECOND)
+#define CALM_NS (5 * SECOND)		/* with no event and no change of RSS, after which... */
+#define CALM_GAP_NS (200 * MILLISECOND) /* ...this is the least */
 #define MAX_GAP_NS (500 * MILLISECOND)
 #define SEARCH_GAP_NS SECOND
 #define EXEC_PATIENCE_NS SECOND /* for a search in which no process is in mid-exec */
@@ -26,7 +28,8 @@ struct poller {
 	struct members *members;
 	struct worker *worker;
 	bool is_out, is_hurried;
-	uint64_t due_ns, searched_ns, unsure_since_ns;
+	uint64_t began_ns, gap_ns, searched_ns, unsure_since_ns;
+	uint64_t signs_of_life, stirred_ns;
 
 	/* The worker's. */
 	char *socket_path;
@@ -203,9 +206,19 @@ static void apply_round(struct task *task)
 	vec_free(&round->sightings);
 	if (round->searches)
 		note_search(poller, round);
-	poller->due_ns =
-		round->began_ns + CLAMP(round->cost_ns * COST_SHARE, MIN_GAP_NS, MAX_GAP_NS);
+	poller->gap_ns = CLAMP(round->cost_ns * COST_SHARE, MIN_GAP_NS, MAX_GAP_NS);
 	poller->is_out = false;
+}
+
+static bool is_due(struct poller *poller, uint64_t now_ns)
+{
+	uint64_t signs_of_life = members_signs_of_life(poller->members);
+
+	if (signs_of_life != poller->signs_of_life)
+		poller->stirred_ns = now_ns;
+	poller->signs_of_life = signs_of_life;
+	return now_ns - poller->began_ns >=
+	       MAX(poller->gap_ns, now_ns - poller->stirred_ns >= CALM_NS ? CALM_GAP_NS : 0);
 }
 
 void poller_step(struct poller *poller, uint64_t now_ns)
@@ -214,12 +227,12 @@ void poller_step(struct poller *poller, uint64_t now_ns)
 
 	if (poller->is_out)
 		worker_collect(poller->worker);
-	if (poller->is_out || (now_ns < poller->due_ns && !poller->is_hurried))
+	if (poller->is_out || (!is_due(poller, now_ns) && !poller->is_hurried))
 		return;
 	round = xcalloc(1, sizeof(*round));
 	round->task = (struct task){ look, apply_round };
 	round->poller = poller;
-	round->began_ns = now_ns;
+	round->began_ns = poller->began_ns = now_ns;
 	round->searches = poller->is_hurried || now_ns - poller->searched_ns >= SEARCH_GAP_NS;
 	vec_each(member, &poller->members->all)
 		*vec_add(&round->sightings) = (struct sighting){

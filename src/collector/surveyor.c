@@ -6,7 +6,7 @@
 /* A survey takes this share of a core: less while RSS stays put, and less again with no events. */
 #define COST_SHARE_MOVING 25
 #define COST_SHARE_STEADY 100
-#define COST_SHARE_IDLE 500
+#define COST_SHARE_IDLE 2000
 #define MOVING_SHARE 16 /* of RSS */
 #define MIN_GAP_NS (100 * MILLISECOND)
 #define IDLE_GAP_NS SECOND
