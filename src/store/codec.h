@@ -22,6 +22,7 @@ struct codec {
 	bool (*is_too_large)(void *context);
 	void *context;
 	unsigned checks;
+	size_t stair_bytes; /* that it has loaded, which are too scattered to be weighed */
 };
 
 struct codec_group {

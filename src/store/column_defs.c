@@ -94,6 +94,7 @@ CODEC_FAST bool column_trace(struct codec *columns, struct def_history *history,
 			     struct record_context *context, struct record *record)
 {
 	struct codec *kin_column = &columns[COLUMN_TRACE_KIN];
+	struct codec *callees = &columns[COLUMN_TRACE_FRAMES];
 	struct trace *trace = &record->trace;
 	size_t shared = 0, kin = kin_column->out ? record_find_kin(context, *trace, &shared) : 0;
 	uint64_t code =
@@ -106,6 +107,9 @@ CODEC_FAST bool column_trace(struct codec *columns, struct def_history *history,
 	shared = context->depths[kin] - dropped;
 	if (dropped > context->depths[kin] || own > MAX_TRACE_FRAMES - shared)
 		return false;
+	/* Past its end a column gives zeros, and a few bytes would buy much work. */
+	if (!callees->out && own > (size_t)(callees->end - callees->at))
+		return false;
 	history->trace_before = history->ids[DEF_TRACE];
 	code_id(columns, &history->ids[DEF_TRACE], record);
 	history->new_frame = history->ids[DEF_FRAME];
@@ -113,7 +117,7 @@ CODEC_FAST bool column_trace(struct codec *columns, struct def_history *history,
 	frames = context->frames[kin] + MAX_TRACE_FRAMES - context->depths[kin];
 	caller = shared ? frames[own] : 0;
 	for (size_t i = own; i-- > 0;)
-		caller = frames[i] = code_callee(&columns[COLUMN_TRACE_FRAMES], history, caller,
+		caller = frames[i] = code_callee(callees, history, caller,
 						 kin_column->out ? trace->frames[i] : 0);
 	*trace = (struct trace){ frames, own + shared };
 	return true;

@@ -13,8 +13,8 @@ struct def_history {
 	uint32_t trace_before;	      /* the one before the newest */
 	struct frame frames[FRAME_KIND_COUNT];
 	struct stack stack;
-	uint32_t old_native; /* the last that a stack had, and that was not new */
-	uint32_t new_frame;  /* the last that a trace had, of those that were new */
+	uint32_t old_native;		   /* the last that a stack had, and that was not new */
+	uint32_t new_frame;		   /* the last that a trace had, of those that were new */
 	uint32_t callees[FRAME_HABITS][2]; /* the last two frames that were next inside one */
 };
 

@@ -1,8 +1,12 @@
 #include "store/footprint.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include "model/operators.h"
 
 #define BASE_LIMIT_BYTES (256 * MIB) /* the curves of a hundred devices */
+#define MEMORY_SHARE 4
 #define LIMIT_RATIO 512
 #define TALLY_INDEX_BYTES 40 /* its place in the index and in its process's list */
 
@@ -63,7 +67,18 @@ size_t footprint_bytes(const struct model *model)
 	return bytes + operators_bytes(model->operators);
 }
 
+/* The file's size alone is no measure: a regular leak of any size packs into almost nothing. */
+static size_t base_limit_bytes(void)
+{
+	size_t bytes = (size_t)MAX(sysconf(_SC_PHYS_PAGES), 0) / MEMORY_SHARE * getpagesize();
+	struct rlimit resident;
+
+	if (getrlimit(RLIMIT_RSS, &resident) == 0)
+		bytes = MIN(bytes, resident.rlim_cur);
+	return MAX(bytes, (size_t)BASE_LIMIT_BYTES);
+}
+
 size_t footprint_limit_bytes(int64_t file_bytes)
 {
-	return BASE_LIMIT_BYTES + MIN(file_bytes, INT64_MAX / 2 / LIMIT_RATIO) * LIMIT_RATIO;
+	return base_limit_bytes() + MIN(file_bytes, INT64_MAX / 2 / LIMIT_RATIO) * LIMIT_RATIO;
 }

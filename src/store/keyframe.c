@@ -184,8 +184,9 @@ static void codec_process(struct codec *codec, struct model *model, uint32_t id,
 	CODEC_SIGNED(codec, process->lost_events);
 	pools = codec_begin(codec);
 	for (int source = 0; source < SOURCE_COUNT; source++)
-		(has_columns ? codec_many_blocks : codec_blocks)(codec, model, &process->blocks[source],
-			     (struct block_rule){ id, TALLY_BLOCKS, source });
+		(has_columns ? codec_many_blocks
+			     : codec_blocks)(codec, model, &process->blocks[source],
+					     (struct block_rule){ id, TALLY_BLOCKS, source });
 	codec_end(codec, pools);
 	codec_blocks(codec, model, &process->arenas, (struct block_rule){ id, TALLY_RESERVED, -1 });
 	codec_blocks(codec, model, &process->segments, (struct block_rule){ id, TALLY_BLOCKS, -1 });
@@ -277,6 +278,7 @@ bool keyframe_load_around_tallies(struct model *model, const struct buf *saved)
 
 struct scales {
 	const struct model *model;
+	const struct codec *codec;
 	size_t most_bytes;
 	bool have_tipped;
 };
@@ -285,7 +287,8 @@ static bool weigh(void *argument)
 {
 	struct scales *scales = argument;
 
-	return scales->have_tipped |= footprint_bytes(scales->model) > scales->most_bytes;
+	return scales->have_tipped |=
+	       footprint_bytes(scales->model) + scales->codec->stair_bytes > scales->most_bytes;
 }
 
 struct model *keyframe_load_within(const void *bytes, size_t len, size_t most_bytes,
@@ -293,7 +296,7 @@ struct model *keyframe_load_within(const void *bytes, size_t len, size_t most_by
 {
 	struct codec codec = codec_reader(bytes, len);
 	struct model *model = model_new();
-	struct scales scales = { model, most_bytes };
+	struct scales scales = { model, &codec, most_bytes };
 
 	codec.is_too_large = most_bytes < SIZE_MAX ? weigh : NULL;
 	codec.context = &scales;

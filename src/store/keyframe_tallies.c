@@ -278,7 +278,11 @@ static void load_tallies(struct codec *codec, struct model *model, size_t count)
 
 		code_key(&coder, &key);
 		tally = add_tally(codec, model, &key);
-		codec_require(codec, tally && code_tally(&coder, tally));
+		if (!tally)
+			return;
+		codec_require(codec,
+			      code_tally(&coder, tally) && !coder.columns[OF_CHOICES].failed);
+		codec->stair_bytes += tally->climb.stairs.count * sizeof(struct stair);
 	}
 	codec_require(codec, columns_are_used_up(coder.columns, TALLY_COLUMNS));
 }

@@ -24,6 +24,7 @@ struct seeker {
 	const void *context_of_aim;
 	bool is_planned; /* going on from the model leads there */
 	char *why;
+	size_t limit_bytes;
 	bool is_too_large; /* for good, or each seek would try again */
 
 	struct model *model;
@@ -42,8 +43,10 @@ static struct seeker *seeker_new(struct catalog *catalog)
 {
 	struct seeker *seeker = catalog ? xcalloc(1, sizeof(*seeker)) : NULL;
 
-	if (seeker)
-		seeker->catalog = catalog;
+	if (!seeker)
+		return NULL;
+	seeker->catalog = catalog;
+	seeker->limit_bytes = footprint_limit_bytes(catalog->bytes);
 	return seeker;
 }
 
@@ -77,6 +80,7 @@ static void note_moved_runs(struct seeker *seeker)
 void seeker_refresh(struct seeker *seeker)
 {
 	catalog_refresh(seeker->catalog);
+	seeker->limit_bytes = footprint_limit_bytes(seeker->catalog->bytes);
 	note_moved_runs(seeker);
 }
 
@@ -131,11 +135,6 @@ static void start_from(struct seeker *seeker, struct model *model, uint64_t sequ
 	seeker->is_approximate = seeker->holds_record = seeker->is_planned = false;
 }
 
-static size_t limit_bytes(const struct seeker *seeker)
-{
-	return footprint_limit_bytes(seeker->catalog->bytes);
-}
-
 static void give_up(struct seeker *seeker)
 {
 	seeker->is_too_large = true;
@@ -144,14 +143,14 @@ static void give_up(struct seeker *seeker)
 
 static void load_keyframe(struct seeker *seeker, const struct run *run)
 {
-	size_t most_bytes = MIN(limit_bytes(seeker) / RAW_SHARE, MAX_KEYFRAME_BYTES);
+	size_t most_bytes = MIN(seeker->limit_bytes / RAW_SHARE, MAX_KEYFRAME_BYTES);
 	struct chunk first = run->first;
 	struct model *model = NULL;
 	struct buf raw = { 0 };
 
 	start_from(seeker, NULL, 0);
 	if (catalog_read_keyframe(seeker->catalog, run, &raw, most_bytes))
-		model = keyframe_load_within(raw.data, raw.len, limit_bytes(seeker),
+		model = keyframe_load_within(raw.data, raw.len, seeker->limit_bytes,
 					     &seeker->is_too_large);
 	seeker->is_too_large |= raw.len > most_bytes;
 	buf_free(&raw);
@@ -194,8 +193,8 @@ static bool plan(struct seeker *seeker)
 				  "may take %s of memory, and hold %s of records from one "
 				  "keyframe to the next.",
 				  seeker->catalog->path, format_bytes(seeker->catalog->bytes).text,
-				  format_bytes((int64_t)limit_bytes(seeker)).text,
-				  format_bytes((int64_t)limit_bytes(seeker) / RAW_SHARE).text);
+				  format_bytes((int64_t)seeker->limit_bytes).text,
+				  format_bytes((int64_t)seeker->limit_bytes / RAW_SHARE).text);
 	else if (seeker->aim_ns == SEEK_LATEST && extent->stretches.count)
 		seeker->why = NULL;
 	else
@@ -263,14 +262,15 @@ static void apply_run(struct seeker *seeker)
 	struct record run[EVENTS_PER_RUN];
 	size_t count = 0;
 
-	if (seeker->applied_ns >= seeker->aim_ns || !is_event_before(&seeker->record, seeker->aim_ns)) {
+	if (seeker->applied_ns >= seeker->aim_ns ||
+	    !is_event_before(&seeker->record, seeker->aim_ns)) {
 		seeker_apply(seeker);
 		return;
 	}
 	do {
 		run[count++] = seeker->record;
-		seeker->holds_record =
-			records_remain(&seeker->reader) && records_get(&seeker->reader, &seeker->record);
+		seeker->holds_record = records_remain(&seeker->reader) &&
+				       records_get(&seeker->reader, &seeker->record);
 	} while (count < EVENTS_PER_RUN && seeker->holds_record &&
 		 is_event_before(&seeker->record, seeker->aim_ns));
 	model_apply_all(seeker->model, run, count);
@@ -287,7 +287,8 @@ static bool advance(struct seeker *seeker)
 
 	if (!seeker->holds_record && !records_remain(reader))
 		return read_chunk(seeker);
-	for (int i = 0; i < RUNS_PER_STEP && (seeker->holds_record || records_remain(reader)); i++) {
+	for (int i = 0; i < RUNS_PER_STEP && (seeker->holds_record || records_remain(reader));
+	     i++) {
 		if (seeker->is_there && seeker->applied_ns == seeker->aim_ns &&
 		    seeker->is_there(seeker->model, seeker->context_of_aim))
 			return false;
@@ -320,8 +321,8 @@ enum seek_status seeker_work(struct seeker *seeker, uint64_t budget_ns)
 			if (seeker->aim_ns != SEEK_LATEST)
 				seeker->model->time_ns = seeker->aim_ns;
 			return SEEK_DONE;
-		} else if (seeker->unpacked_bytes > limit_bytes(seeker) / RAW_SHARE ||
-			   footprint_bytes(seeker->model) > limit_bytes(seeker)) {
+		} else if (seeker->unpacked_bytes > seeker->limit_bytes / RAW_SHARE ||
+			   footprint_bytes(seeker->model) > seeker->limit_bytes) {
 			give_up(seeker);
 		}
 	} while (clock_now_ns() - start_ns < budget_ns);
@@ -357,7 +358,7 @@ const struct record *seeker_peek(struct seeker *seeker)
 		}
 		run = catalog_events_from(seeker->catalog, seeker->next.sequence);
 		if (!run || run->first.sequence > seeker->next.sequence ||
-		    footprint_bytes(seeker->model) > limit_bytes(seeker))
+		    footprint_bytes(seeker->model) > seeker->limit_bytes)
 			return NULL;
 		read_chunk(seeker);
 	}
@@ -393,7 +394,7 @@ bool seeker_resume(struct seeker *seeker, uint64_t until_ns)
 		if (seeker->model)
 			return true;
 	}
-	if (!seeker->model || footprint_bytes(seeker->model) > limit_bytes(seeker))
+	if (!seeker->model || footprint_bytes(seeker->model) > seeker->limit_bytes)
 		return false;
 	records_open(&seeker->reader, NULL, 0);
 	seeker->aim_ns = until_ns;

@@ -27,7 +27,7 @@ void exercise_records(struct model *model, const void *bytes, size_t len)
 	records_open(&reader, bytes, len);
 	for (size_t count = 1; records_remain(&reader); count++) {
 		if (!records_get(&reader, &record) || (count % RECORDS_BETWEEN_WEIGHINGS == 0 &&
-				     footprint_bytes(model) > FUZZ_MEMORY_BYTES))
+						       footprint_bytes(model) > FUZZ_MEMORY_BYTES))
 			return;
 		model_apply(model, &record);
 	}

@@ -2,6 +2,7 @@
 #include "exercise.h"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "export/export.h"
@@ -141,6 +142,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct buf bytes = make_recording((struct buf){ (char *)data, size });
 	struct stream *stream = stream_new();
 
+	/* A reader then takes no more than its least limit, whatever the machine has. */
+	setrlimit(RLIMIT_RSS, &(struct rlimit){ 0 });
 	read_as_file(&bytes);
 	if (stream_feed(stream, bytes.data, bytes.len / 2) == STREAM_OK)
 		stream_feed(stream, bytes.data + bytes.len / 2, bytes.len - bytes.len / 2);

@@ -1,6 +1,7 @@
 /* A keyframe's tallies and blocks, which are stored by guesses: any values come back. */
 #include "random_job.h"
 
+#include "store/footprint.h"
 #include "store/keyframe.h"
 
 #define STACKS 300
@@ -123,11 +124,32 @@ TEST(a_block_with_no_tally_or_of_an_absurd_size_is_refused)
 	assert_null(saved_and_loaded());
 }
 
+TEST(stairs_count_toward_a_readers_limit)
+{
+	const size_t count = 5000, stair_bytes = count * MAX_STAIRS * sizeof(struct stair);
+	struct buf bytes = { 0 };
+	bool is_too_large;
+
+	for (uint32_t i = 0; i < count; i++)
+		job_event(
+			RECORD_BLOCK_ALLOC,
+			(struct event){ .addr = 1, .size = 1, .stack = i, .source = SOURCE_TORCH });
+	vec_each(tally, &job.model->tallies.all)
+		vec_resize(&tally->climb.stairs, MAX_STAIRS);
+	keyframe_save(job.model, &bytes);
+	assert_null(keyframe_load_within(bytes.data, bytes.len,
+					 footprint_bytes(job.model) + stair_bytes / 4,
+					 &is_too_large));
+	assert_true(is_too_large);
+	buf_free(&bytes);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		job_test(any_tally_comes_back),
 		job_test(any_block_comes_back),
+		job_test(stairs_count_toward_a_readers_limit),
 		job_test(a_block_with_no_tally_or_of_an_absurd_size_is_refused),
 	};
 

@@ -8,11 +8,21 @@
 #include "store/batch.h"
 #include "store/keyframe.h"
 
+#define RESIDENT_BYTES (256 * MIB)
 #define MEMORY_CAP_BYTES (768 * MIB)
 
 static struct batch batch;
 static struct buf bytes;
 static struct compressor compressor;
+
+static void allow_resident(rlim_t most_bytes)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_RSS, &limit);
+	limit.rlim_cur = most_bytes;
+	setrlimit(RLIMIT_RSS, &limit);
+}
 
 static void close_batch(void)
 {
@@ -53,6 +63,22 @@ TEST(deep_traces_without_end_are_refused)
 	for (uint32_t id = 1; id < 100000; id++)
 		add((struct record){ RECORD_TRACE, id, .trace = { frames, MAX_TRACE_FRAMES } });
 	check_refused();
+}
+
+TEST(a_small_file_of_a_large_job_opens_where_there_is_memory_for_it)
+{
+	static const uint32_t frames[MAX_TRACE_FRAMES];
+	struct stream *stream;
+
+	start();
+	for (uint32_t id = 1; id <= 36000; id++)
+		add((struct record){ RECORD_TRACE, id, .trace = { frames, MAX_TRACE_FRAMES } });
+	check_refused();
+	allow_resident(GIB);
+	stream = file_read();
+	allow_resident(RESIDENT_BYTES);
+	assert_int_equal(stream->model->defs.traces.count, 36001);
+	stream_free(stream);
 }
 
 TEST(records_without_end_are_refused)
@@ -195,6 +221,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(deep_traces_without_end_are_refused),
+		cmocka_unit_test(a_small_file_of_a_large_job_opens_where_there_is_memory_for_it),
 		cmocka_unit_test(records_without_end_are_refused),
 		cmocka_unit_test(processes_without_end_are_refused_or_left_out),
 		cmocka_unit_test(curves_without_end_are_refused),
@@ -204,6 +231,7 @@ int main(void)
 		cmocka_unit_test(the_highest_ids_take_no_room),
 	};
 
+	allow_resident(RESIDENT_BYTES);
 #ifndef __SANITIZE_ADDRESS__ /* which needs terabytes of addresses for itself */
 	setrlimit(RLIMIT_AS, &(struct rlimit){ MEMORY_CAP_BYTES, MEMORY_CAP_BYTES });
 #endif

@@ -210,12 +210,23 @@ TEST(columns_that_are_cut_or_do_not_agree_fail)
 	assert_false(is_read_whole());
 }
 
+TEST(a_trace_with_more_frames_than_its_column_fails_at_once)
+{
+	struct record record;
+
+	buf_add(&writer.columns[COLUMN_FORMS], "\2\2", 2);
+	buf_add(&writer.columns[COLUMN_TRACE_LENGTHS], "\x7f\x7f", 2);
+	finish();
+	assert_false(records_get(&reader, &record));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(events_are_stored_as_the_manual_says),
 		cmocka_unit_test(any_records_come_back_as_they_were),
 		cmocka_unit_test(a_loop_takes_under_three_bytes_an_event_before_compression),
+		cmocka_unit_test(a_trace_with_more_frames_than_its_column_fails_at_once),
 		cmocka_unit_test(columns_that_are_cut_or_do_not_agree_fail),
 	};
 
