@@ -127,6 +127,9 @@ struct site site_of(struct site_cache *cache, const struct defs *defs, uint32_t 
 	if (cache->renamings != defs->renamings)
 		cache->sites.count = cache->hashes.count = 0;
 	cache->renamings = defs->renamings;
+	if (stack < cache->sites.count && cache->sites.items[stack].is_known)
+		return cache->sites.items[stack];
+	stack = defs_stack_or_none(defs, stack);
 	if (stack >= cache->sites.count)
 		vec_resize(&cache->sites, stack + 1);
 	if (!cache->sites.items[stack].is_known)
@@ -165,6 +168,7 @@ uint64_t site_hash(struct site_cache *cache, const struct defs *defs, uint32_t s
 	if (stack < cache->hashes.count && cache->hashes.items[stack] &&
 	    cache->renamings == defs->renamings)
 		return cache->hashes.items[stack];
+	stack = defs_stack_or_none(defs, stack);
 	hash = hash_names(defs, site_of(cache, defs, stack));
 	if (stack >= defs->stacks.count)
 		return hash;

@@ -103,6 +103,14 @@ const struct frame *defs_frame(const struct defs *defs, uint32_t id);
 struct trace defs_trace(const struct defs *defs, uint32_t id);
 struct stack defs_stack(const struct defs *defs, uint32_t id);
 
+/* A vacant id may yet be defined, with no renaming. So a cache must take it for 0, the empty stack. */
+static inline uint32_t defs_stack_or_none(const struct defs *defs, uint32_t id)
+{
+	const struct stack *stack = id < defs->stacks.count ? &defs->stacks.items[id] : NULL;
+
+	return stack && !(stack->python | stack->native | stack->origin | stack->labels) ? 0 : id;
+}
+
 /* The text of a line of the user's code, or NULL if it was not recorded. */
 const char *defs_line(const struct defs *defs, uint32_t file, uint32_t line);
 

@@ -45,16 +45,34 @@ static void begin(struct study *study)
 		study->begin(study);
 }
 
+static void remove_study(struct aide *aide, size_t index)
+{
+	vec_remove(&aide->studies, index);
+	while (!aide->studies.count && aide->discarded.count)
+		aide_discard(aide, aide->discarded.items[--aide->discarded.count]);
+}
+
 static void finish_first(struct task *task)
 {
 	struct study *study = (struct study *)task;
 	struct aide *aide = study->aide;
 
 	study->finish(study);
-	vec_remove(&aide->studies, 0);
 	aide->has_begun = false;
-	while (!aide->studies.count && aide->discarded.count)
-		aide_discard(aide, aide->discarded.items[--aide->discarded.count]);
+	remove_study(aide, 0);
+}
+
+/* Frees one that still waits its turn. False if it is too late for that. */
+static bool withdraw(struct aide *aide, struct study *study)
+{
+	for (size_t i = aide->has_begun; i < aide->studies.count; i++) {
+		if (aide->studies.items[i] == study) {
+			free(study);
+			remove_study(aide, i);
+			return true;
+		}
+	}
+	return false;
 }
 
 void aide_study(struct aide *aide, const struct model *model, struct study *study)
@@ -95,21 +113,25 @@ static void dispose(struct task *task)
 	model_free(((struct disposal *)task)->model);
 }
 
-void aide_discard(struct aide *aide, struct model *model)
+static void discard_unread(struct aide *aide, struct model *model)
 {
 	struct disposal *disposal;
 
-	if (!model)
-		return;
-	if (aide->studies.count) {
-		*vec_add(&aide->discarded) = model;
-	} else if (aide_is_for(aide, model)) {
+	if (aide_is_for(aide, model)) {
 		disposal = xcalloc(1, sizeof(*disposal));
 		*disposal = (struct disposal){ { dispose }, model };
 		submit(aide, &disposal->task);
 	} else {
 		model_free(model);
 	}
+}
+
+void aide_discard(struct aide *aide, struct model *model)
+{
+	if (model && aide->studies.count)
+		*vec_add(&aide->discarded) = model;
+	else if (model)
+		discard_unread(aide, model);
 }
 
 void aide_free(struct aide *aide)
@@ -148,8 +170,8 @@ static void take_copy(struct study *study)
 
 	if (copying->keepsake)
 		*copying->keepsake = (struct keepsake){ copying->copy, copying->copy };
-	else
-		aide_discard(study->aide, copying->copy);
+	else if (copying->copy)
+		discard_unread(study->aide, copying->copy);
 }
 
 void keepsake_take(struct keepsake *keepsake, struct aide *aide, const struct model *model,
@@ -167,7 +189,7 @@ void keepsake_take(struct keepsake *keepsake, struct aide *aide, const struct mo
 
 void keepsake_drop(struct keepsake *keepsake, struct aide *aide)
 {
-	if (keepsake->copying)
+	if (keepsake->copying && !withdraw(aide, &keepsake->copying->study))
 		keepsake->copying->keepsake = NULL;
 	aide_discard(aide, keepsake->copy);
 	*keepsake = (struct keepsake){ 0 };

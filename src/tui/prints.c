@@ -135,8 +135,7 @@ uint64_t print_of_frames(struct prints *prints, const struct defs *defs, uint32_
 {
 	struct stack stack = defs_stack(defs, id);
 
-	/* A vacant id may yet be defined, so nothing is noted of it. */
-	if (!stack.python && !stack.native && !stack.origin && !stack.labels)
+	if (id >= defs->stacks.count || !defs_stack_or_none(defs, id))
 		return id == STACK_OTHER ? PRINT_OF_OTHER : PRINT_OF_NO_FRAMES;
 	check_names(prints, defs);
 	vec_resize(&prints->stacks, defs->stacks.count);
@@ -160,6 +159,8 @@ static uint64_t print_of_line(struct prints *prints, const struct defs *defs, ui
 		return 1;
 	check_names(prints, defs);
 	vec_resize(&prints->sites, defs->stacks.count);
+	if (!prints->sites.items[stack])
+		stack = defs_stack_or_none(defs, stack);
 	if (!prints->sites.items[stack]) {
 		struct site site = site_of(&prints->site_cache, defs, stack);
 		struct buf text = { 0 };

@@ -75,11 +75,32 @@ TEST(a_baseline_outlives_the_earlier_model_that_it_is_still_being_copied_from)
 	assert_line("5.0 GiB .*\\+2.0 GiB .*infer.py:10");
 }
 
+TEST(a_key_that_is_held_down_leaves_no_pile_of_copies)
+{
+	hold(job_line(10), 3 * GIB);
+	open_screen();
+	ui->aide.least_size = 1;
+	for (int i = 0; i < 20; i++) {
+		press("b");
+		ui_is_reading(ui, i % 4 ? 0 : SECOND);
+		assert_in_range(ui->aide.studies.count, 0, 3);
+	}
+	settle();
+	press("b");
+	assert_true(ui_is_reading(ui, 0));
+	press("b  b  b  b");
+	assert_int_equal(ui->aide.studies.count, 2);
+	while (ui_is_reading(ui, SECOND))
+		assert_in_range(ui->aide.discarded.count, 0, 1);
+	assert_non_null(ui->baseline.kept.copy);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		ui_test(pauses_and_baselines_look_the_same_before_and_after_their_copies_are_ready),
 		ui_test(a_baseline_outlives_the_earlier_model_that_it_is_still_being_copied_from),
+		ui_test(a_key_that_is_held_down_leaves_no_pile_of_copies),
 	};
 	int failures;
 

@@ -257,6 +257,34 @@ TEST(a_verdict_goes_when_its_stack_has_become_another)
 	assert_lacks("MiB/step");
 }
 
+TEST(a_site_that_gets_the_id_of_a_forgotten_leak_has_its_own_name)
+{
+	uint32_t frames[2] = { 0 };
+
+	job.device = DEVICE_HOST;
+	job.stack = job_line(9);
+	for (int step = 1; step <= 20; step++) {
+		begin_phase(step, "step", step);
+		job_block(SOURCE_TORCH, BASE + step * GIB, 2 * MIB);
+		job_wait(SECOND);
+		end_phase(step);
+	}
+	open_screen();
+	press("2");
+	assert_shows("2.0 MiB/step");
+	for (int step = 1; step <= 20; step++)
+		job_block_free(SOURCE_TORCH, BASE + step * GIB);
+	job_event(RECORD_FOLD, (struct event){ 0 });
+	job_event(RECORD_FORGET,
+		  (struct event){ .addr = job.stack, .size = 1, .module = DEF_STACK });
+	assert_lacks("MiB/step");
+	frames[0] = job_python_frame("new.py", "fresh", 77);
+	job_record((struct record){ RECORD_STACK, job.stack, .stack = { job_trace(frames) } });
+	job_block(SOURCE_TORCH, BASE, GIB);
+	job_wait(SECOND);
+	assert_line("1.0 GiB .*new.py:77 fresh");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -269,6 +297,7 @@ int main(void)
 		ui_test(a_large_inquiry_is_awaited_and_its_verdict_is_shown_only_for_what_it_was_of),
 		ui_test(a_verdict_stays_through_a_pause_a_fold_and_the_wait_for_a_seek),
 		ui_test(a_verdict_goes_when_its_stack_has_become_another),
+		ui_test(a_site_that_gets_the_id_of_a_forgotten_leak_has_its_own_name),
 	};
 
 	setlocale(LC_CTYPE, "C.UTF-8");
