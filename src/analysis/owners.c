@@ -121,11 +121,10 @@ void owners_find(struct owners *owners, struct owner_cache *cache, const struct 
 			intern_add(&files, &share->key.stack, sizeof(share->key.stack), &is_new);
 		if (!name || !is_new)
 			continue;
-		is_new = false;
 		if (name != last_name)
 			index = intern_add(&known, name, strlen(name), &is_new);
 		last_name = name;
-		if (is_new)
+		if (index >= owners->all.count)
 			vec_add(&owners->all)->name = xstrdup(name);
 		amount_add(&owners->all.items[index].amount, &share->amount);
 	}

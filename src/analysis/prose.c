@@ -144,15 +144,6 @@ static unsigned kind_with_silent_pools(const struct model *model)
 	return 0;
 }
 
-/* The collector's own notice then says why the pools are silent. */
-static bool has_rival(const struct model *model)
-{
-	vec_each(notice, &model->notices)
-		if (strstr(model_string(model, *notice), "MSTX_INJECTION_PATH"))
-			return true;
-	return false;
-}
-
 void caveats_find(struct caveats *caveats, const struct model *model)
 {
 	unsigned silent = kind_with_silent_pools(model);
@@ -180,7 +171,7 @@ void caveats_find(struct caveats *caveats, const struct model *model)
 		*vec_add(&caveats->all) =
 			xstrdup("No pool events, so the pool shows as the driver's PyTorch. They "
 				"need its caching allocator, and no --no-pools.");
-	else if (silent && !has_rival(model))
+	else if (silent && !model_has_mstx_rival(model))
 		*vec_add(&caveats->all) =
 			xstrdup("No pool events, so the pool shows as the driver's APP. They need "
 				"torch_npu 7.0 or later, "

@@ -32,15 +32,6 @@ static bool opens_gate(char *preload)
 	return opens;
 }
 
-/* The hook also sees a variable that the job has set for itself. */
-static bool has_reported_rival(const struct model *job)
-{
-	vec_each(notice, &job->notices)
-		if (strstr(model_string(job, *notice), "MSTX_INJECTION_PATH"))
-			return true;
-	return false;
-}
-
 static bool is_rival(const char *path)
 {
 	return path && !strstr(path, HOOK_FILE) && (!strchr(path, '/') || access(path, R_OK) == 0);
@@ -63,7 +54,7 @@ void ascend_examine_mstx(const struct patient *patient, struct finding *finding)
 		finding_say(finding, HEALTH_NOTE, "Of no use without the hook.");
 	} else if (!process_has_feature(device_user(patient), FEATURE_POOLS)) {
 		finding_say(finding, HEALTH_NOTE, "Switched off by --no-pools. " SHOWS_AS_APP);
-	} else if (is_rival(injection) || (patient->job && has_reported_rival(patient->job))) {
+	} else if (is_rival(injection) || (patient->job && model_has_mstx_rival(patient->job))) {
 		finding_say(
 			finding, HEALTH_GAP,
 			"MSTX_INJECTION_PATH gives all pool events and marks to %s. " SHOWS_AS_APP,

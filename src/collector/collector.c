@@ -11,16 +11,13 @@
 #include "collector/mapper.h"
 #include "collector/metrics_server.h"
 #include "collector/oom_killer.h"
+#include "collector/pace.h"
 #include "collector/parting.h"
 #include "collector/poller.h"
 #include "collector/prober.h"
 #include "collector/ranks.h"
 #include "collector/surveyor.h"
 
-#define BUSY_GAP_NS (2 * MILLISECOND)
-#define STEADY_GAP_NS (16 * MILLISECOND) /* each waking may cost the job its CPU's caches */
-#define FLOOD_LAP_NS (256 * MILLISECOND) /* events that would fill a ring so soon are a flood */
-#define IDLE_GAP_NS (50 * MILLISECOND)
 #define TICK_GAP_NS (100 * MILLISECOND)
 #define RECORDING_GAP_NS SECOND
 #define LAST_NAMES_NS (5 * SECOND) /* a name that misses the end is lost for good */
@@ -158,14 +155,14 @@ static struct drained take_events(struct collector *collector, uint64_t now_ns, 
 	return drained;
 }
 
-static bool is_flood(const struct collector *collector, size_t events)
+static uint64_t slots_of_smallest_ring(const struct collector *collector)
 {
 	uint64_t fewest_slots = RING_MAX_SLOTS;
 
 	vec_each(member, &collector->members.all)
 		if (member_has_ring(*member))
 			fewest_slots = MIN(fewest_slots, (*member)->reader.ring.slot_count);
-	return events * FLOOD_LAP_NS > fewest_slots * collector->gap_ns;
+	return fewest_slots;
 }
 
 static void step(struct collector *collector, uint64_t now_ns)
@@ -201,11 +198,11 @@ static void step(struct collector *collector, uint64_t now_ns)
 
 	if (!drained.is_caught_up)
 		collector->gap_ns = 0;
-	else if (is_awaited || is_flood(collector, drained.events))
+	else if (is_awaited)
 		collector->gap_ns = BUSY_GAP_NS;
 	else
-		collector->gap_ns = CLAMP(collector->gap_ns * 2, BUSY_GAP_NS,
-					  drained.events ? STEADY_GAP_NS : IDLE_GAP_NS);
+		collector->gap_ns = pace_next_gap_ns(collector->gap_ns, drained.events,
+						     slots_of_smallest_ring(collector));
 }
 
 static void linger(struct collector *collector, uint64_t now_ns, bool launchers_have_gone)

@@ -162,8 +162,9 @@ __attribute__((noinline)) static void take_other(struct members *members, struct
 		heap_calls_give_up(&member->heap, members->journal, &event);
 	else if (wire->type == WIRE_RIVAL)
 		journal_notice(members->journal,
-			       "Another tool owns MSTX_INJECTION_PATH (%s), and gets the pools' "
-			       "events and the marks. Unset it to see them here.",
+			       "%s (%s), and gets the pools' events and the marks. Unset it to see "
+			       "them here.",
+			       NOTICE_OF_MSTX_RIVAL,
 			       model_string(members->journal->model, event.stack));
 	else if (wire->type == WIRE_LABEL)
 		labels_enter(&member->translator.labels, members->journal, event.tid, wire->aux,

@@ -52,6 +52,7 @@ COLLECTOR_FILES = \
 	src/collector/oom_killer.h \
 	src/collector/operators.c \
 	src/collector/operators.h \
+	src/collector/pace.h \
 	src/collector/pagemap.c \
 	src/collector/pagemap.h \
 	src/collector/parting.c \

@@ -103,7 +103,7 @@ const struct frame *defs_frame(const struct defs *defs, uint32_t id);
 struct trace defs_trace(const struct defs *defs, uint32_t id);
 struct stack defs_stack(const struct defs *defs, uint32_t id);
 
-/* A vacant id may yet be defined, with no renaming. So a cache must take it for 0, the empty stack. */
+/* A vacant id may yet be defined with no renaming, so a cache takes it for the empty stack. */
 static inline uint32_t defs_stack_or_none(const struct defs *defs, uint32_t id)
 {
 	const struct stack *stack = id < defs->stacks.count ? &defs->stacks.items[id] : NULL;

@@ -266,6 +266,15 @@ bool model_has_pid(const struct model *model, uint32_t pid)
 	return false;
 }
 
+bool model_has_mstx_rival(const struct model *model)
+{
+	vec_each(notice, &model->notices)
+		if (!strncmp(model_string(model, *notice), NOTICE_OF_MSTX_RIVAL,
+			     strlen(NOTICE_OF_MSTX_RIVAL)))
+			return true;
+	return false;
+}
+
 enum side model_main_side(const struct model *model)
 {
 	vec_each(device, &model->devices)

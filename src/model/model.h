@@ -203,6 +203,10 @@ static inline const char *model_string(const struct model *model, uint32_t id)
 /* Whether a process of the job has, or had, that pid. */
 bool model_has_pid(const struct model *model, uint32_t pid);
 
+/* A notice that begins so says that the pools report to somebody else. Recordings have it too. */
+#define NOTICE_OF_MSTX_RIVAL "Another tool owns MSTX_INJECTION_PATH"
+bool model_has_mstx_rival(const struct model *model);
+
 /* The accelerators, if the job has used any. */
 enum side model_main_side(const struct model *model);
 

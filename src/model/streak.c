@@ -173,7 +173,8 @@ size_t streak_apply(struct model *model, const struct record *records, size_t co
 		return 1;
 	streak = (struct streak){ model, model_process(model, first->process),
 				  model_device(model, DEVICE_HOST) };
-	if (blocks_counted(streak.host, first->source) == counted ||
+	if (!streak.process || !streak.host ||
+	    blocks_counted(streak.host, first->source) == counted ||
 	    streak.process->requests.count || model->verdicts[VERDICT_OPEN] || model->operators)
 		return 1;
 	streak.usage = model_usage(model, first->process, DEVICE_HOST);

@@ -271,13 +271,13 @@ TEST(a_site_that_gets_the_id_of_a_forgotten_leak_has_its_own_name)
 	}
 	open_screen();
 	press("2");
-	assert_shows("2.0 MiB/step");
+	assert_shows("LEAK?");
 	for (int step = 1; step <= 20; step++)
 		job_block_free(SOURCE_TORCH, BASE + step * GIB);
 	job_event(RECORD_FOLD, (struct event){ 0 });
 	job_event(RECORD_FORGET,
 		  (struct event){ .addr = job.stack, .size = 1, .module = DEF_STACK });
-	assert_lacks("MiB/step");
+	assert_lacks("infer.py:9");
 	frames[0] = job_python_frame("new.py", "fresh", 77);
 	job_record((struct record){ RECORD_STACK, job.stack, .stack = { job_trace(frames) } });
 	job_block(SOURCE_TORCH, BASE, GIB);

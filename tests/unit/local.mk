@@ -3,6 +3,7 @@ UNIT_TESTS = \
 	tests/unit/analysis_ledger_test \
 	tests/unit/analysis_site_test \
 	tests/unit/ascend_decode_test \
+	tests/unit/collector_pace_test \
 	tests/unit/collector_tenancy_test \
 	tests/unit/ipc_ring_test \
 	tests/unit/ipc_socket_test \
@@ -50,6 +51,7 @@ tests_unit_ascend_decode_test_CFLAGS = $(AM_CFLAGS)
 tests_unit_analysis_ledger_test_LDADD = $(UNIT_LIBS)
 tests_unit_analysis_site_test_LDADD = $(UNIT_LIBS)
 tests_unit_ascend_decode_test_LDADD = $(UNIT_LIBS)
+tests_unit_collector_pace_test_LDADD = $(UNIT_LIBS)
 tests_unit_collector_tenancy_test_LDADD = $(UNIT_LIBS)
 tests_unit_ipc_ring_test_LDADD = $(UNIT_LIBS)
 tests_unit_ipc_socket_test_LDADD = $(UNIT_LIBS)

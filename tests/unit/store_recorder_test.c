@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "store/chunk.h"
 #include "store/source.h"
 
 #define CHUNKS 5
@@ -243,6 +244,48 @@ TEST(a_file_with_nothing_to_show_gets_a_sentence)
 	file_check_refusal("Is a directory");
 }
 
+/* How many keyframes so many records of a small job bring, after that many stacks. */
+static int keyframes_in(uint32_t stacks, int records)
+{
+	struct chunk chunk;
+	struct buf whole;
+	uint32_t trace;
+	int64_t start;
+	int count = 0;
+
+	file_record(0);
+	trace = job_trace((uint32_t[]){ job_python_frame("infer.py", "serve", 1), 0 });
+	for (uint32_t id = 1; id <= stacks; id++)
+		job_stack((struct stack){ .python = trace });
+	job_block(SOURCE_PTA, GIB, MIB);
+	file_sync();
+	start = file_bytes();
+	for (int i = 0; i < records / 2; i++) {
+		job_block_free(SOURCE_PTA, GIB);
+		job_block(SOURCE_PTA, GIB, MIB);
+	}
+	file_sync();
+	whole = file_content();
+	for (size_t at = start; at < whole.len; at += CHUNK_HEADER_BYTES + chunk.stored_bytes) {
+		assert_true(chunk_parse_header(whole.data + at, &chunk));
+		count += chunk.kind == CHUNK_KEYFRAME && chunk.flags & CHUNK_FIRST;
+	}
+	buf_free(&whole);
+	file_finish();
+	return count;
+}
+
+/* One may be put off for up to four gaps, while the drain rests from the last. */
+TEST(a_small_job_gets_a_keyframe_every_400_000_records)
+{
+	assert_in_range(keyframes_in(0, 2100000), 2, 5);
+}
+
+TEST(a_job_with_very_many_stacks_gets_fewer)
+{
+	assert_int_equal(keyframes_in(300000, 1200000), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -255,6 +298,8 @@ int main(void)
 		job_test(a_recording_goes_on_when_space_comes_back_and_tells_of_the_gap),
 		job_test(a_disk_that_stays_full_ends_nothing_else),
 		job_test(a_file_with_nothing_to_show_gets_a_sentence),
+		job_test(a_small_job_gets_a_keyframe_every_400_000_records),
+		job_test(a_job_with_very_many_stacks_gets_fewer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
