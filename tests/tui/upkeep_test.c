@@ -277,11 +277,13 @@ TEST(a_site_that_gets_the_id_of_a_forgotten_leak_has_its_own_name)
 	job_event(RECORD_FOLD, (struct event){ 0 });
 	job_event(RECORD_FORGET,
 		  (struct event){ .addr = job.stack, .size = 1, .module = DEF_STACK });
+	catch_up();
 	assert_lacks("infer.py:9");
 	frames[0] = job_python_frame("new.py", "fresh", 77);
 	job_record((struct record){ RECORD_STACK, job.stack, .stack = { job_trace(frames) } });
 	job_block(SOURCE_TORCH, BASE, GIB);
 	job_wait(SECOND);
+	catch_up();
 	assert_line("1.0 GiB .*new.py:77 fresh");
 }
 
