@@ -17,7 +17,7 @@ make_machine() (
 		--platform "manylinux_2_28_$1" --platform "manylinux2014_$1" \
 		--python-version "$machine_python" --constraint "$root/tests/requirements.txt" \
 		--target "$2/python/lib/python$machine_python/site-packages" \
-		greenlet pyte pytest pytest-xdist || exit
+		greenlet pyte pytest pytest-timeout pytest-xdist || exit
 	unpack_debian "${debian_name[$1]}" "$2/debian" busybox-static || exit
 	if [[ $1 != "$(uname -m)" ]]; then
 		# A static one, or the emulator itself would be given the job's LD_PRELOAD.

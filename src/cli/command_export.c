@@ -235,6 +235,11 @@ static bool find_machines(const struct request_for_export *wanted, struct subjec
 					    "before that, at %s. Give a later --at.",
 					    format_instant(machine->from_ns).text,
 					    format_instant(subject->when.time_ns).text);
+		else if (machine->from_ns > model_duration_ns(subject->model))
+			export_note(job, NULL,
+				    "%s has had no process since %s, which is before --from.",
+				    machine->node ? machine->node : "The job",
+				    format_instant(model_duration_ns(subject->model)).text);
 	}
 	if (subjects->all.count > 1 && !subjects->share_clock && wanted->format->has_history)
 		export_note(job, NULL,

@@ -18,8 +18,8 @@
 #define RING_MAX_SLOTS 262144 /* 16 MiB */
 #define RING_SLOTS_AHEAD 8    /* are fetched early, since the other side has had them last */
 
-#define RING_SLOTS_A_FAULT \
-	1024 /* the kernel maps so many at once for a read, and not for a write */
+/* The kernel maps so many at once for a read, and not for a write. */
+#define RING_SLOTS_A_FAULT 1024
 
 /* A sequence word is (position + 1) << 16, with the record's length and this mark below. */
 #define RING_SEQUENCE_SHIFT 16

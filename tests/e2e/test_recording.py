@@ -71,7 +71,10 @@ def test_a_recording_can_be_read_while_it_is_written(memtop):
 def test_a_long_run_is_exact_for_every_reader(memtop):
     job = memtop.start([NATIVE_JOB, "churn"], "-o", "long.memtop")
     slow = connect_viewer(memtop)
-    history = [burst(memtop, job) for _ in range(9)]
+    history = []
+    # The collector gives up on a viewer that is 4 MiB behind, and later sends it a keyframe.
+    while (memtop.directory / "long.memtop").stat().st_size < 6 * MiB:
+        history.append(burst(memtop, job))
     late = connect_viewer(memtop)
     connect_viewer(memtop).close()
     # Viewers have only a moment after the end, so the job lives until the slow one has caught up.

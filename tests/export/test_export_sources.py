@@ -76,7 +76,7 @@ FLIGHT = """
     slots = [None] * 50
     for step in range(60):
         memtop.step()
-        for _ in range(2500):
+        for _ in range(5000):
             slots[random.randrange(50)] = empty(random.randrange(1, MiB))
         time.sleep(0.01)
     pause(counters()["pool"]["0"])
@@ -141,6 +141,12 @@ def test_a_recording_with_a_hole_or_no_end(memtop):
     assert "npu:0 (approximate)" in flame_graph(exported(memtop, "folded", path))
 
 
+def test_a_stretch_after_the_last_process_says_why_it_is_empty(memtop):
+    path = ROOT / "tests/recordings/format-4.memtop"  # its collector outlived the job by 5 ms
+    after = memtop.report(path)["job"]["duration_s"] + 0.002
+    check(memtop, ["pickle"], ["--from", after, "--at", "exit", path], 0, "no process since 19")
+
+
 @pytest.mark.slow
 def test_lost_events_are_told_in_every_format(memtop):
     job = memtop.start([NATIVE_JOB, "churn"], "-o", "job.memtop", "--stacks", "none")
@@ -155,7 +161,7 @@ def test_lost_events_are_told_in_every_format(memtop):
     assert job.finish() == 0
     args = ["--at", "exit", "job.memtop"]
     check(memtop, ["folded", "html"], args, None, "events were lost")
-    end = memtop.report("job.memtop", "--at", "now")["at_s"]
+    end = memtop.report("job.memtop")["job"]["duration_s"]
     check(memtop, HISTORIES, ["--from", f"{end - 0.001:.6f}", *args], None, "events were lost")
     assert "npu:0 (approximate)" in flame_graph(exported(memtop, "folded", *args))
 

@@ -97,7 +97,7 @@ def test_a_stopped_viewer_holds_nobody_up_and_catches_up_even_after_the_end(memt
         pools = [each["pools"].get("pta") for each in memtop.report("native_job")["devices"]]
         return sum(pool["allocs"] for pool in pools if pool)
 
-    for _ in range(10):
+    for _ in range(12):  # half a MiB each, and a viewer may be 4 MiB behind
         job.resume()
         books = job.hear()["pool"]["0"]
         wait_for(lambda wanted=books["allocs"]: allocs_seen() == wanted)
