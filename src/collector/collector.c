@@ -276,11 +276,23 @@ static void raise_file_limit(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
+/* By its usual coarse clock, libevent wakes too soon for a timer, and then again. */
+static struct event_base *new_base(void)
+{
+	struct event_config *config = xcheck(event_config_new());
+	struct event_base *base;
+
+	event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+	base = xcheck(event_base_new_with_config(config));
+	event_config_free(config);
+	return base;
+}
+
 static void set_up(struct collector *collector, const struct collector_config *config)
 {
 	struct journal *journal = &collector->journal;
 
-	*collector = (struct collector){ .config = config, .base = xcheck(event_base_new()) };
+	*collector = (struct collector){ .config = config, .base = new_base() };
 	raise_file_limit();
 	journal_init(journal, collector->base, config->started_ns);
 	if (config->recording_fd >= 0)

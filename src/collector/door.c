@@ -1,6 +1,7 @@
 #include "collector/door.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -129,6 +130,9 @@ void door_admit(struct door *door)
 		else
 			i++;
 	}
+	/* An accept that finds nobody has still made a socket, and costs many times this. */
+	if (poll(&(struct pollfd){ door->config->listener, POLLIN }, 1, 0) == 0)
+		return;
 	while (door->waiting.count < MAX_WAITING) {
 		caller.fd = socket_accept(door->config->listener, &caller.pid);
 		if (caller.fd < 0 && caller.fd != -EPERM && caller.fd != -ECONNABORTED)

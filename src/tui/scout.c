@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 #define SLICE_NS (10 * MILLISECOND)
-#define REFRESH_MS 200
+#define RETRY_MS 200
+#define REFRESH_MS 1000 /* with no question, only the oldest instant is of interest */
 #define IDLE_NS (20 * SECOND)
 #define WRITING_NS (5 * SECOND) /* a running job's recording is written once a second */
 
@@ -120,6 +121,13 @@ static void rest(struct scout *scout, struct question *last)
 	malloc_trim(0);
 }
 
+static int patience_ms(const struct scout *scout, const struct question *last)
+{
+	if (last->is_open)
+		return RETRY_MS;
+	return scout->path || last->asked_ns ? REFRESH_MS : -1;
+}
+
 static void *run(void *argument)
 {
 	struct scout *scout = argument;
@@ -133,7 +141,7 @@ static void *run(void *argument)
 			continue;
 		rest(scout, &question);
 		if (poll(&(struct pollfd){ scout->asked_fd, POLLIN }, 1,
-			 scout->path || question.asked_ns ? REFRESH_MS : -1) > 0)
+			 patience_ms(scout, &question)) > 0)
 			eventfd_read(scout->asked_fd, &(eventfd_t){ 0 });
 		if (scout->path)
 			refresh(scout);
