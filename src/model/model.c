@@ -3,6 +3,7 @@
 
 #include "model/names.h"
 #include "model/operators.h"
+#include "util/text.h"
 
 #define MAX_SKIPPED_PROCESSES 4096 /* ids come in order, but a damaged recording can lose some */
 
@@ -269,8 +270,7 @@ bool model_has_pid(const struct model *model, uint32_t pid)
 bool model_has_mstx_rival(const struct model *model)
 {
 	vec_each(notice, &model->notices)
-		if (!strncmp(model_string(model, *notice), NOTICE_OF_MSTX_RIVAL,
-			     strlen(NOTICE_OF_MSTX_RIVAL)))
+		if (text_starts_with(model_string(model, *notice), NOTICE_OF_MSTX_RIVAL))
 			return true;
 	return false;
 }
